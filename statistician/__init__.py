@@ -1,0 +1,1 @@
+"""An automatic statistician: from a data file to a plain-English report."""

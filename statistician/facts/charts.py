@@ -1,0 +1,81 @@
+"""Charts as plain data. A layer says what it means (its role); renderers decide how that looks.
+
+Horizontal values are floats or `datetime64`, the same kind in every layer of a chart. NaN breaks a line.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Role = Literal[
+    "data",  # what was observed
+    "fit",  # the model, over the observed span
+    "forecast",  # the model, past the data
+    "sample",  # one of several equally likely paths
+    "reference",  # a zero line, a diagonal, what chance alone would give
+    "highlight",  # a change, an episode or an unusual value
+]
+
+
+@dataclass(frozen=True)
+class Line:
+    x: np.ndarray
+    y: np.ndarray
+    role: Role
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Points:
+    x: np.ndarray
+    y: np.ndarray
+    role: Role
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Stems:
+    """Vertical strokes from zero to each `y`."""
+
+    x: np.ndarray
+    y: np.ndarray
+    role: Role
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Band:
+    """A shaded range. Bands are translucent, so a narrow one drawn over a wide one is darker."""
+
+    x: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    role: Role
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of the horizontal axis over the chart's full height; a rule when `start` equals `end`."""
+
+    start: float | np.datetime64
+    end: float | np.datetime64
+    role: Role
+    label: str = ""
+
+
+Layer = Line | Points | Stems | Band | Span
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Layers are drawn in order. Those with a label enter the legend, each label once."""
+
+    layers: tuple[Layer, ...]
+    x_label: str = ""
+    y_label: str = ""
+    title: str = ""
+    x_ticks: tuple[tuple[float, str], ...] = ()  # named positions, in place of automatic ticks
+    x_log: bool = False
+    y_log: bool = False

@@ -1,0 +1,1 @@
+"""A document of headings, paragraphs, tables and charts, and its renderers."""
