@@ -1,0 +1,178 @@
+"""Charts as matplotlib figures."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import matplotlib
+import matplotlib.figure
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
+
+from statistician.report import chart_layout as layout
+from statistician.report import document, fonts, style
+from statistician.report.chart_layout import Panel
+from statistician.report.chart_marks import draw_layers
+from statistician.report.plain_text import all_text, with_printable_text
+from statistician.report.svg import tidy_svg
+from statistician.report.ticks import Ticks
+
+_STYLE: dict[str, Any] = {
+    "font.size": style.CHART_SIZE,
+    "text.color": style.INK,
+    "text.parse_math": False,
+    "axes.edgecolor": style.MUTED,
+    "axes.labelcolor": style.MUTED,
+    "axes.linewidth": 0.6,
+    "axes.spines.left": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "grid.color": style.GRID,
+    "grid.linewidth": 0.6,
+    "xtick.color": style.MUTED,
+    "xtick.major.size": layout.TICK_LENGTH,
+    "xtick.major.pad": layout.TICK_PAD,
+    "xtick.major.width": 0.6,
+    "ytick.color": style.MUTED,
+    "ytick.left": False,
+    "ytick.major.size": 0,
+    "ytick.major.pad": layout.TICK_PAD,
+    "svg.hashsalt": "statistician",
+}
+
+
+def draw_figure(figure: document.Figure) -> matplotlib.figure.Figure:
+    """The figure's charts side by side, without the caption. It keeps its look wherever it is saved."""
+    figure = with_printable_text(figure)
+    panels = layout.lay_out(figure)
+    fallbacks = fonts.fallbacks_for(_text_of(panels))
+    fonts.warn_of_missing(_text_of(panels), fallbacks)
+    with _report_style(fallbacks):
+        return _draw(panels)
+
+
+def draw_svgs(figure: document.Figure, name: str, fallbacks: Sequence[fonts.Face]) -> list[str]:
+    """An SVG for each chart, so that a narrow screen can stack them. `name` keeps their ids unique."""
+    return [
+        _draw_svg(panel, f"{name}-{number}", fallbacks) for number, panel in enumerate(layout.lay_out(figure), start=1)
+    ]
+
+
+def _draw_svg(panel: Panel, name: str, fallbacks: Sequence[fonts.Face]) -> str:
+    # Text in the report's own font stays selectable. Other scripts become outlines, which need no font to view.
+    outlines = not all(fonts.covers(fonts.SANS, character) for character in set(_text_of([panel])) - {"\n"})
+    svg = io.StringIO()
+    with (
+        _report_style(
+            [fonts.SYMBOLS, *fallbacks] if outlines else [], {"svg.fonttype": "path" if outlines else "none"}
+        ),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # `render` warns once, for the whole document
+        FigureCanvasSVG(_draw([panel])).print_svg(svg, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    return tidy_svg(svg.getvalue(), name)
+
+
+def _text_of(panels: Sequence[Panel]) -> str:
+    labels = [label for panel in panels for _, label in panel.x_ticks + panel.y_ticks]
+    return all_text((*labels, *(panel.chart for panel in panels)))
+
+
+@contextmanager
+def _report_style(fallbacks: Sequence[fonts.Face], extra: dict[str, Any] | None = None) -> Iterator[None]:
+    """Start from matplotlib's defaults, so that the user's own settings never reach a report."""
+    _register(fonts.SEMIBOLD)
+    families = list(dict.fromkeys(_register(face) for face in (fonts.SANS, *fallbacks)))
+    ours = _STYLE | {"font.family": families} | (extra or {})
+    current = dict(dict.items(matplotlib.rcParams))  # reading "backend" the usual way would import pyplot
+    changed = {
+        key: default
+        for key, default in dict.items(matplotlib.rcParamsDefault)
+        if not key.startswith("backend") and key != "interactive" and current[key] != default
+    }
+    with matplotlib.rc_context(changed | ours):
+        yield
+
+
+@cache
+def _register(face: fonts.Face) -> str:
+    """Tell matplotlib of the face, and return its name there."""
+    font_manager.fontManager.addfont(face.path)
+    return font_manager.get_font(font_manager.FontPath(str(face.path), face.index)).family_name
+
+
+def _draw(panels: Sequence[Panel]) -> matplotlib.figure.Figure:
+    width, height = sum(panel.width for panel in panels), panels[0].height
+    figure = matplotlib.figure.Figure(figsize=(width / 72, height / 72), dpi=144, layout="none")
+    for index, panel in enumerate(panels):
+        left = index * panel.width + panel.left
+        axes = figure.add_axes((left / width, panel.bottom / height, panel.x.length / width, panel.y.length / height))
+        _draw_axes(axes, panel)
+        symbols = draw_layers(axes, panel)
+        _draw_title(axes, panel)
+        if symbols:
+            _draw_legend(axes, panel, symbols)
+    return figure
+
+
+def _draw_axes(axes: Axes, panel: Panel) -> None:
+    if panel.x.log:
+        axes.set_xscale("log")
+    if panel.y.log:
+        axes.set_yscale("log", nonpositive="mask")
+    axes.set_xlim(panel.x.low, panel.x.high)
+    axes.set_ylim(panel.y.low, panel.y.high)
+    _set_ticks(axes.xaxis, panel.x_ticks)
+    _set_ticks(axes.yaxis, panel.y_ticks)
+    axes.set_xlabel("\n".join(panel.x_label), verticalalignment="bottom")
+    axes.xaxis.set_label_coords(0.5, (layout.EDGE - panel.bottom) / panel.y.length)
+    axes.set_ylabel("\n".join(panel.y_label), verticalalignment="top")
+    axes.yaxis.set_label_coords((layout.EDGE - panel.left) / panel.x.length, 0.5)
+
+
+def _set_ticks(axis: Axis, ticks: Ticks) -> None:
+    axis.set_major_locator(FixedLocator([position for position, _ in ticks]))
+    axis.set_major_formatter(FixedFormatter([label for _, label in ticks]))
+    axis.set_minor_locator(NullLocator())
+    axis.get_major_ticks(len(ticks))  # made now, they take our style and not the one in force when saved
+
+
+def _draw_title(axes: Axes, panel: Panel) -> None:
+    axes.set_title(
+        "\n".join(panel.title),
+        x=(panel.heading_left - panel.left) / panel.x.length,
+        y=(panel.height - layout.EDGE - panel.bottom) / panel.y.length,
+        pad=0,
+        horizontalalignment="left",
+        verticalalignment="top",
+        fontsize=style.CHART_TITLE_SIZE,
+        # A fallback font may have no semibold, and matplotlib would complain on every save.
+        fontweight=600 if len(matplotlib.rcParams["font.family"]) == 1 else 400,
+    )
+
+
+def _draw_legend(axes: Axes, panel: Panel, symbols: dict[str, tuple[Any, ...]]) -> None:
+    legend = axes.legend(
+        list(symbols.values()),
+        [panel.legend.labels[label] for label in symbols],
+        loc="lower left",
+        bbox_to_anchor=((panel.heading_left - panel.left) / panel.x.length, 1 + 3 / panel.y.length),
+        ncols=panel.legend.columns,
+        frameon=False,
+        borderpad=0,
+        borderaxespad=0,
+        labelspacing=0.25,
+        handlelength=layout.LEGEND_HANDLE,
+        handletextpad=layout.LEGEND_HANDLE_PAD,
+        columnspacing=layout.LEGEND_COLUMN_GAP,
+    )
+    legend.set_in_layout(True)

@@ -1,0 +1,48 @@
+"""What the three formats' templates have in common."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+
+from statistician.report import fitting, style
+from statistician.report.document import Block, Document, Figure, Table
+from statistician.report.fonts import Face
+from statistician.report.static_charts import draw_svgs
+
+
+@dataclass(frozen=True)
+class Item:
+    """A block, with what a template needs to set it."""
+
+    kind: str
+    block: Block
+    number: int  # among the figures, or among the captioned tables
+    svgs: Sequence[str]
+
+
+def prepare(document: Document, fallbacks: Sequence[Face]) -> list[Item]:
+    """Number the blocks and draw the charts, once for all formats."""
+    counts: Counter[str] = Counter()
+    items = []
+    for block in document.blocks:
+        kind = type(block).__name__
+        counts[kind] += not isinstance(block, Table) or bool(block.caption)
+        svgs = draw_svgs(block, f"figure-{counts[kind]}", fallbacks) if isinstance(block, Figure) else []
+        items.append(Item(kind, block, counts[kind], svgs))
+    return items
+
+
+def environment(folder: str, **options: Any) -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("statistician", f"templates/{folder}"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        **options,
+    )
+    templates.globals.update(style=style, fitting=fitting)
+    return templates
