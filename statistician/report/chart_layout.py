@@ -19,9 +19,9 @@ TICK_LENGTH = 3.0
 TICK_PAD = 3.0
 EDGE = 2.0
 # In units of the font size, as matplotlib's legend takes them.
-LEGEND_HANDLE = 2.0
+LEGEND_HANDLE = 1.7
 LEGEND_HANDLE_PAD = 0.5
-LEGEND_COLUMN_GAP = 1.4
+LEGEND_COLUMN_GAP = 1.2
 
 _LEGEND_ROW_HEIGHT = 12.5
 _PLOT_HEIGHTS = {1: 112.0, 2: 100.0, 3: 88.0}
@@ -177,7 +177,8 @@ def _legend(chart: Chart, room: float) -> Legend:
     handle = CHART_SIZE * (LEGEND_HANDLE + LEGEND_HANDLE_PAD)
     labels = {layer.label: shorten(layer.label, room - handle, CHART_SIZE) for layer in chart.layers if layer.label}
     widths = np.array([handle + text_width(label, CHART_SIZE) for label in labels.values()])
-    for columns in range(len(labels), 1, -1):
+    for rows in range(1, len(labels)):
+        columns = math.ceil(len(labels) / rows)
         needed = sum(column.max() for column in np.array_split(widths, columns))
         if needed + CHART_SIZE * LEGEND_COLUMN_GAP * (columns - 1) <= room:
             return Legend(labels, columns)

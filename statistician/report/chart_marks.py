@@ -39,10 +39,11 @@ _MANY_POINTS = 400
 def draw_layers(axes: Axes, panel: Panel) -> dict[str, tuple[Artist, ...]]:
     """Draw the chart's layers in order, and return the legend's symbols for each label."""
     symbols: dict[str, dict[type, Artist]] = {}
-    labels_in_style: dict[tuple[type, Role], list[str]] = {}
+    labels_in_style: dict[tuple[type, Role, bool], list[str]] = {}
     for order, layer in enumerate(panel.chart.layers):
         # Layers that would look alike, yet have different labels, get different variants of the look.
-        labels = labels_in_style.setdefault((type(layer), layer.role), [])
+        is_rule = isinstance(layer, Span) and bool(layer.start == layer.end)
+        labels = labels_in_style.setdefault((type(layer), layer.role, is_rule), [])
         if layer.label and layer.label not in labels:
             labels.append(layer.label)
         variant = labels.index(layer.label) if layer.label else 0

@@ -32,8 +32,8 @@ def _compile(source: str, system_fonts: bool, **options: Any) -> bytes:
 
 @cache
 def _font_book(system_fonts: bool) -> typst.Fonts:
-    paths: list[Any] = [face.path for face in fonts.BUNDLED]
-    return typst.Fonts(include_system_fonts=system_fonts, include_embedded_fonts=False, font_paths=paths)
+    folders = sorted({face.path.parent for face in fonts.BUNDLED})
+    return typst.Fonts(include_system_fonts=system_fonts, include_embedded_fonts=False, font_paths=folders)
 
 
 @cache

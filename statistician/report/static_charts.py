@@ -161,7 +161,7 @@ def _draw_title(axes: Axes, panel: Panel) -> None:
 
 
 def _draw_legend(axes: Axes, panel: Panel, symbols: dict[str, tuple[Any, ...]]) -> None:
-    legend = axes.legend(
+    axes.legend(
         list(symbols.values()),
         [panel.legend.labels[label] for label in symbols],
         loc="lower left",
@@ -175,4 +175,3 @@ def _draw_legend(axes: Axes, panel: Panel, symbols: dict[str, tuple[Any, ...]]) 
         handletextpad=layout.LEGEND_HANDLE_PAD,
         columnspacing=layout.LEGEND_COLUMN_GAP,
     )
-    legend.set_in_layout(True)
