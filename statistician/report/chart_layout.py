@@ -19,7 +19,7 @@ TICK_LENGTH = 3.0
 TICK_PAD = 3.0
 EDGE = 2.0
 # In units of the font size, as matplotlib's legend takes them.
-LEGEND_HANDLE = 1.7
+LEGEND_HANDLE = 1.8
 LEGEND_HANDLE_PAD = 0.5
 LEGEND_COLUMN_GAP = 1.2
 
@@ -33,6 +33,7 @@ _LEAST_LEFT = {1: 42.0, 2: 26.0, 3: 22.0}  # lines up the plots of successive fi
 class Legend:
     labels: dict[str, str]  # from a layer's label to its shortened form
     columns: int
+    left: float
 
     @property
     def height(self) -> float:
@@ -56,7 +57,7 @@ class Panel:
     x_label: list[str]
     y_label: list[str]
     legend: Legend
-    heading_left: float  # of the title and the legend
+    title_left: float
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class _Draft:
     """What a chart settles alone, before its neighbours agree on the top and bottom margins."""
 
     left: float
-    heading_left: float
+    title_left: float
     x: Scale
     y: Scale
     x_ticks: Ticks
@@ -84,10 +85,11 @@ class _Draft:
         return TICK_LENGTH + TICK_PAD + LINE_HEIGHT * (tick_lines + len(self.x_label)) + 2 * EDGE
 
 
-def lay_out(figure: Figure) -> list[Panel]:
+def lay_out(figure: Figure, stretch: float = 0.0) -> list[Panel]:
+    """`stretch` is added to the usual height."""
     count = len(figure.charts)
     width = TEXT_WIDTH / count
-    plot_height = _TALL_PLOT_HEIGHT if figure.tall else _PLOT_HEIGHTS[min(count, 3)]
+    plot_height = stretch + (_TALL_PLOT_HEIGHT if figure.tall else _PLOT_HEIGHTS[min(count, 3)])
     drafts = [_draft(chart, width, plot_height, _LEAST_LEFT[min(count, 3)]) for chart in figure.charts]
     bottom = max(draft.bottom for draft in drafts)
     height = bottom + plot_height + max(draft.top for draft in drafts)
@@ -133,11 +135,12 @@ def _draft(chart: Chart, width: float, plot_height: float, least_left: float) ->
         tick for tick in x_ticks if abs(left + x.offset(tick[0]) - width / 2) <= (width - label_width(tick[1])) / 2
     ]
 
-    heading_left = min(left, width / 4)
-    room = width - heading_left - 2 * EDGE
-    title = wrap(chart.title, room, CHART_TITLE_SIZE, bold=True)
+    title_left = min(left, width / 4)
+    title = wrap(chart.title, width - title_left - 2 * EDGE, CHART_TITLE_SIZE, bold=True)
     x_label = wrap(chart.x_label, x.length, CHART_SIZE)
-    return _Draft(left, heading_left, x, y, x_ticks, y_ticks, title, x_label, y_label, _legend(chart, room))
+    # The legend lines up with the plot unless starting at the panel's edge saves a row.
+    legend = min((_legend(chart, start, width) for start in (title_left, EDGE)), key=lambda legend: legend.height)
+    return _Draft(left, title_left, x, y, x_ticks, y_ticks, title, x_label, y_label, legend)
 
 
 def _horizontal_axis(chart: Chart, length: float) -> tuple[Scale, Ticks]:
@@ -172,8 +175,9 @@ def _limits(values: np.ndarray, margin: float, log: bool) -> tuple[float, float]
     return low - padding, high + padding
 
 
-def _legend(chart: Chart, room: float) -> Legend:
+def _legend(chart: Chart, left: float, panel_width: float) -> Legend:
     """The legend sits above the plot, in as few rows as fit."""
+    room = panel_width - left - 2 * EDGE
     handle = CHART_SIZE * (LEGEND_HANDLE + LEGEND_HANDLE_PAD)
     labels = {layer.label: shorten(layer.label, room - handle, CHART_SIZE) for layer in chart.layers if layer.label}
     widths = np.array([handle + text_width(label, CHART_SIZE) for label in labels.values()])
@@ -181,5 +185,5 @@ def _legend(chart: Chart, room: float) -> Legend:
         columns = math.ceil(len(labels) / rows)
         needed = sum(column.max() for column in np.array_split(widths, columns))
         if needed + CHART_SIZE * LEGEND_COLUMN_GAP * (columns - 1) <= room:
-            return Legend(labels, columns)
-    return Legend(labels, 1)
+            return Legend(labels, columns, left)
+    return Legend(labels, 1, left)

@@ -88,16 +88,18 @@ def _stroke(role: Role, variant: int) -> dict[str, Any]:
 
 def _line(x: np.ndarray, y: np.ndarray, role: Role, variant: int, panel: Panel) -> tuple[list[Artist], Artist]:
     look = _stroke(role, variant)
-    artists: list[Artist] = []
-    if len(x) > 1.5 * panel.x.length:  # at full weight a dense line is a blot
-        artists.append(Line2D(x, y, **{**look, "linewidth": 0.6 * look["linewidth"]}))
-    else:
-        artists.append(Line2D(x, y, **look))
+    artists: list[Artist] = [Line2D(x, y, **{**look, "linewidth": look["linewidth"] * _thinning(y, panel)})]
     present = np.pad(~np.isnan(x + y), 1)
     alone = present[1:-1] & ~present[:-2] & ~present[2:]
     if alone.any():  # a value between two gaps has no line to show it
         artists.append(Line2D(x[alone], y[alone], color=look["color"], linestyle="", marker="o", ms=2.4, mew=0))
     return artists, Line2D([], [], **look)
+
+
+def _thinning(y: np.ndarray, panel: Panel) -> float:
+    """A line that zigzags across the plot many times would be a blot at full weight."""
+    travel = np.nansum(np.abs(np.diff(y))) / (panel.y.high - panel.y.low)
+    return float(np.clip(1.1 - 3 * travel / panel.x.length, 0.55, 1))
 
 
 def _points(x: np.ndarray, y: np.ndarray, role: Role, variant: int, panel: Panel) -> tuple[list[Artist], Artist]:
@@ -154,7 +156,7 @@ def _encloses(outer: Layer, band: Band) -> bool:
 
 
 def _span(axes: Axes, ends: np.ndarray, role: Role, variant: int, panel: Panel) -> tuple[list[Artist], Artist]:
-    start, end = ends
+    start, end = np.maximum(ends, panel.x.low)
     full_height = axes.get_xaxis_transform()
     if abs(panel.x.offset(end) - panel.x.offset(start)) < 1.5:  # too narrow to see as a shade
         look = _stroke(role, variant)

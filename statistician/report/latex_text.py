@@ -22,6 +22,7 @@ _ESCAPES = {
     "`": r"\textasciigrave{}",
     "\n": "\\leavevmode\\newline\n\\null{}",
     "\u00a0": "~",
+    "\ufffd": r"\unprintable{}",  # LuaTeX takes the character itself for an encoding error
     "\u200b": r"\allowbreak{}",
 }
 _LIGATURE_GAP = re.compile("(?<=-)(?=-)|(?<=–)(?=-)|(?<=,)(?=,)|(?<=[!?‘])(?=‘)|(?<=’)(?=’)")
@@ -69,7 +70,6 @@ MATH_SYMBOLS = {
     "′": "'",
     "\u2009": r"\,",
     "\u202f": r"\,",
-    "\ufffd": "?",
 }
 
 
@@ -88,7 +88,7 @@ class Escaper:
         self._fallback_of: dict[str, Fallback] = {}
         for character in sorted(set(text)):
             face = next((face for face in (fonts.SANS, *faces) if fonts.covers(face, character)), fonts.SANS)
-            if face != fonts.SANS and character not in _ESCAPES:
+            if face != fonts.SANS and character != _BREAK:
                 script = unicodedata.name(character, "").partition(" ")[0].partition("-")[0].title()
                 self._fallback_of[character] = Fallback(face, script if script in _SHAPED_SCRIPTS else "")
         self.fallbacks = list(dict.fromkeys(self._fallback_of.values()))

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 import matplotlib.figure
+import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -60,23 +61,18 @@ def draw_figure(figure: document.Figure) -> matplotlib.figure.Figure:
         return _draw(panels)
 
 
-def draw_svgs(figure: document.Figure, name: str, fallbacks: Sequence[fonts.Face]) -> list[str]:
+def draw_svgs(figure: document.Figure, name: str, fallbacks: Sequence[fonts.Face], stretch: float = 0.0) -> list[str]:
     """An SVG for each chart, so that a narrow screen can stack them. `name` keeps their ids unique."""
-    return [
-        _draw_svg(panel, f"{name}-{number}", fallbacks) for number, panel in enumerate(layout.lay_out(figure), start=1)
-    ]
+    panels = layout.lay_out(figure, stretch)
+    return [_draw_svg(panel, f"{name}-{number}", fallbacks) for number, panel in enumerate(panels, start=1)]
 
 
 def _draw_svg(panel: Panel, name: str, fallbacks: Sequence[fonts.Face]) -> str:
     # Text in the report's own font stays selectable. Other scripts become outlines, which need no font to view.
     outlines = not all(fonts.covers(fonts.SANS, character) for character in set(_text_of([panel])) - {"\n"})
     svg = io.StringIO()
-    with (
-        _report_style(
-            [fonts.SYMBOLS, *fallbacks] if outlines else [], {"svg.fonttype": "path" if outlines else "none"}
-        ),
-        warnings.catch_warnings(),
-    ):
+    settings = {"svg.fonttype": "path" if outlines else "none"}
+    with _report_style([fonts.SYMBOLS, *fallbacks] if outlines else [], settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # `render` warns once, for the whole document
         FigureCanvasSVG(_draw([panel])).print_svg(svg, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return tidy_svg(svg.getvalue(), name)
@@ -92,14 +88,7 @@ def _report_style(fallbacks: Sequence[fonts.Face], extra: dict[str, Any] | None 
     """Start from matplotlib's defaults, so that the user's own settings never reach a report."""
     _register(fonts.SEMIBOLD)
     families = list(dict.fromkeys(_register(face) for face in (fonts.SANS, *fallbacks)))
-    ours = _STYLE | {"font.family": families} | (extra or {})
-    current = dict(dict.items(matplotlib.rcParams))  # reading "backend" the usual way would import pyplot
-    changed = {
-        key: default
-        for key, default in dict.items(matplotlib.rcParamsDefault)
-        if not key.startswith("backend") and key != "interactive" and current[key] != default
-    }
-    with matplotlib.rc_context(changed | ours):
+    with matplotlib.style.context(["default", _STYLE | {"font.family": families} | (extra or {})]):
         yield
 
 
@@ -112,7 +101,7 @@ def _register(face: fonts.Face) -> str:
 
 def _draw(panels: Sequence[Panel]) -> matplotlib.figure.Figure:
     width, height = sum(panel.width for panel in panels), panels[0].height
-    figure = matplotlib.figure.Figure(figsize=(width / 72, height / 72), dpi=144, layout="none")
+    figure = matplotlib.figure.Figure(figsize=(width / 72, height / 72), dpi=144)
     for index, panel in enumerate(panels):
         left = index * panel.width + panel.left
         axes = figure.add_axes((left / width, panel.bottom / height, panel.x.length / width, panel.y.length / height))
@@ -149,7 +138,7 @@ def _set_ticks(axis: Axis, ticks: Ticks) -> None:
 def _draw_title(axes: Axes, panel: Panel) -> None:
     axes.set_title(
         "\n".join(panel.title),
-        x=(panel.heading_left - panel.left) / panel.x.length,
+        x=(panel.title_left - panel.left) / panel.x.length,
         y=(panel.height - layout.EDGE - panel.bottom) / panel.y.length,
         pad=0,
         horizontalalignment="left",
@@ -165,7 +154,7 @@ def _draw_legend(axes: Axes, panel: Panel, symbols: dict[str, tuple[Any, ...]]) 
         list(symbols.values()),
         [panel.legend.labels[label] for label in symbols],
         loc="lower left",
-        bbox_to_anchor=((panel.heading_left - panel.left) / panel.x.length, 1 + 3 / panel.y.length),
+        bbox_to_anchor=((panel.legend.left - panel.left) / panel.x.length, 1 + 3 / panel.y.length),
         ncols=panel.legend.columns,
         frameon=False,
         borderpad=0,

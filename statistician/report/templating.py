@@ -9,6 +9,7 @@ import jinja2
 
 from statistician.report import fitting, style
 from statistician.report.document import Block, Document, Figure, Table
+from statistician.report.first_page import fit_first_page
 from statistician.report.fonts import Face
 from statistician.report.static_charts import draw_svgs
 
@@ -21,17 +22,20 @@ class Item:
     block: Block
     number: int  # among the figures, or among the captioned tables
     svgs: Sequence[str]
+    prominent_size: float
 
 
 def prepare(document: Document, fallbacks: Sequence[Face]) -> list[Item]:
     """Number the blocks and draw the charts, once for all formats."""
     counts: Counter[str] = Counter()
+    first_page = fit_first_page(document)
     items = []
     for block in document.blocks:
         kind = type(block).__name__
         counts[kind] += not isinstance(block, Table) or bool(block.caption)
-        svgs = draw_svgs(block, f"figure-{counts[kind]}", fallbacks) if isinstance(block, Figure) else []
-        items.append(Item(kind, block, counts[kind], svgs))
+        stretch = first_page.stretch if block is first_page.figure and not counts["PageBreak"] else 0.0
+        svgs = draw_svgs(block, f"figure-{counts[kind]}", fallbacks, stretch) if isinstance(block, Figure) else []
+        items.append(Item(kind, block, counts[kind], svgs, first_page.prominent_size))
     return items
 
 

@@ -1,6 +1,11 @@
 """Documents for the renderers' tests: a typical report, and one full of awkward text."""
 
+import os
+import shutil
+
 import numpy as np
+import pytest
+import typst
 
 from statistician.facts.charts import Band, Chart, Line, Points, Span, Stems
 from statistician.report.document import (
@@ -23,6 +28,13 @@ FINDING = (
     "and λ = −0.5 ± 0.1 over 1949–1960, or 2 × the rest."
 )
 SENTENCE = "In backtests the error was 31% below repeating last year, and 23 of 24 values fell inside the 95% band. "
+
+
+def require(*names):
+    """Skip unless these programs and fonts are installed. In CI their absence is a failure."""
+    for name in names:
+        if not shutil.which(name) and name not in typst.Fonts().families():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
 
 
 def forecast_chart(count=144):
