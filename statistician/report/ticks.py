@@ -81,15 +81,22 @@ def named_ticks(scale: Scale, names: Iterable[tuple[float, str]]) -> Ticks:
 
 def _finest_that_fits(candidates: Iterable[Ticks], scale: Scale, spacing: float) -> Ticks:
     """Candidates run from fine to coarse. One tick gives no scale, so two are kept even if close."""
-    finer: Ticks = []
+    crowded: list[Ticks] = []
     for ticks in candidates:
-        if len(ticks) < 2 and finer:
+        if len(ticks) < 2 and crowded:
             break
         if _fits(ticks, scale, spacing):
             return ticks
-        finer = ticks
-    ends = finer[:1] + finer[1:][-1:]
-    return next((ticks for ticks in (finer, ends) if _fits(ticks, scale, spacing=0)), finer[:1])
+        crowded.insert(0, ticks)
+    last_resorts = (some for ticks in crowded for some in (ticks, _outermost(ticks)))
+    return next((ticks for ticks in last_resorts if _fits(ticks, scale, spacing=0)), crowded[0][:1] if crowded else [])
+
+
+def _outermost(ticks: Ticks) -> Ticks:
+    """The last tick takes over any second line, such as a new year, from the ticks dropped before it."""
+    position, label = ticks[-1]
+    second_lines = [text.partition("\n")[2] for _, text in ticks[1:] if "\n" in text]
+    return [ticks[0], (position, "\n".join([label.partition("\n")[0], *second_lines[-1:]]))]
 
 
 def _fits(ticks: Ticks, scale: Scale, spacing: float, gap: float = _LABEL_GAP) -> bool:

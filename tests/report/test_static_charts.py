@@ -159,3 +159,7 @@ def test_figure_neither_changes_nor_follows_global_settings():
         drawn = draw_figure(figure)
         assert repr(matplotlib.rcParams) == before
     assert png(drawn) == expected
+
+
+def test_narrow_time_axis_keeps_two_ticks():
+    assert len(labels_of(chart_of(dates("2020-02-27T20:00", 1, "m"), 1e12 + RAMP * 9), "x", count=3)) == 2
