@@ -1,0 +1,80 @@
+"""One time series, sorted and placed on its axis."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from statistician.data.axis import Axis, place
+from statistician.errors import InputError
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    time_name: str
+    times: np.ndarray  # (n,) ascending, as the data gave them: floats or datetime64[us]
+    values: np.ndarray  # (n,)
+    axis: Axis
+    x: np.ndarray  # (n,) the times in steps from the first
+    notes: tuple[str, ...] = ()  # what was read, dropped or assumed
+    source: Source | None = None
+
+    @property
+    def span(self) -> float:
+        return float(self.x[-1])
+
+    @property
+    def unit(self) -> str:
+        """The unit that ends the name in brackets, as in `CO2 (ppm)`, or nothing."""
+        found = re.search(r"\S\s*[(\[]([^()\[\]]{1,24})[)\]]$", self.name)
+        return found.group(1).strip() if found else ""
+
+    def head(self, count: int) -> "Series":
+        return replace(self, times=self.times[:count], values=self.values[:count], x=self.x[:count])
+
+    def future(self, horizon: int) -> np.ndarray:
+        """The next steps after the last observation."""
+        return self.x[-1] + np.arange(1, horizon + 1)
+
+
+def assemble(
+    name: str,
+    time_name: str,
+    times: np.ndarray,
+    values: np.ndarray,
+    notes: list[str],
+    source: Source | None = None,
+    unit: str = "step",
+    zone: str | None = None,
+) -> Series:
+    """Sort observations by time, count exact repeats once, and say what was done."""
+    notes = list(notes)
+    if np.any(times[1:] < times[:-1]):
+        notes.append("The rows were put in order of time.")
+    order = np.argsort(times, kind="stable")
+    if np.any(times[order][1:] == times[order][:-1]):
+        order = np.lexsort((values, times))
+    times, values = times[order], values[order]
+    same_time = np.concatenate([[False], times[1:] == times[:-1]])
+    repeats = same_time & np.concatenate([[False], values[1:] == values[:-1]])
+    if repeats.any():
+        notes.append(f"{count_rows(repeats.sum())} with the same time and value as another counted once.")
+    if shared := int((same_time & ~repeats).sum()):
+        notes.append(f"{count_rows(shared)} with the same time as another but a different value kept as repeated "
+                     "measurements.")  # fmt: skip
+    times, values = times[~repeats], values[~repeats]
+    if len(times) == 0 or times[0] == times[-1]:
+        raise InputError(f"'{name}' has too few points: a series needs values at two or more different times.")
+    axis, x = place(times, unit, zone)
+    return Series(name, time_name, times, values, axis, x, tuple(notes), source)
+
+
+def count_rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"

@@ -1,0 +1,1 @@
+"""The Gaussian-process engine: solvers, optimiser, posterior and the GPy bridge."""

@@ -1,0 +1,130 @@
+"""The ground that compiled code stands on: the `compiled` decorator, and LAPACK without the interpreter's lock.
+
+Matrices are row-major and only their upper triangle counts, which LAPACK sees as a column-major lower one.
+"""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import llvmlite.binding
+import numba
+import numpy as np
+from numba.extending import get_cython_function_address
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_HERE = Path(__file__).parent
+_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.py")))).hexdigest()[:12]
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, cache on disk, and release the lock so that threads use every core."""
+    # numba notices edits to a function's own file but not to its callees', so the cache is named for them all.
+    chosen = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    numba.config.CACHE_DIR = str(Path(chosen or _HERE / "__pycache__") / _SOURCES)  # type: ignore[attr-defined]
+    try:
+        # Reordered sums let loops use vector instructions; NaN and infinity keep their meaning.
+        options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+        return numba.njit(cache=True, nogil=True, **options)(function)  # type: ignore[call-overload]
+    finally:
+        numba.config.CACHE_DIR = chosen  # type: ignore[attr-defined]
+
+
+def _routine(library: str, name: str, arguments: int) -> Any:
+    # Calling by symbol name, not by address, keeps the compiled code valid in the next process.
+    llvmlite.binding.add_symbol(f"statistician_{name}", get_cython_function_address(f"scipy.linalg.{library}", name))
+    return numba.types.ExternalFunction(f"statistician_{name}", numba.void(*[numba.types.voidptr] * arguments))
+
+
+_potrf = _routine("cython_lapack", "dpotrf", 5)
+_potri = _routine("cython_lapack", "dpotri", 5)
+_trsm = _routine("cython_blas", "dtrsm", 11)
+_LOWER = _LEFT = np.array([ord("L")], np.uint8)
+_NO = np.array([ord("N")], np.uint8)
+_TRANSPOSE = np.array([ord("T")], np.uint8)
+_ONE = np.ones(1)
+
+
+@compiled
+def zeros(rows: int, columns: int) -> np.ndarray:
+    return np.zeros((rows, columns))
+
+
+@compiled
+def _integer(value: int) -> np.ndarray:
+    cell = np.empty(1, np.int32)
+    cell[0] = value
+    return cell
+
+
+@compiled
+def cholesky(matrix: np.ndarray) -> float:
+    """Overwrite K with its factor L, where K = LLᵀ. Returns log|K|, or NaN unless K is positive definite."""
+    size, info = _integer(len(matrix)), _integer(len(matrix))
+    _potrf(_LOWER.ctypes, size.ctypes, matrix.ctypes, size.ctypes, info.ctypes)
+    total = 0.0
+    for i in range(size[0]):
+        total += 2 * np.log(matrix[i, i])
+    return total if info[0] == 0 else np.nan
+
+
+@compiled
+def invert(factor: np.ndarray) -> None:
+    """Overwrite L with K⁻¹."""
+    size, info = _integer(len(factor)), _integer(len(factor))
+    _potri(_LOWER.ctypes, size.ctypes, factor.ctypes, size.ctypes, info.ctypes)
+
+
+@compiled
+def _triangular_solve(factor: np.ndarray, rows: np.ndarray, mode: np.ndarray) -> None:
+    size, count = _integer(len(factor)), _integer(len(rows))
+    _trsm(
+        _LEFT.ctypes, _LOWER.ctypes, mode.ctypes, _NO.ctypes, size.ctypes, count.ctypes,
+        _ONE.ctypes, factor.ctypes, size.ctypes, rows.ctypes, size.ctypes,
+    )  # fmt: skip
+
+
+@compiled
+def forward_solve(factor: np.ndarray, rows: np.ndarray) -> None:
+    """Overwrite each row v with L⁻¹v."""
+    _triangular_solve(factor, rows, _NO)
+
+
+@compiled
+def backward_solve(factor: np.ndarray, rows: np.ndarray) -> None:
+    """Overwrite each row v with L⁻ᵀv."""
+    _triangular_solve(factor, rows, _TRANSPOSE)
+
+
+@compiled
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    """Σ aᵢbᵢ over the length of `b`."""
+    total = 0.0
+    for i in range(len(b)):
+        total += a[i] * b[i]
+    return total
+
+
+@compiled
+def add_scaled(target: np.ndarray, scale: float, source: np.ndarray) -> None:
+    """target += scale × source, over the length of `target`."""
+    for i in range(len(target)):
+        target[i] += scale * source[i]
+
+
+@compiled
+def multiply(target: np.ndarray, source: np.ndarray) -> None:
+    """target *= source."""
+    for i in range(len(target)):
+        target[i] *= source[i]
+
+
+@compiled
+def add_gram(target: np.ndarray, scale: float, rows: np.ndarray) -> None:
+    """target += scale × rows rowsᵀ."""
+    for a in range(len(rows)):
+        for b in range(a + 1):
+            target[a, b] += scale * dot(rows[a], rows[b])
+            target[b, a] = target[a, b]

@@ -1,0 +1,85 @@
+"""What a model with known parameters says about its parts and about new times."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from statistician.gp import dense
+from statistician.gp.design import Design
+from statistician.gp.native import cholesky, invert
+from statistician.gp.plan import Background, pack
+from statistician.kernels.normal_form import NormalForm, Term
+
+
+def covariance(form: NormalForm, design: Design, background: Background) -> np.ndarray:
+    packed = pack(form, design.x, background)
+    return dense.covariance(packed.plan, packed.theta, design)
+
+
+def factorise(matrix: np.ndarray) -> np.ndarray:
+    """The lower-triangular L with LLᵀ = `matrix`."""
+    # A noiseless series sits at the edge of positive definiteness, where rounding alone can tip it over.
+    for nudge in (0.0, 1e-14, 1e-12, 1e-10):
+        factor = matrix.copy()
+        factor.flat[:: len(factor) + 1] *= 1 + nudge
+        if np.isfinite(cholesky(factor)):
+            return np.triu(factor).T
+    raise np.linalg.LinAlgError("The covariance is not positive definite.")
+
+
+def lower_solve(factor: np.ndarray, right: np.ndarray, transposed: bool = False) -> np.ndarray:
+    return solve_triangular(factor, right, lower=True, trans=int(transposed), check_finite=False)
+
+
+def predict(form: NormalForm, joint: Design, y: np.ndarray, background: Background) -> tuple[np.ndarray, np.ndarray]:
+    """The mean (h,) and covariance factor (h, h) of new observations, where `joint` is y's times and then theirs.
+
+    With the joint factor in blocks L₁₁, L₂₁ and L₂₂, the mean is L₂₁L₁₁⁻¹y and the covariance L₂₂L₂₂ᵀ.
+    """
+    n = len(y)
+    factor = factorise(covariance(form, joint, background))
+    return factor[n:, :n] @ lower_solve(factor[:n, :n], y), factor[n:, n:].copy()
+
+
+class Posterior:
+    def __init__(self, form: NormalForm, design: Design, y: np.ndarray, background: Background) -> None:
+        self.form, self.design, self.y, self.background = form, design, y, background
+        self.factor = factorise(covariance(form, design, background))
+        self.innovations = lower_solve(self.factor, y)  # each row's one-step error, in standard deviations
+        self.alpha = lower_solve(self.factor, self.innovations, transposed=True)
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        """K⁻¹."""
+        upper = self.factor.T.copy()
+        invert(upper)
+        return upper + np.triu(upper, 1).T
+
+    @property
+    def step_sd(self) -> np.ndarray:
+        """(n,): how far each row is expected to fall from its prediction by the earlier ones."""
+        return np.diag(self.factor)
+
+    def prior_covariance(self, terms: Sequence[Term], design: Design | None = None) -> np.ndarray:
+        return covariance(NormalForm(tuple(terms), self.form.switches), design or self.design, Background())
+
+    def mean(self, terms: Sequence[Term]) -> np.ndarray:
+        """(n,): the sum f of some terms, K_f α."""
+        return self.prior_covariance(terms) @ self.alpha
+
+    def summarise(self, terms: Sequence[Term], weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean (m,) and covariance (m, m) of Af, for `weights` A (m, n) and the sum f of some terms.
+
+        mean = A K_f α,  covariance = A K_f Aᵀ − A K_f K⁻¹ K_f Aᵀ.
+        """
+        cross = weights @ self.prior_covariance(terms)
+        explained = lower_solve(self.factor, cross.T)
+        return cross @ self.alpha, cross @ weights.T - explained.T @ explained
+
+    def regress(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Generalised least squares of y on `columns` (n, m), with the model as the noise: estimate and covariance."""
+        whitened = lower_solve(self.factor, columns)
+        spread = np.linalg.pinv(whitened.T @ whitened, hermitian=True)
+        return spread @ (whitened.T @ self.innovations), spread

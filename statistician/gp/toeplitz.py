@@ -1,0 +1,197 @@
+"""The Toeplitz solver: O(N²) time and O(N) memory for times on a grid of N steps.
+
+K = T + UᵀU, where T holds the unweighted stationary terms and noise, and each row of U is a rank-one term.
+Durbin's recursion gives log|T| and the prediction filter a, and the Gohberg–Semencul formula the inverse:
+
+    T⁻¹ = AAᵀ − BBᵀ,  A and B lower triangular Toeplitz, with first columns a/σ and (0, a_{N−1}, ..., a₁)/σ
+
+Woodbury's identity adds U. A missing step is one more row of U, an indicator with infinite variance:
+
+    K⁻¹ = T⁻¹ − YᵀY,  Y = G⁻¹UT⁻¹,  GGᵀ = D + UT⁻¹Uᵀ,  D = 1 for a term and 0 for a missing step
+"""
+
+import numpy as np
+
+from statistician.gp.dense import unweighted_sum
+from statistician.gp.derivatives import add_gradient, directions
+from statistician.gp.design import Design
+from statistician.gp.native import add_gram, add_scaled, cholesky, compiled, dot, zeros
+from statistician.gp.plan import NOISE, RANK_ONE, Plan
+from statistician.gp.tables import Table, tabulate
+
+# Both formulas subtract nearly equal numbers. Past these ratios they lose too many digits, and the solver declines.
+_MAX_PREDICTABILITY = 1e7
+_MAX_LEVERAGE = 1e9
+
+
+def applies(plan: Plan, design: Design) -> bool:
+    """Whether K has this form, with few enough missing steps that the dense solver would be slower."""
+    kinds, weighted = plan.terms[:, 0], plan.terms[:, 1]
+    missing = len(design.lags) - len(design.x)
+    return len(design.slots) > 0 and missing <= len(design.x) / 12 and not weighted[kinds != RANK_ONE].any()
+
+
+@compiled
+def _durbin(column: np.ndarray, filters: np.ndarray) -> float:
+    """Fill `filters` (2, N) with the first columns of A and B. Returns log|T|, or NaN to decline."""
+    n = len(column)
+    forward, backward = filters[0], zeros(1, n)[0]  # `backward` is `forward` reversed, so both loops run upwards
+    forward[0] = backward[n - 1] = 1.0
+    variance = column[0]
+    log_determinant = np.log(variance)
+    for order in range(1, n):
+        tail = backward[n - 1 - order :]
+        reflection = -dot(column, tail) / variance
+        if abs(reflection) > 1e-30:  # smaller ones only breed subnormal numbers
+            for j in range(len(tail)):
+                forward[j], tail[j] = forward[j] + reflection * tail[j], tail[j] + reflection * forward[j]
+            variance *= 1 - reflection * reflection
+        log_determinant += np.log(variance)
+    for j in range(n):
+        filters[0, j] /= np.sqrt(variance)
+        filters[1, j] = backward[j - 1] / np.sqrt(variance) if j else 0.0
+    return log_determinant if variance * _MAX_PREDICTABILITY > column[0] else np.nan
+
+
+@compiled
+def _add_correlation(out: np.ndarray, scale: float, a: np.ndarray, v: np.ndarray) -> None:
+    """outᵢ += scale × Σⱼ aⱼ v_{i+j}, which is Aᵀv for the triangular Toeplitz A of `a`."""
+    for i in range(len(v)):
+        out[i] += scale * dot(a, v[i:])
+
+
+@compiled
+def _solve(filters: np.ndarray, v: np.ndarray, out: np.ndarray) -> None:
+    """out = T⁻¹v. Multiplying by A is multiplying by Aᵀ between two reversals."""
+    n = len(v)
+    work = zeros(3, n)
+    for side in range(2):
+        for i in range(n):
+            work[side, n - 1 - i] = dot(filters[side], v[i:])
+        _add_correlation(work[2], 1.0 - 2 * side, filters[side], work[side])
+    for i in range(n):
+        out[i] = work[2, n - 1 - i]
+
+
+@compiled
+def _low_rank(plan: Plan, u: Table, slots: np.ndarray) -> tuple[np.ndarray, int]:
+    """U, as the rank-one terms, the level and the missing steps; and how many rows have finite variance."""
+    n = u.values.shape[1]
+    rows = zeros(len(plan.terms) + 1 + n - len(slots), n)
+    count = 0
+    for term in range(len(plan.terms)):
+        if plan.terms[term, 0] == RANK_ONE:
+            add_scaled(rows[count], 1.0, u.values[term])
+            count += 1
+    for i in range(n):
+        rows[count, i] = np.sqrt(plan.level)
+    finite = count = count + 1
+    for i in range(1, len(slots)):
+        for missing in range(slots[i - 1] + 1, slots[i]):
+            rows[count, missing] = 1.0
+            count += 1
+    return rows[:count], finite
+
+
+@compiled
+def _woodbury(filters: np.ndarray, rows: np.ndarray, finite: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """Y, Gᵀ and log|GGᵀ|, which is NaN to decline."""
+    solved, factor = zeros(len(rows), rows.shape[1]), zeros(len(rows), len(rows))
+    for a in range(len(rows)):
+        _solve(filters, rows[a], solved[a])
+        for b in range(a + 1):
+            factor[b, a] = dot(rows[b], solved[a])
+        if a < finite:
+            factor[a, a] += 1.0 if factor[a, a] < _MAX_LEVERAGE else np.nan
+    log_determinant = cholesky(factor)
+    for a in range(len(rows)):
+        for b in range(a):
+            add_scaled(solved[a], -factor[b, a], solved[b])
+        for i in range(rows.shape[1]):
+            solved[a, i] /= factor[a, a]
+    return solved, factor, log_determinant
+
+
+@compiled
+def _add_information(info: np.ndarray, filters: np.ndarray, corrections: np.ndarray, v: np.ndarray) -> None:
+    """info += ½ vK⁻¹vᵀ."""
+    for side in range(2):
+        filtered = zeros(len(v), v.shape[1])
+        for a in range(len(v)):
+            _add_correlation(filtered[a], 1.0, filters[side], v[a])
+        add_gram(info, 0.5 - side, filtered)
+    projected = zeros(len(v), len(corrections))
+    for a in range(len(v)):
+        for b in range(len(corrections)):
+            projected[a, b] = dot(v[a], corrections[b])
+    add_gram(info, -0.5, projected)
+
+
+@compiled
+def _contract(
+    plan: Plan, u: Table, filters: np.ndarray, corrections: np.ndarray, factor: np.ndarray, alpha: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """S/2 (T, N) and r (T, N). Overwrites `corrections`."""
+    n = len(alpha)
+    diagonals, ramp = zeros(1, n)[0], zeros(1, n)[0]
+    for side in range(2):
+        for i in range(n):
+            ramp[i] = (n - i) * filters[side, i]
+        _add_correlation(diagonals, 1.0 - 2 * side, filters[side], ramp)  # the diagonal sums of AAᵀ
+    for a in range(len(corrections)):
+        _add_correlation(diagonals, -1.0, corrections[a], corrections[a])
+    _add_correlation(diagonals, -1.0, alpha, alpha)
+    trace = diagonals[0]
+    diagonals[0] /= 2
+
+    for a in range(len(corrections) - 1, -1, -1):  # G⁻ᵀY = UK⁻¹, with no subtraction from T⁻¹
+        for b in range(a + 1, len(corrections)):
+            add_scaled(corrections[a], -factor[a, b], corrections[b])
+        for i in range(n):
+            corrections[a, i] /= factor[a, a]
+    by_lag, by_row = zeros(len(plan.terms), n), zeros(len(plan.terms), n)
+    count = 0
+    for term in range(len(plan.terms)):
+        add_scaled(by_lag[term], 1.0, diagonals)
+        if plan.terms[term, 0] == NOISE:
+            add_scaled(by_row[term], trace / n, u.values[term])  # u′ is constant, so only the sum of r matters
+        elif plan.terms[term, 0] == RANK_ONE:
+            add_scaled(by_row[term], 1.0, corrections[count])
+            add_scaled(by_row[term], -dot(alpha, u.values[term]), alpha)
+            count += 1
+    return by_lag, by_row
+
+
+@compiled
+def evaluate(
+    plan: Plan, theta: np.ndarray, design: Design, y: np.ndarray, ceiling: float, gradient: np.ndarray, info: np.ndarray
+) -> float:
+    """As `dense.evaluate`, but NaN means that the dense solver should be asked."""
+    n = len(design.lags)
+    grid, filled, alpha, filters = zeros(1, n)[0], zeros(1, n)[0], zeros(1, n)[0], zeros(2, n)
+    for i in range(n):
+        grid[i] = design.x[0] + i
+    for i in range(len(y)):
+        filled[design.slots[i]] = y[i]
+    k, u = tabulate(plan, theta, design.lags, grid)
+    column = unweighted_sum(plan, k)
+    column[0] += plan.jitter
+    for term in range(len(plan.terms)):
+        if plan.terms[term, 0] == NOISE:
+            column[0] += u.values[term, 0] * u.values[term, 0]
+
+    log_determinant = _durbin(column, filters)
+    rows, finite = _low_rank(plan, u, design.slots)
+    corrections, factor, low_rank_determinant = _woodbury(filters, rows, finite)
+    _solve(filters, filled, alpha)
+    for a in range(len(corrections)):
+        add_scaled(alpha, -dot(corrections[a], filled), corrections[a])
+    value = (dot(filled, alpha) + log_determinant + low_rank_determinant + len(y) * np.log(2 * np.pi)) / 2
+    if not value < ceiling:
+        return value
+    if len(info):
+        _add_information(info, filters, corrections, directions(plan, k, u, alpha, design.index[:0]))
+    by_lag, by_row = _contract(plan, u, filters, corrections, factor, alpha)
+    add_gradient(gradient, 1.0, k, by_lag)
+    add_gradient(gradient, 1.0, u, by_row)
+    return value

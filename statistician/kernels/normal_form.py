@@ -1,0 +1,200 @@
+"""The sum-of-products form, in which each term can be fitted, drawn and described alone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from statistician.errors import InputError
+from statistician.kernels.expression import SHAPE_PARAMETERS, Base, C, Change, Fixed, Kernel, Product, Sum, Switch
+
+MAX_TERMS = 40
+_FACTOR_ORDER = {name: rank for rank, name in enumerate(("WN", "RW", "SE", "RQ", "EXP", "PER", "LIN"))}
+
+
+class Gate(NamedTuple):
+    """A term's weight: s(t) of the numbered switch when `on`, otherwise 1 − s(t)."""
+
+    switch: int
+    on: bool
+
+
+@dataclass(frozen=True)
+class Term:
+    """sd² × factors × gates. Factors carry no sd of their own; none at all means a constant."""
+
+    sd: float | None = None
+    factors: tuple[Base, ...] = ()
+    gates: tuple[Gate, ...] = ()  # outermost first
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(factor.name for factor in self.factors)
+
+    @property
+    def is_noise(self) -> bool:
+        return "WN" in self.names
+
+    @property
+    def periods(self) -> tuple[float, ...]:
+        return tuple(factor.period for factor in self.factors if factor.period is not None)
+
+
+class Parameter(NamedTuple):
+    """One number of a normal form, and what it belongs to."""
+
+    name: str
+    value: float | None
+    term: Term | None = None
+    factor: Base | None = None
+    switch: Switch | None = None
+
+
+@dataclass(frozen=True)
+class NormalForm:
+    terms: tuple[Term, ...]
+    switches: tuple[Switch, ...] = ()
+
+    @staticmethod
+    def of(terms: Iterable[Term], switches: Sequence[Switch] = ()) -> NormalForm:
+        """Simplify each term, merge those that differ only in size, sort them, and drop unused switches."""
+        merged: list[Term] = []
+        for term in map(_simplified, terms):
+            twin = next((i for i, other in enumerate(merged) if _differ_only_in_size(term, other)), None)
+            if twin is None:
+                merged.append(term)
+            else:
+                merged[twin] = replace(term, sd=_combined([term.sd, merged[twin].sd], 2))
+        used = sorted({gate.switch for term in merged for gate in term.gates}, key=lambda i: switches[i].start or 0)
+        if used != list(range(len(switches))):
+            merged = [replace(t, gates=tuple(Gate(used.index(i), on) for i, on in t.gates)) for t in merged]
+        return NormalForm(tuple(sorted(merged, key=_reading_order)), tuple(switches[i] for i in used))
+
+    def only(self, terms: Iterable[Term]) -> NormalForm:
+        return NormalForm.of(terms, self.switches)
+
+    def parameters(self) -> list[Parameter]:
+        """The switches' parameters, then each term's sd and the parameters of its factors."""
+        found = [Parameter(name, getattr(s, name), switch=s) for s in self.switches for name in s.parameter_names]
+        for term in self.terms:
+            found.append(Parameter("sd", term.sd, term))
+            for factor in term.factors:
+                found += [
+                    Parameter(name, getattr(factor, name), term, factor) for name in SHAPE_PARAMETERS[factor.name]
+                ]
+        return found
+
+    def with_values(self, values: Iterable[float | None]) -> NormalForm:
+        """The same structure with new values, given in the order of `parameters`."""
+        take = iter(values).__next__
+        switches = tuple(Switch(s.window, **{name: take() for name in s.parameter_names}) for s in self.switches)
+
+        def refilled(factor: Base) -> Base:
+            return Base(factor.name, **{name: take() for name in SHAPE_PARAMETERS[factor.name]})
+
+        return NormalForm(tuple(Term(take(), tuple(map(refilled, t.factors)), t.gates) for t in self.terms), switches)
+
+    def kernel(self) -> Kernel:
+        """Back to a tree, with the terms that share a switch gathered under it."""
+        parts: list[Kernel] = []
+        gathered: set[int] = set()
+        for term in self.terms:
+            if not term.gates:
+                first, *rest = term.factors or (C,)
+                first = replace(first, sd=term.sd)
+                parts.append(Product((first, *rest)) if rest else first)
+            elif (switch := term.gates[0].switch) not in gathered:
+                gathered.add(switch)
+                parts.append(Change(self.switches[switch], self._side(switch, False), self._side(switch, True)))
+        return parts[0] if len(parts) == 1 else Sum(tuple(parts))
+
+    def _side(self, switch: int, on: bool) -> Kernel:
+        inner = [replace(term, gates=term.gates[1:]) for term in self.terms if term.gates[:1] == ((switch, on),)]
+        return NormalForm(tuple(inner), self.switches).kernel()
+
+    def __str__(self) -> str:
+        return str(self.kernel())
+
+
+def normal_form(kernel: Kernel) -> NormalForm:
+    """Distribute products and changes over sums. The covariance is unchanged."""
+    switches: list[Switch] = []
+
+    def expand(node: Kernel) -> list[Term]:
+        match node:
+            case Base():
+                return [Term(node.sd, (replace(node, sd=None),))]
+            case Sum(operands):
+                return _within_limit([term for operand in operands for term in expand(operand)])
+            case Product(operands):
+                terms = [Term()]
+                for factor_terms in map(expand, operands):
+                    terms = _within_limit([_times(a, b) for a in terms for b in factor_terms])
+                return terms
+            case Change(switch, off, on):
+                number = len(switches)
+                switches.append(switch)
+                sides = [(False, expand(off)), (True, expand(on))]
+                gated = [replace(t, gates=(Gate(number, side), *t.gates)) for side, terms in sides for t in terms]
+                return _within_limit(gated)
+        raise TypeError(f"Expected a kernel, got {node!r}.")
+
+    return NormalForm.of(expand(kernel), switches)
+
+
+def simplify(kernel: Kernel) -> Kernel:
+    """The same covariance as a sum of simplified products."""
+    return normal_form(kernel).kernel()
+
+
+def _within_limit(terms: list[Term]) -> list[Term]:
+    if len(terms) > MAX_TERMS:
+        raise InputError(f"The kernel multiplies out to more than {MAX_TERMS} terms; give a smaller one.")
+    return terms
+
+
+def _times(a: Term, b: Term) -> Term:
+    sizes = [sd for sd in (a.sd, b.sd) if sd is not None]
+    return Term(_keep_fixed(math.prod(sizes), sizes) if sizes else None, a.factors + b.factors, a.gates + b.gates)
+
+
+def _simplified(term: Term) -> Term:
+    """C vanishes, WN absorbs stationary factors, SE×SE is one SE, and EXP×EXP one EXP."""
+    factors, sd = [factor for factor in term.factors if factor.name != "C"], term.sd
+    if len(factors) < 2:
+        return Term(sd, tuple(factors), term.gates)
+    if term.is_noise:
+        for walk in factors:
+            if walk.name == "RW" and sd is not None and walk.lengthscale is not None:
+                sd = _keep_fixed(sd * math.sqrt(walk.lengthscale / 2), [sd])  # RW alone is not 1 at lag zero
+        factors = [Base("WN"), *(factor for factor in factors if factor.name == "LIN")]
+    for name, power in (("SE", -2), ("EXP", -1)):
+        alike = [factor for factor in factors if factor.name == name]
+        if len(alike) > 1:
+            lengthscale = _combined([factor.lengthscale for factor in alike], power)
+            factors = [factor for factor in factors if factor.name != name] + [Base(name, lengthscale=lengthscale)]
+    factors.sort(key=lambda factor: (_FACTOR_ORDER[factor.name], factor.period or 0))
+    return Term(sd, tuple(factors), term.gates)
+
+
+def _differ_only_in_size(a: Term, b: Term) -> bool:
+    # Two unfitted SEs are not twins: each will find its own lengthscale.
+    return a.gates == b.gates and a.names == b.names and a.names in ((), ("WN",))
+
+
+def _combined(values: list[float | None], power: int) -> float | None:
+    """(Σ vᵖ)^(1/p) over the values that are set."""
+    known = [value for value in values if value is not None]
+    return _keep_fixed(sum(value**power for value in known) ** (1 / power), known) if known else None
+
+
+def _keep_fixed(value: float, sources: list[float]) -> float:
+    return Fixed(value) if all(isinstance(source, Fixed) for source in sources) else value
+
+
+def _reading_order(term: Term) -> tuple:
+    """Lines, then slow to fast wandering, cycles and noise: `LIN + SE + SE*PER + WN`."""
+    lengthscale = min((factor.lengthscale or math.inf for factor in term.factors), default=math.inf)
+    return bool(term.gates), term.is_noise, term.periods, "PER" in term.names, -lengthscale, term.names, term.gates

@@ -1,0 +1,1 @@
+"""The searchers. None imports another."""

@@ -1,0 +1,1 @@
+"""Kernel search for one time series."""

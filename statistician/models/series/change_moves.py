@@ -1,0 +1,181 @@
+"""The moves that add, share or take away a changepoint or a window, and those that set outliers aside."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from statistician.kernels.expression import Base, Switch
+from statistician.kernels.normal_form import Gate, NormalForm, Term
+from statistician.models.series import scans
+from statistician.models.series.moves import Move, Parent
+from statistician.models.series.priors import ABRUPT
+from statistician.models.series.workspace import Model, Outlier
+
+_WN = Base("WN")
+# The least gain, in nats, that a scan must promise before its switch is worth fitting.
+_STEP_GAIN, _BEND_GAIN, _PULSE_GAIN = 3.0, 1.5, 6.0
+_SPREAD_GAIN, _SPREAD_WINDOW_GAIN = 5.0, 8.0
+
+
+def shifts(parent: Parent) -> Iterator[Move]:
+    """A step, a bend or a temporary shift, on top of what is there."""
+    step, bend, pulse = scans.shifts(parent.posterior)
+    on = (_next_gate(parent, True),)
+    for place, least, label in ((step, _STEP_GAIN, "add a step"), (pulse, _PULSE_GAIN, "add an episode")):
+        if place and place.gain > least:
+            shift = Term(abs(place.size), (), on)
+            yield label, _switched(parent, place, ABRUPT, [*parent.terms, shift])
+            yield label, _switched(parent, place, 1.0, [*parent.terms, shift])
+            # Wandering may have been standing in for the shift, and would hide how much the shift gains.
+            steady = [term for term in parent.terms if term.is_noise or term.periods or term.names in ((), ("LIN",))]
+            if len(steady) < len(parent.terms):
+                noise = Term(parent.error / 2, (_WN,))
+                yield label, _switched(parent, place, ABRUPT, [*steady, noise, shift])
+    if bend and bend.gain > _BEND_GAIN:
+        hinge = Term(abs(bend.size), (Base("LIN"),), on)
+        yield "add a bend", _switched(parent, bend, 1.0, [*parent.terms, hinge])
+    if step and step.gain > 3 * _STEP_GAIN:
+        yield (
+            "split the model at a step",
+            _split(parent, step._replace(size=1.0), parent.terms, Term(abs(step.size), (), on)),
+        )
+
+
+def spreads(parent: Parent) -> Iterator[Move]:
+    """A date or a window at which the one-step errors, or a cycle, change in size."""
+    posterior = parent.posterior
+    x = posterior.design.x
+    moving = [term for term in parent.terms if term.names not in ((), ("LIN",))]
+    for place in _worthwhile(scans.spreads(x, posterior.innovations)):
+        on = (_next_gate(parent, True),)
+        yield "split the model", _split(parent, place, moving)
+        for term in sorted(moving, key=lambda term: bool(term.periods))[:4] if len(moving) > 1 else ():
+            yield "split a term", _split(parent, place, [term])
+        if place.size > 1:
+            burst = Term(parent.error * place.size, (_WN,), on)
+            yield "add a burst of noise", _switched(parent, place, 0.5, [*parent.terms, burst])
+            swing = Term(2 * parent.error * place.size, (parent.parts.wandering("EXP", 3.0),), on)
+            yield "add a disturbance", _switched(parent, place, 0.5, [*parent.terms, swing])
+        else:
+            rest = [_behind(term, _next_gate(parent, False)) if term in moving else term for term in parent.terms]
+            calm = [Term(0.7, (), on), Term(parent.error * place.size, (_WN,), on)]
+            yield "add a calm stretch", _switched(parent, place, _gentle(parent), rest + calm)
+    for term in moving:
+        if term.periods and not term.gates:
+            for place in _worthwhile(scans.spreads(x, posterior.mean([term]))):
+                gated = _behind(term, _next_gate(parent, place.size > 1))
+                others = [other for other in parent.terms if other is not term]
+                yield "switch a cycle off", _switched(parent, place, _gentle(parent), [*others, gated])
+
+
+def sharing(parent: Parent) -> Iterator[Move]:
+    """Put a switch that is already paid for to more use, or less."""
+    parts = parent.parts
+    for number in range(len(parent.model.form.switches)):
+        off, on = Gate(number, False), Gate(number, True)
+        behind = [term for term in parent.terms if off in term.gates or on in term.gates]
+        yield "remove a change", _without(parent, number, False)
+        if any(off in term.gates for term in behind):
+            yield "remove a change", _without(parent, number, True)
+        yield from _moved(parent, number)
+        for term in parent.terms:
+            if not term.gates and term.factors:
+                yield "split a term", parent.swap(term, _behind(term, off), _behind(term, on))
+                if not term.is_noise:
+                    yield "confine a term", parent.swap(term, _behind(term, off))
+                    yield "confine a term", parent.swap(term, _behind(term, on))
+            elif term in behind and len(term.gates) == 1 and term.factors:
+                twins = [other for other in behind if other.names == term.names and len(other.gates) == 1]
+                rest = [other for other in parent.terms if other not in twins]
+                yield "share a term", parent.model.form.only([*rest, _freed(parent, term, ())])
+        for gate in (off, on) if any(off in term.gates for term in behind) else (on,):
+            present = [term.names for term in behind if term.gates == (gate,)]
+            side = Term(gates=(gate,))
+            if () not in present and gate.on:
+                yield "add a step", parent.plus(replace(side, sd=0.5))
+            if ("LIN",) not in present:
+                yield "add a bend", parent.plus(parts.term(0.5, Base("LIN"), like=side))
+            if not {("SE",), ("EXP",)} & set(present):
+                yield "add EXP", parent.plus(parts.term(parent.error, parts.wandering("EXP"), like=side))
+
+
+def outlier_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
+    """The parent with other rows set aside. `restored` is the parent with none."""
+    series, scale = parent.space.series, parent.model.scale
+    found = []
+    for row, miss in scans.outliers(restored.posterior, most=max(1, len(series.x) // 20)):
+        slope = math.exp(scale.log_slope(series.values[row : row + 1])[0])
+        # The miss is converted by the same slope as the row's likelihood would be, so that no scale gains by it.
+        found.append(Outlier(row, max(abs(miss), 1e-9) / slope))
+    counts = {0, 1, 2, len(found) // 2, len(found), len(parent.model.outliers) - 1, len(parent.model.outliers) + 1}
+    for count in sorted(count for count in counts if 0 <= count <= len(found)):
+        model = replace(parent.model, outliers=tuple(sorted(found[:count])))
+        if model.dropped != parent.model.dropped:
+            yield model
+
+
+def _worthwhile(places: tuple[scans.Place | None, scans.Place | None]) -> list[scans.Place]:
+    date, window = places
+    chosen = [date] if date and date.gain > _SPREAD_GAIN else []
+    beats_the_date = window and window.gain > max(_SPREAD_WINDOW_GAIN, date.gain + 3 if date else 0)
+    return [*chosen, window] if window and beats_the_date else chosen
+
+
+def _gentle(parent: Parent) -> float:
+    return max(0.5, parent.space.span / 200)
+
+
+def _next_gate(parent: Parent, on: bool) -> Gate:
+    return Gate(len(parent.model.form.switches), on)
+
+
+def _behind(term: Term, gate: Gate) -> Term:
+    """The term behind one more gate: outermost, so that a bend stays tied to its own switch."""
+    factors = term.factors if term.gates or term.names != ("LIN",) else (Base("LIN"),)
+    return Term(term.sd, factors, (gate, *term.gates))
+
+
+def _freed(parent: Parent, term: Term, gates: tuple[Gate, ...]) -> Term:
+    line = parent.parts.line()
+    return Term(term.sd, tuple(line if f == Base("LIN") and not gates else f for f in term.factors), gates)
+
+
+def _switched(parent: Parent, place: scans.Place, width: float, terms: Sequence[Term]) -> NormalForm:
+    switch = Switch(place.end is not None, place.start, place.end, width)
+    return NormalForm.of(terms, [*parent.model.form.switches, switch])
+
+
+def _split(parent: Parent, place: scans.Place, chosen: Sequence[Term], *extra: Term) -> NormalForm:
+    """Give the chosen terms a twin on the other side of a new switch, scaled by what the scan saw."""
+    x = parent.posterior.design.x
+    share = float(np.mean((x > place.start) & (x < (place.end or math.inf))))
+    outside = 1 / math.sqrt(1 - share + share * place.size**2)
+    terms = [term for term in parent.terms if term not in chosen]
+    for on, ratio in ((False, outside), (True, outside * place.size)):
+        terms += [_behind(replace(term, sd=(term.sd or 1.0) * ratio), _next_gate(parent, on)) for term in chosen]
+    return _switched(parent, place, ABRUPT if extra else _gentle(parent), [*terms, *extra])
+
+
+def _without(parent: Parent, number: int, side: bool) -> NormalForm:
+    """The form in which one side of a switch holds everywhere."""
+    kept = [term for term in parent.terms if Gate(number, not side) not in term.gates]
+    freed = [_freed(parent, term, tuple(gate for gate in term.gates if gate.switch != number)) for term in kept]
+    return parent.model.form.only(term for term in freed if term.factors or term.gates)
+
+
+def _moved(parent: Parent, number: int) -> Iterator[Move]:
+    """An abrupt switch has no gradient towards the next sample, so it is nudged, widened or sharpened by hand."""
+    switches = list(parent.model.form.switches)
+    switch: Any = switches[number]
+    spacing = parent.space.spacing
+    if switch.width < 0.4 * spacing:
+        others = [replace(switch, width=spacing)]
+        for name in switch.parameter_names[:-1]:
+            others += [replace(switch, **{name: getattr(switch, name) + nudge}) for nudge in (-spacing, spacing)]
+    else:
+        others = [replace(switch, width=max(ABRUPT, switch.width / 4))]
+    for other in others:
+        yield "move a change", NormalForm.of(parent.terms, [*switches[:number], other, *switches[number + 1 :]])

@@ -1,0 +1,101 @@
+"""What is believed before seeing the data. Values are standardised, and time is in steps."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statistician.gp.optimiser import Prior
+from statistician.gp.plan import Packed, line_angle, line_frame
+from statistician.kernels.expression import Fixed
+from statistician.kernels.normal_form import NormalForm, Parameter, Term
+from statistician.models.series.workspace import Workspace
+
+ABRUPT = 0.1  # the width of a switch that is complete from one step to the next
+WALK_MEMORY = 10  # RW's lengthscale, in spans of the data
+
+# Nats that each piece of structure must earn before it breaks even.
+_TERM_COST = 1.0
+_FACTOR_COST = 0.7
+_SWITCH_COST = 2.0
+_GATE_COST = 0.5
+_FREE_PERIOD_COST = 1.5
+
+
+class Belief(NamedTuple):
+    """Normal in the engine's coordinate or, when `sd` is infinite, uniform between the bounds."""
+
+    mean: float
+    sd: float
+    lower: float
+    upper: float
+    reach: float = 1.5
+
+
+def prior_for(packed: Packed, space: Workspace) -> Prior:
+    beliefs = np.array([belief(parameter, space) for parameter in packed.free]).reshape(-1, 5)
+    mean, sd, lower, upper, reach = beliefs.T.copy()
+    return Prior(mean, sd**-2.0 * (1.0 if space.by_evidence else 1e-3), lower, upper, reach)
+
+
+def belief(parameter: Parameter, space: Workspace) -> Belief:
+    span, log = space.span, math.log
+    term: Any = parameter.term
+    switch: Any = parameter.switch
+    match parameter.name:
+        case "sd":
+            return _size(term, span)
+        case "lengthscale":
+            return _lengthscale(parameter, space)
+        case "alpha":
+            return Belief(0.0, 1.0, log(0.05), log(50))
+        case "period":  # a step may slip the phase by a quarter of a cycle over the span, and no more
+            period = parameter.value or 2.0
+            longest = max(space.longest_period, period, 2.5)
+            return Belief(log(period), math.inf, log(min(2.0, period)), log(longest), min(0.3 * period / span, 0.1))
+        case "zero":
+            return _angle(term, space)
+        case "width":
+            return Belief(log(0.3 * space.spacing), 2.5, log(ABRUPT / 2), log(max(span / 12, ABRUPT)), 1.0)
+    return Belief(span / 2, math.inf, 0.0, span, max(2 * switch.width, 0.5 * space.spacing))
+
+
+def structure_cost(form: NormalForm) -> float:
+    cost = _SWITCH_COST * len(form.switches)
+    for term in form.terms:
+        cost += _TERM_COST + _FACTOR_COST * max(len(term.factors) - 1, 0) + _GATE_COST * len(term.gates)
+        cost += _FREE_PERIOD_COST * sum(not isinstance(period, Fixed) for period in term.periods)
+    return cost
+
+
+def _size(term: Term, span: float) -> Belief:
+    typical, sd = 0.3, 1.5
+    if "RW" in term.names:
+        typical = 1 / math.sqrt(span)
+    elif term.gates and not term.factors:
+        typical, sd = 1.0, 1.2
+    return Belief(math.log(typical), sd, math.log(1e-6), math.log(1e6 if term.is_noise else 1e3))
+
+
+def _lengthscale(parameter: Parameter, space: Workspace) -> Belief:
+    span, log = space.span, math.log
+    term: Any = parameter.term
+    factor: Any = parameter.factor
+    if factor.name == "PER":
+        return Belief(log(0.8), 1.0, log(0.05), log(30), 1.0)
+    if term.periods:  # a cycle that forgets its shape within one period is not a cycle
+        period = max(term.periods)
+        slower = 4 if factor.name == "EXP" else 1
+        return Belief(log(slower * math.sqrt(10 * period * span)), 1.2, log(slower * period), log(1e3 * span), 1.0)
+    if factor.name == "EXP":
+        return Belief(log(0.4 * math.sqrt(span)), 1.3, log(0.4), log(WALK_MEMORY * span), 1.0)
+    return Belief(log(span**0.65), 1.4, log(0.6), log(20 * span), 0.7)
+
+
+def _angle(term: Term, space: Workspace) -> Belief:
+    if set(term.names) == {"LIN"} or not space.by_evidence:
+        return Belief(0.0, 2.0, -4.0, 4.0, 0.4)
+    # Noise or a cycle may grow or shrink, but not vanish inside the data or just after it.
+    centre, spread = line_frame(space.distinct_x)
+    limits = line_angle(1.4 * space.span, centre, spread), line_angle(-0.02 * space.span, centre, spread)
+    return Belief(0.0, 0.3, *limits, 0.15)

@@ -1,0 +1,177 @@
+"""The scales on which a series may be modelled, and the limits that its values cannot pass."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit
+
+from statistician.errors import InputError
+from statistician.models.series.options import Options
+
+_SIGNED = {
+    "anomaly", "anomalies", "balance", "celsius", "change", "deficit", "delta", "deviation", "diff", "difference",
+    "earnings", "ebit", "ebitda", "fahrenheit", "gain", "growth", "income", "inflation", "loss", "margin", "net",
+    "offset", "pnl", "profit", "profits", "residual", "return", "returns", "spread", "surplus", "temp", "temperature",
+    "temperatures", "tmax", "tmin", "tavg", "yield", "°c", "°f",
+}  # fmt: skip
+_AMOUNTS = {
+    "arrivals", "births", "bookings", "calls", "cases", "clicks", "consumption", "count", "counts", "customers",
+    "deaths", "demand", "downloads", "orders", "passengers", "population", "precipitation", "price", "production",
+    "qty", "quantity", "rain", "rainfall", "revenue", "sales", "sessions", "signups", "sold", "tickets", "traffic",
+    "turnover", "units", "users", "views", "visitors", "visits", "volume",
+}  # fmt: skip
+_SHARES = {
+    "%", "availability", "fraction", "humidity", "occupancy", "pct", "percent", "percentage", "proportion", "share",
+    "uptime", "utilisation", "utilization",
+}  # fmt: skip
+_LEVELS = {"close", "concentration", "index", "level", "population", "ppm", "pressure", "price", "rate", "ratio"}
+_FLOWS = {"earnings", "income", "loss", "profit", "profits"}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """z = (g(y) − centre)/spread, where g is the named transform of y − low, and of high − y for the logit."""
+
+    name: Literal["none", "log", "boxcox", "logit"]
+    power: float = 1.0
+    low: float = 0.0
+    high: float = 0.0
+    centre: float = 0.0
+    spread: float = 1.0
+    cost: float = 0.0  # nats of prior against this scale
+
+    def transform(self, y: np.ndarray) -> np.ndarray:
+        """g(y)."""
+        if self.name == "none":
+            return y
+        if self.name == "boxcox":
+            return ((y - self.low) ** self.power - 1) / self.power
+        return np.log(y - self.low) - (np.log(self.high - y) if self.name == "logit" else 0.0)
+
+    def standardise(self, y: np.ndarray) -> np.ndarray:
+        return (self.transform(y) - self.centre) / self.spread
+
+    def restore(self, z: np.ndarray) -> np.ndarray:
+        g = self.centre + self.spread * np.asarray(z)
+        if self.name == "none":
+            return g
+        if self.name == "boxcox":
+            return self.low + np.maximum(self.power * g + 1, 0) ** (1 / self.power)
+        if self.name == "log":
+            return self.low + np.exp(np.minimum(g, 600))
+        return self.low + (self.high - self.low) * expit(g)
+
+    def log_slope(self, y: np.ndarray) -> np.ndarray:
+        """log dz/dy: what makes likelihoods on different scales comparable."""
+        if self.name == "none":
+            return np.full(len(y), -np.log(self.spread))
+        slope = (self.power - 1) * np.log(y - self.low) - np.log(self.spread)
+        return slope + np.log((self.high - self.low) / (self.high - y)) if self.name == "logit" else slope
+
+    @property
+    def is_proportional(self) -> bool:
+        """Whether a fixed step on this scale is a fixed percentage of the value."""
+        return self.name == "log" and self.low == 0
+
+
+@dataclass(frozen=True)
+class Bounds:
+    low: float | None = None
+    high: float | None = None
+    reason: Literal["none", "given", "name", "counts", "zeros", "scale", "share"] = "none"
+
+    def clip(self, y: np.ndarray) -> np.ndarray:
+        return np.clip(y, -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high)
+
+
+def candidate_scales(name: str, y: np.ndarray, options: Options) -> list[Scale]:
+    """The scales to search over, the plainest first."""
+    _check_bounds(y, options)
+    # A value on its limit has no logarithm, so the limit moves out by the smallest distance seen.
+    low = 0.0 if y.min() != 0 else -float(y[y > 0].min())
+    named: dict[str, list[Scale]] = {"none": [Scale("none")], "log": [], "boxcox": [], "logit": []}
+    if y.min() >= 0:
+        named["log"] = [Scale("log", 0.0, low, cost=0.5)]
+        powers = (0.25, 0.5, 0.75) if options.transform == "boxcox" else (0.5,)
+        named["boxcox"] = [Scale("boxcox", power, low * 3 / 8, cost=1.5) for power in powers]
+    if limits := _share_limits(name, y, options):
+        bottom, top, cost = limits
+        margin = min(y[y > bottom].min() - bottom, top - y[y < top].max()) / 2 * (y.min() == bottom or y.max() == top)
+        named["logit"] = [Scale("logit", 0.0, bottom - margin, top + margin, cost=cost)]
+    if options.transform != "auto":
+        if not named[options.transform]:
+            needs = "--bounds LOW,HIGH" if options.transform == "logit" else f"values of zero or more, not {y.min():g}"
+            raise InputError(f"--transform {options.transform} needs {needs}.")
+        return [_standardised(scale, y) for scale in named[options.transform]]
+    floor = options.bounds[0] if options.bounds else None if _words(name) & _SIGNED else 0.0
+    if floor is None or floor < 0 or is_intermittent(y):
+        named["log"] = named["boxcox"] = []
+    if is_intermittent(y):
+        named["logit"] = []
+    return [_standardised(scale, y) for scales in named.values() for scale in scales]
+
+
+def infer_bounds(name: str, y: np.ndarray, options: Options, favoured: Scale | None) -> Bounds:
+    """The limits for forecasts. `favoured` is the scale that clearly beat the raw one, if any did."""
+    if options.bounds:
+        return Bounds(*options.bounds, "given")
+    limits = _share_limits(name, y, options)
+    if limits and (_words(name) & _SHARES or (favoured and favoured.name == "logit") or np.sum(y == limits[1]) > 1):
+        return Bounds(limits[0], limits[1], "share")
+    if favoured:
+        return Bounds(0.0, None, "scale")
+    if y.min() < 0 or _words(name) & _SIGNED:
+        return Bounds()
+    if _words(name) & (_AMOUNTS | _SHARES):
+        return Bounds(0.0, None, "name")
+    if np.all(y % 1 == 0):
+        return Bounds(0.0, None, "counts")
+    # A quantity free to cross zero would have done so, if it came this close this often.
+    return Bounds(0.0, None, "zeros") if np.sum(y < 0.25 * y.std()) >= max(3, len(y) / 20) else Bounds()
+
+
+def adds_up(name: str, bounds: Bounds) -> bool:
+    """False when a total over time would mean nothing, as for a price or a temperature."""
+    return bounds.high is None and (bool(_words(name) & _FLOWS) or not _words(name) & (_LEVELS | _SHARES | _SIGNED))
+
+
+def is_intermittent(y: np.ndarray) -> bool:
+    """Whether one value, such as zero, fills over half the rows, with others scattered through them."""
+    usual = y == np.median(y)
+    return bool(usual.mean() > 0.5 and np.sum(usual[1:] != usual[:-1]) > 4)
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"°[cf]|[a-z]+|%", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower()))
+
+
+def _share_limits(name: str, y: np.ndarray, options: Options) -> tuple[float, float, float] | None:
+    """The range of a share, and the prior cost of believing it."""
+    if options.bounds:
+        low, high = options.bounds
+        return None if low is None or high is None else (low, high, 0.0)
+    top = 1.0 if y.max() <= 1 and not _words(name) & {"%", "pct", "percent", "percentage"} else 100.0
+    if y.min() < 0 or y.max() > top or _words(name) & _SIGNED:
+        return None
+    if _words(name) & _SHARES or options.transform == "logit":
+        return 0.0, top, 0.0
+    crowds_the_top = np.sum(top - y < 0.5 * y.std()) >= 3 and not _words(name) & _AMOUNTS
+    return (0.0, top, 2.0) if crowds_the_top else None
+
+
+def _check_bounds(y: np.ndarray, options: Options) -> None:
+    outside = y != Bounds(*(options.bounds or (None, None))).clip(y)
+    if outside.any():
+        raise InputError(f"The value {y[outside][0]:g} lies outside --bounds.")
+
+
+def _standardised(scale: Scale, y: np.ndarray) -> Scale:
+    """Centre and spread come from winsorised values, so that a gross outlier does not set the priors."""
+    g = scale.transform(y)
+    trim = max(1, len(g) // 40)
+    bulk = np.clip(g, *np.sort(g)[[trim, -trim - 1]])
+    bulk = bulk if np.ptp(bulk) > 0 and not is_intermittent(y) else g
+    reach = np.ptp(bulk)  # dividing first keeps squares of huge or tiny values in range
+    return replace(scale, centre=float(bulk.mean()), spread=float(((bulk - bulk.mean()) / reach).std() * reach))

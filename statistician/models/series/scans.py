@@ -1,0 +1,137 @@
+"""Where a new piece of structure would help most, read off a fitted model for every place at once.
+
+Adding a regressor u to a model gains about ½(uᵀα)²/(uᵀK⁻¹u) nats, at a size of uᵀα/(uᵀK⁻¹u).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statistician.gp.posterior import Posterior
+
+_MAX_GRID = 1 << 14
+_OUTLIER_SCORE = 3.6
+
+
+class Peak(NamedTuple):
+    period: float
+    gain: float
+    size: float
+
+
+class Place(NamedTuple):
+    start: float
+    end: float | None
+    gain: float
+    size: float  # of a shift; or the ratio of deviations, inside to outside
+
+
+def periods(posterior: Posterior, longest: float, count: int) -> list[Peak]:
+    """The highest peaks of the whitened periodogram: u is a sinusoid, and uᵀK⁻¹u comes from K⁻¹ summed by lag."""
+    x = posterior.design.x - posterior.design.x[0]
+    tick = max(1.0 if np.all(x % 1 == 0) else 0.25, x[-1] / _MAX_GRID)
+    slots = np.round(x / tick).astype(np.int64)
+    length = 1 << int(np.ceil(np.log2(8 * (slots[-1] + 1))))
+    power = np.abs(np.fft.rfft(np.bincount(slots, posterior.alpha), length)) ** 2
+    by_lag = np.bincount(np.abs(slots[:, None] - slots).ravel(), posterior.precision.ravel())
+    expected = np.maximum(np.fft.rfft(by_lag, length).real, 1e-300)
+    gain = power / expected
+    padded = np.concatenate([[np.inf], gain, [0.0]])
+    lengths = tick * length / np.maximum(np.arange(len(gain)), 1e-9)
+    peaks = np.flatnonzero((gain > padded[:-2]) & (gain >= padded[2:]) & (lengths >= 2) & (lengths <= longest))
+    best = peaks[np.argsort(-gain[peaks], kind="stable")[:count]]
+    return [Peak(float(lengths[i]), float(gain[i]), float(np.sqrt(2 * power[i]) / expected[i])) for i in best]
+
+
+def shifts(posterior: Posterior) -> tuple[Place | None, Place | None, Place | None]:
+    """The best step, bend and temporary shift."""
+    x, alpha, precision = posterior.design.x, posterior.alpha, posterior.precision
+    n, edges = len(x), _edges(x)
+    # Sums over rows from i onwards, and over blocks from (i, j) onwards.
+    tail, block = _from_end(alpha), _from_end(_from_end(precision).T)
+    inner = np.diag(block)
+    allowed = np.isfinite(edges) & (np.arange(n) <= n - 2) & (np.arange(n) >= 2)
+    step = _best(tail, inner, allowed, edges)
+
+    t = (x - x.mean()) / np.ptp(x)
+    centres = np.nan_to_num((edges - x.mean()) / np.ptp(x))
+    cross = np.diag(_from_end(_from_end(precision * t).T))
+    square = np.diag(_from_end(_from_end(precision * np.outer(t, t)).T))
+    norm = square - 2 * centres * cross + centres**2 * inner
+    roomy = allowed & (np.arange(n) <= n - 6) & (np.arange(n) >= 6)
+    bend = _best(_from_end(alpha * t) - centres * tail, norm, roomy, edges)
+
+    lengths = np.arange(n) - np.arange(n)[:, None]
+    open_ = np.isfinite(edges)[:, None] & np.isfinite(edges) & (lengths >= 2) & (lengths <= n // 2)
+    pulse = _best(tail[:, None] - tail, inner[:, None] + inner - 2 * block, open_, edges)
+    return step, bend and bend._replace(size=bend.size / np.ptp(x)), pulse
+
+
+def spreads(x: np.ndarray, errors: np.ndarray) -> tuple[Place | None, Place | None]:
+    """The best date, and the best window, at which zero-mean `errors` change in size."""
+    n, edges = len(x), _edges(x)
+    cuts = np.flatnonzero(np.isfinite(edges))
+    cuts = np.append(cuts[:: 1 + n // 200], n)
+    squares = np.concatenate([[0.0], np.cumsum(errors**2 + 1e-6 * np.mean(errors**2) + 1e-300)])
+    length = cuts - cuts[:, None]
+    allowed = (length >= 3) & (length <= n - 8)
+    length = np.where(allowed, length, 1)
+    held = np.where(allowed, squares[cuts] - squares[cuts][:, None], squares[-1] / n)
+    inside, outside = np.maximum(held, 1e-300) / length, np.maximum(squares[-1] - held, 1e-300) / (n - length)
+    gain = (n * np.log(squares[-1] / n) - length * np.log(inside) - (n - length) * np.log(outside)) / 2
+    gain = np.where(allowed & ((length >= 8) | (inside > outside)), gain, 0.0)
+
+    def place(a: int, b: int, end: float | None) -> Place | None:
+        ratio = float(np.sqrt(inside[a, b] / outside[a, b]))
+        return Place(float(edges[cuts[a]]), end, float(gain[a, b]), ratio) if gain[a, b] > 0 else None
+
+    if len(cuts) < 3:
+        return None, None
+    a, b = np.unravel_index(np.argmax(gain[:, :-1]), (len(cuts), len(cuts) - 1))
+    return place(int(np.argmax(gain[:, -1])), -1, None), place(int(a), int(b), float(edges[cuts[b]]))
+
+
+def outliers(posterior: Posterior, most: int) -> list[tuple[int, float]]:
+    """Rows far from their prediction by all the others, worst first, each with its miss.
+
+    The miss of row i is αᵢ/(K⁻¹)ᵢᵢ. Each row found is removed before the next, so it cannot frame its neighbours.
+    """
+    alpha, diagonal = posterior.alpha.copy(), np.diag(posterior.precision).copy()
+    kept = np.ones(len(alpha), bool)
+    found: list[int] = []
+    removed: list[np.ndarray] = []
+    while len(found) < most:
+        scores = np.abs(alpha) / np.sqrt(np.maximum(diagonal, 1e-300)) * kept
+        worst = int(np.argmax(scores))
+        # The bulk sets the yardstick, because the fitted noise is itself swollen by the outliers.
+        if scores[worst] <= _OUTLIER_SCORE * max(np.quantile(scores[kept], 0.68), 1e-6):
+            break
+        column = posterior.precision[worst] - sum(earlier * earlier[worst] for earlier in removed)
+        if column[worst] <= 0:
+            break
+        alpha -= column * alpha[worst] / column[worst]
+        diagonal -= column**2 / column[worst]
+        removed.append(column / np.sqrt(column[worst]))
+        found.append(worst)
+        kept[worst] = False
+    misses = np.linalg.lstsq(posterior.precision[np.ix_(found, found)], posterior.alpha[found])[0] if found else []
+    return [(row, float(miss)) for row, miss in zip(found, misses, strict=True)]
+
+
+def _edges(x: np.ndarray) -> np.ndarray:
+    """(n,): the time just before each row; NaN where there is no gap to put a switch in."""
+    return np.concatenate([[np.nan], np.where(np.diff(x) > 0, (x[1:] + x[:-1]) / 2, np.nan)])
+
+
+def _from_end(values: np.ndarray) -> np.ndarray:
+    return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
+
+
+def _best(projection: np.ndarray, norm: np.ndarray, allowed: np.ndarray, edges: np.ndarray) -> Place | None:
+    allowed = allowed & (norm > 0)
+    if not allowed.any():
+        return None
+    gain = np.where(allowed, projection**2 / np.where(allowed, 2 * norm, 1.0), -1.0)
+    where = np.unravel_index(np.argmax(gain), gain.shape)
+    end = float(edges[where[1]]) if len(where) == 2 else None
+    return Place(float(edges[where[0]]), end, float(gain[where]), float(projection[where] / norm[where]))

@@ -1,0 +1,158 @@
+"""The kernel search: where it starts, which children a model has, and which models are allowed."""
+
+import itertools
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from statistician.errors import InputError
+from statistician.kernels.expression import Base, Fixed
+from statistician.kernels.normal_form import Gate, NormalForm, Term
+from statistician.models.series import change_moves, moves
+from statistician.models.series.fitting import Candidate, Fit, Race, model_key
+from statistician.models.series.given import starts_for
+from statistician.models.series.moves import Parent, Parts
+from statistician.models.series.workspace import Model, Workspace
+from statistician.search.beam import Limits, Outcome, beam_search
+from statistician.search.workers import Mapper, Progress
+
+_MAX_TERMS = 12
+_CLEAR_GAIN = 2.0
+_LIMITS = {
+    "quick": Limits(width=1, rounds=5, min_gain=1.0),
+    "normal": Limits(width=1, rounds=16, min_gain=0.3),
+    "thorough": Limits(width=3, rounds=24, patience=2, min_gain=0.1),
+}
+_FINALISTS = {"quick": 3, "normal": 5, "thorough": 16}
+
+
+def search(space: Workspace, mapper: Mapper = map, progress: Progress = lambda message: None) -> Outcome[Fit]:
+    finalists = _FINALISTS[space.options.effort]
+    grammar, race = Grammar(space), Race(space, mapper, finalists)
+
+    limits = _LIMITS[space.options.effort]
+    failed: set[Hashable] = set()
+
+    def score(candidates: Sequence[Candidate]) -> list[Fit]:
+        # An edit that did not help an earlier model seldom helps this one, so it waits until nothing else does.
+        best, waiting = race.best, [candidate for candidate in candidates if candidate.edit in failed]
+        fits = [fit for fit in race([c for c in candidates if c.edit not in failed]) if grammar.admits(fit)]
+        if all(fit.score > best - _CLEAR_GAIN for fit in fits):
+            fits += [fit for fit in race(waiting) if grammar.admits(fit)]
+        failed.update(candidate.edit for candidate in candidates if candidate.edit)
+        failed.difference_update(fit.start.edit for fit in fits if fit.hope < fit.start.to_beat)
+        space.forget_views()
+        if not fits and not grammar.settled:
+            raise InputError("No model could be fitted to these values. With --kernel, check its parameters.")
+        return fits
+
+    def report(number: int, leader: Fit) -> None:
+        progress(f"Round {number + 1}: {leader.model.form}")
+
+    outcome = beam_search(grammar.starts(), grammar.expand, score, limits, report)
+    distinct: dict[Hashable, Fit] = {}
+    for fit in sorted(race.finish(outcome.models, 3 * finalists), key=lambda fit: fit.score):
+        if grammar.admits(fit):
+            distinct.setdefault(fit.key, fit)
+    models = list(distinct.values()) or outcome.models
+    leaders = [fit for fit in outcome.leaders if fit.score > models[0].score and fit.key != models[0].key]
+    return Outcome(models, [*leaders, models[0]], outcome.tried)
+
+
+class Grammar:
+    def __init__(self, space: Workspace) -> None:
+        self.space, self.parts = space, Parts(space)
+        self.given = space.options.kernel is not None
+        self.names = {*space.options.base, "WN"}
+        self.settled: set[Hashable] = set()
+
+    def starts(self) -> list[Candidate]:
+        """The dull explanations, with and without a trend and the calendar's cycles."""
+        parts, noise = self.parts, Term(0.4, (Base("WN"),))
+        if self.given:
+            plain = Parent(Model(NormalForm.of([noise]), self.space.scales[0]), self.space, parts)
+            forms = starts_for(plain)
+        else:
+            trends = [[], [parts.term(0.7, parts.line())]]
+            dull = [[], [parts.term(0.5, parts.wandering("EXP"))], [parts.term(0.7, parts.wandering("RW"))]]
+            calendar = [parts.term(0.4, parts.cycle(Fixed(period))) for period in self.space.cycles.values()]
+            choices = itertools.product(trends, dull, [[], calendar] if calendar else [[]])
+            forms = [form for a, b, c in choices if self._allows(form := NormalForm.of([*a, *b, *c, noise]))]
+        scales = [scale for scale in self.space.scales if scale.name != "boxcox"] or self.space.scales[:1]
+        return [Candidate(Model(form, scale), "start") for scale in scales for form in forms]
+
+    def expand(self, fit: Fit) -> list[Candidate]:
+        fresh = []
+        for model, move, *_ in dict.fromkeys(self._children(fit)):
+            key = model_key(model, self.space.span)
+            if key not in self.settled or move == "move a change":
+                fresh.append(Candidate(model, move, (move, key ^ fit.key), fit.score))
+        return fresh
+
+    def admits(self, fit: Fit) -> bool:
+        """Whether a fit stayed meaningful. Remembers converged ones, so that they are not fitted again."""
+        if not math.isfinite(fit.score) or not (self.given or self._switches_hold_data(fit.model.form)):
+            return False
+        if fit.optimum.converged:
+            self.settled.add(fit.key)
+        return True
+
+    def _children(self, fit: Fit) -> Iterator[Candidate]:
+        model, space = fit.model, self.space
+        parent = Parent(model, space, self.parts)
+        restored = Parent(replace(model, outliers=()), space, self.parts) if model.outliers else parent
+        if not fit.optimum.converged:
+            yield Candidate(model, "refit")
+        for scale in space.scales:
+            if scale != model.scale:
+                yield Candidate(replace(model, scale=scale), "change the scale")
+        if space.by_evidence and not space.intermittent:
+            for other in change_moves.outlier_sets(parent, restored):
+                yield Candidate(other, "set outliers aside")
+        if self.given:
+            return
+        families = [moves.removals, moves.replacements, moves.additions, moves.cycles, moves.multiplications]
+        families += [change_moves.shifts, *(() if space.intermittent else (change_moves.spreads, change_moves.sharing))]
+        # What looked like outliers may be an episode, a late step, a spiky cycle or a noisy stretch.
+        second_looks = [moves.cycles, change_moves.shifts, change_moves.spreads] if model.outliers else []
+        for source, family in [*((parent, f) for f in families), *((restored, f) for f in second_looks)]:
+            for label, form in family(source):
+                if self._allows(form):
+                    yield Candidate(replace(source.model, form=form), label)
+
+    def _allows(self, form: NormalForm) -> bool:
+        used = {name for term in form.terms for name in term.names or ("C",)}
+        used |= {"CW" if switch.window else "CP" for switch in form.switches}
+        walks = [term.gates for term in form.terms if term.names == ("RW",)]
+        lines = [term.gates for term in form.terms if term.names == ("LIN",)]
+        return (
+            used <= self.names
+            and len(form.terms) <= _MAX_TERMS
+            and len(set(walks)) == len(walks)
+            and len(set(lines)) == len(lines)
+            and _covers([set(term.gates) for term in form.terms if term.is_noise])
+        )
+
+    def _switches_hold_data(self, form: NormalForm) -> bool:
+        """Two times or more on each side of every switch: one alone is an outlier, not a change."""
+        x = self.space.distinct_x
+        switches: Any = form.switches
+        for switch in switches:
+            before, through = np.searchsorted(x, [switch.start, switch.end if switch.window else np.inf])
+            if through - before < 2 or (not 1 <= before < through < len(x) if switch.window else before < 2):
+                return False
+        return True
+
+
+def _covers(gate_sets: list[set[Gate]]) -> bool:
+    """Whether at every time at least one of the sets of gates is open."""
+    if not gate_sets or not all(gate_sets):
+        return bool(gate_sets)
+    switch = min(gate_sets[0]).switch
+    return all(
+        _covers([gates - {Gate(switch, on)} for gates in gate_sets if Gate(switch, not on) not in gates])
+        for on in (False, True)
+    )

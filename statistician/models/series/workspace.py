@@ -1,0 +1,97 @@
+"""A series as the search sees it: on each scale, with or without its outliers."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from statistician.data.series import Series
+from statistician.gp.design import Design, arrange
+from statistician.gp.plan import Background
+from statistician.gp.posterior import Posterior
+from statistician.kernels.normal_form import NormalForm
+from statistician.models.series.options import Options
+from statistician.models.series.scales import Scale, candidate_scales, is_intermittent
+
+_LEVEL_VARIANCE = 25.0  # wide enough that the unknown level favours no model
+_MIN_JITTER = 1e-8
+
+
+class Outlier(NamedTuple):
+    row: int
+    miss: float  # how far it lay from its expected value when it was set aside, in the data's units
+
+
+@dataclass(frozen=True)
+class Model:
+    """A kernel, the scale it describes, and the rows it leaves out. Sizes are on the standardised scale."""
+
+    form: NormalForm
+    scale: Scale
+    outliers: tuple[Outlier, ...] = ()
+
+    @property
+    def dropped(self) -> tuple[int, ...]:
+        return tuple(outlier.row for outlier in self.outliers)
+
+
+class View(NamedTuple):
+    rows: np.ndarray  # the series' rows that are kept
+    design: Design
+    y: np.ndarray  # standardised
+    background: Background
+    log_slope: float  # Σ log dz/dy over those rows
+
+
+@dataclass
+class Workspace:
+    series: Series
+    options: Options
+    _designs: dict[tuple[int, ...], Design] = field(default_factory=dict)
+    _views: dict[tuple[Scale, tuple[int, ...]], View] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.span = self.series.span
+        self.distinct_x = np.unique(self.series.x)
+        self.spacing = float(np.median(np.diff(self.distinct_x)))
+        self.scales = candidate_scales(self.series.name, self.series.values, self.options)
+        self.intermittent = is_intermittent(self.series.values)
+        self.by_evidence = self.options.criterion == "evidence"
+        # One cycle proves nothing. A period that the calendar vouches for needs two, and any other three.
+        self.cycles = {name: p for name, p in self.series.axis.cycles.items() if 2 * p <= self.span + 1}
+        self.longest_period = self.span / 3
+
+    def view(self, model: Model) -> View:
+        key = (model.scale, model.dropped)
+        if (view := self._views.get(key)) is None:
+            rows = np.delete(np.arange(len(self.series.x)), model.dropped)
+            if (design := self._designs.get(model.dropped)) is None:
+                design = self._designs[model.dropped] = arrange(self.series.x[rows])
+            values = self.series.values[rows]
+            y = model.scale.standardise(values)
+            background = Background(_LEVEL_VARIANCE if self.by_evidence else 1e-12, _rounding_variance(y))
+            view = self._views[key] = View(rows, design, y, background, float(model.scale.log_slope(values).sum()))
+        return view
+
+    def forget_views(self) -> None:
+        """Free the n × n lag indexes, one for each set of outliers tried."""
+        self._views.clear()
+        self._designs.clear()
+
+    def posterior(self, model: Model) -> Posterior:
+        view = self.view(model)
+        return Posterior(model.form, view.design, view.y, view.background)
+
+    def outlier_cost(self, model: Model) -> float:
+        """−log of the prior for which rows are outliers, and of a scale-free density 1/(5|miss|) for their values."""
+        n, k = len(self.series.x), len(model.outliers)
+        return math.log(math.comb(n, k)) + 1.5 * math.log(1 + k) + sum(math.log(5 * o.miss) for o in model.outliers)
+
+
+def _rounding_variance(y: np.ndarray) -> float:
+    """Rounded values are known only to their last digit. Without this floor, a run of ties has infinite likelihood."""
+    distinct = np.unique(y)
+    if len(distinct) > 0.9 * len(y) or len(distinct) < 2:
+        return _MIN_JITTER
+    return max(_MIN_JITTER, min(float(np.diff(distinct).min()), 1.0) ** 2 / 12)

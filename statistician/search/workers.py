@@ -1,0 +1,31 @@
+"""Threads for work that releases the interpreter's lock."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+Progress = Callable[[str], None]
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def workers(jobs: int | None = None) -> Iterator[Mapper]:
+    """An ordered `map` over so many threads. BLAS keeps to one thread, so results do not depend on `jobs`."""
+    jobs = jobs or available_cores()
+    with threadpool_limits(1, "blas"):
+        if jobs == 1:
+            yield map
+            return
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            yield pool.map
+        finally:
+            pool.shutdown(cancel_futures=True)
