@@ -1,1 +1,23 @@
 """An automatic statistician: from a data file to a plain-English report."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from statistician.errors import InputError
+
+if TYPE_CHECKING:
+    from statistician.api.series import analyze, load
+
+__all__ = ["InputError", "analyze", "load"]
+_HOMES = {"analyze": "statistician.api.series", "load": "statistician.api.series"}
+
+
+def __getattr__(name: str) -> Any:
+    # The numerical libraries take a second to import, which `statistician --help` should not wait for.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'statistician' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

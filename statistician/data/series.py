@@ -13,6 +13,7 @@ from statistician.errors import InputError
 class Source:
     name: str
     sha256: str
+    flags: tuple[str, ...] = ()  # the options that it was read with
 
 
 @dataclass(frozen=True)

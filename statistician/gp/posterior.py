@@ -9,6 +9,7 @@ from scipy.linalg import solve_triangular
 from statistician.gp import dense
 from statistician.gp.design import Design
 from statistician.gp.native import cholesky, invert
+from statistician.gp.plain import switch_weight
 from statistician.gp.plan import Background, pack
 from statistician.kernels.normal_form import NormalForm, Term
 
@@ -64,6 +65,14 @@ class Posterior:
 
     def prior_covariance(self, terms: Sequence[Term], design: Design | None = None) -> np.ndarray:
         return covariance(NormalForm(tuple(terms), self.form.switches), design or self.design, Background())
+
+    def exposure(self, term: Term) -> np.ndarray:
+        """(n,): how far the term's gates are open at each row."""
+        weight = np.ones(len(self.y))
+        for switch, on in term.gates:
+            s = switch_weight(self.form.switches[switch], self.design.x)
+            weight *= s if on else 1 - s
+        return weight
 
     def mean(self, terms: Sequence[Term]) -> np.ndarray:
         """(n,): the sum f of some terms, K_f α."""

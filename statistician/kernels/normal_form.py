@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -67,7 +68,9 @@ class NormalForm:
                 merged.append(term)
             else:
                 merged[twin] = replace(term, sd=_combined([term.sd, merged[twin].sd], 2))
-        used = sorted({gate.switch for term in merged for gate in term.gates}, key=lambda i: switches[i].start or 0)
+        uses = Counter(gate.switch for term in merged for gate in term.gates)
+        merged = [_widest_gate_first(term, uses) if len(term.gates) > 1 else term for term in merged]
+        used = sorted(uses, key=lambda i: switches[i].start or 0)
         if used != list(range(len(switches))):
             merged = [replace(t, gates=tuple(Gate(used.index(i), on) for i, on in t.gates)) for t in merged]
         return NormalForm(tuple(sorted(merged, key=_reading_order)), tuple(switches[i] for i in used))
@@ -177,6 +180,13 @@ def _simplified(term: Term) -> Term:
             factors = [factor for factor in factors if factor.name != name] + [Base(name, lengthscale=lengthscale)]
     factors.sort(key=lambda factor: (_FACTOR_ORDER[factor.name], factor.period or 0))
     return Term(sd, tuple(factors), term.gates)
+
+
+def _widest_gate_first(term: Term, uses: Counter[int]) -> Term:
+    """So that a shared switch is written once. A LIN with no zero stays tied to its innermost switch."""
+    movable = len(term.gates) - any(factor.name == "LIN" and factor.zero is None for factor in term.factors)
+    outer = sorted(term.gates[:movable], key=lambda gate: -uses[gate.switch])
+    return replace(term, gates=(*outer, *term.gates[movable:]))
 
 
 def _differ_only_in_size(a: Term, b: Term) -> bool:

@@ -31,7 +31,6 @@ class Limits:
 class Outcome(Generic[Model]):
     models: list[Model]  # the best fit of every model tried, best first
     leaders: list[Model]  # the best so far, each time that it changed
-    tried: int
 
 
 def beam_search(
@@ -49,9 +48,8 @@ def beam_search(
     best: dict[Hashable, Model] = {}
     expanded: set[Hashable] = set()
     leaders: list[Model] = []
-    candidates, tried, idle = starts, 0, 0
+    candidates, idle = starts, 0
     for number in range(limits.rounds + 1):
-        tried += len(candidates)
         for model in score(candidates):
             if model.key not in best or model.score < best[model.key].score:
                 best[model.key] = model
@@ -67,4 +65,4 @@ def beam_search(
             break
         expanded.update(model.key for model in beam)
         candidates = [candidate for model in beam for candidate in expand(model)]
-    return Outcome(ranked, leaders, tried)
+    return Outcome(ranked, leaders)

@@ -77,10 +77,6 @@ def sharing(parent: Parent) -> Iterator[Move]:
     for number in range(len(parent.model.form.switches)):
         off, on = Gate(number, False), Gate(number, True)
         behind = [term for term in parent.terms if off in term.gates or on in term.gates]
-        yield "remove a change", _without(parent, number, False)
-        if any(off in term.gates for term in behind):
-            yield "remove a change", _without(parent, number, True)
-        yield from _moved(parent, number)
         for term in parent.terms:
             if not term.gates and term.factors:
                 yield "split a term", parent.swap(term, _behind(term, off), _behind(term, on))
@@ -100,6 +96,19 @@ def sharing(parent: Parent) -> Iterator[Move]:
                 yield "add a bend", parent.plus(parts.term(0.5, Base("LIN"), like=side))
             if not {("SE",), ("EXP",)} & set(present):
                 yield "add EXP", parent.plus(parts.term(parent.error, parts.wandering("EXP"), like=side))
+
+
+def removals(parent: Parent) -> Iterator[Move]:
+    """Each switch taken away, taken away with a random walk in its place, or moved."""
+    for number in range(len(parent.model.form.switches)):
+        form = _without(parent, number, False)
+        yield "remove a change", form
+        if any(Gate(number, False) in term.gates for term in parent.terms):
+            yield "remove a change", _without(parent, number, True)
+        elif not any("RW" in term.names for term in form.terms):
+            walk = parent.parts.term(0.5, parent.parts.wandering("RW"))
+            yield "replace a change with RW", form.only([*form.terms, walk])
+        yield from _moved(parent, number)
 
 
 def outlier_sets(parent: Parent, restored: Parent) -> Iterator[Model]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from statistician.gp import toeplitz
 from statistician.gp.likelihood import pose
 from statistician.gp.optimiser import Optimum, Prior, begin, improve, penalty
 from statistician.gp.plan import Packed, pack
@@ -83,9 +84,13 @@ class Race:
     def __init__(self, space: Workspace, mapper: Mapper, finalists: int) -> None:
         self.space, self.mapper, self.finalists = space, mapper, finalists
         self.best = math.inf
+        self.tried = 0
+        self.work = 0.0  # in dense fits of 1,000 points: a measure of time that is the same on every machine
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[Fit]:
         fits = [fit for fit in self.mapper(self._open, candidates) if math.isfinite(fit.score)]
+        self.tried += len(candidates)
+        self.work += sum(map(self._cost, fits))
         fits = self._heat(fits, places=max(3 * self.finalists, len(fits) // 4), steps=3, margin=5 * _CONTENDING)
         return self._heat(fits, places=self.finalists, steps=30, margin=2 * _CONTENDING)
 
@@ -99,6 +104,10 @@ class Race:
         chosen = sorted(running, key=lambda fit: fit.hope)[:places]
         advanced = dict(zip(chosen, self.mapper(lambda fit: self._advance(fit, steps), chosen), strict=True))
         return [advanced.get(fit, fit) for fit in fits]
+
+    def _cost(self, fit: Fit) -> float:
+        size = len(self.space.series.x) / 1000
+        return size**2 / 8 if toeplitz.applies(fit.packed.plan, self.space.view(fit.start.model).design) else size**3
 
     def _open(self, candidate: Candidate) -> Fit:
         view = self.space.view(candidate.model)

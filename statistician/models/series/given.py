@@ -5,26 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from statistician.errors import InputError
-from statistician.kernels.expression import WN, Base, Fixed, Switch
-from statistician.kernels.normal_form import NormalForm, Term, normal_form
-from statistician.kernels.parser import parse
+from statistician.kernels.expression import Base, Fixed, Switch
+from statistician.kernels.normal_form import NormalForm, Term
 from statistician.models.series import scans
 from statistician.models.series.moves import Parent
+from statistician.models.series.options import given_form
 from statistician.models.series.workspace import Model
 
 _STARTS = 16
-
-
-def given_form(text: str) -> NormalForm:
-    """The structure to fit. Data always have some noise, so a structure without any gains a WN."""
-    kernel = parse(text)
-    form = normal_form(kernel)
-    for term in form.terms:
-        loose_zero = any(factor.name == "LIN" and not isinstance(factor.zero, Fixed) for factor in term.factors)
-        if isinstance(term.sd, Fixed) and loose_zero:
-            raise InputError("A term with a LIN can have a Fixed sd only when the LIN's zero is Fixed too.")
-    return form if any(term.is_noise for term in form.terms) else normal_form(kernel + WN)
 
 
 def starts_for(plain: Parent) -> list[NormalForm]:

@@ -1,5 +1,6 @@
 """The grammar's moves: add, multiply, replace and remove. Each child starts from its parent's parameters."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -79,8 +80,21 @@ class Parent:
         return float(np.median(self.posterior.step_sd))
 
     @cached_property
+    def home(self) -> Term:
+        """A term whose gates new terms should share: where the series falls silent, an ungated term cannot fit."""
+        moving = [term for term in self.terms if not term.is_noise and term.names not in ((), ("LIN",))]
+        if not moving or not all(term.gates for term in moving):
+            return Term()
+        widest = max(moving, key=lambda term: self.posterior.exposure(term).sum())
+        return widest if self.posterior.exposure(widest).mean() > 0.5 else Term()
+
+    @cached_property
     def peaks(self) -> list[scans.Peak]:
-        return [peak for peak in scans.periods(self.posterior, self.space.longest_period, 3) if peak.gain > _PEAK_GAIN]
+        weight = self.posterior.exposure(self.home) if self.home.gates else None
+        return [p for p in scans.periods(self.posterior, self.space.longest_period, 3, weight) if p.gain > _PEAK_GAIN]
+
+    def add(self, size: float, *factors: Base) -> NormalForm:
+        return self.plus(self.parts.term(size, *factors, like=self.home))
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -103,50 +117,47 @@ class Parent:
 
 def additions(parent: Parent) -> Iterator[Move]:
     parts, error = parent.parts, parent.error
-    present = [term.names for term in parent.terms if not term.gates]
+    present = [term.names for term in parent.terms if term.gates in ((), parent.home.gates)]
     if ("LIN",) not in present:
         yield "add LIN", parent.plus(parts.term(0.7, parts.line()))
-    if ("RW",) not in present:
-        yield "add RW", parent.plus(parts.term(0.1 * error * math.sqrt(parts.span), parts.wandering("RW")))
-    if ("EXP",) not in present:
-        yield "add EXP", parent.plus(parts.term(error, parts.wandering("EXP", parts.short)))
     if () not in present and not parent.space.by_evidence:
         yield "add C", parent.plus(parts.term(0.7))
-    yield "add SE", parent.plus(parts.term(0.7, parts.wandering("SE", parts.span / 5)))
-    yield "add SE", parent.plus(parts.term(max(error, 0.1), parts.wandering("SE", parts.span / 25)))
-    yield "add SE", parent.plus(parts.term(0.7 * error, parts.wandering("SE", 1.5)))
+    if ("RW",) not in present:
+        yield "add RW", parent.add(0.1 * error * math.sqrt(parts.span), parts.wandering("RW"))
+    if ("EXP",) not in present:
+        yield "add EXP", parent.add(error, parts.wandering("EXP", parts.short))
     if not any(set(names) & set(WANDERING) for names in present):
-        yield "add RQ", parent.plus(parts.term(error, parts.wandering("RQ")))
+        yield "add RQ", parent.add(error, parts.wandering("RQ"))
+    yield "add a slow SE", parent.plus(parts.term(0.7, parts.wandering("SE", parts.span / 5)))
+    yield "add SE", parent.add(max(error, 0.1), parts.wandering("SE", parts.span / 25))
+    yield "add a fast SE", parent.add(0.7 * error, parts.wandering("SE", 1.5))
 
 
 def cycles(parent: Parent) -> Iterator[Move]:
     parts = parent.parts
-    calendar = [p for p in parent.space.cycles.values() if not parent.has_period(p)]
-    for period in calendar:
-        yield "add PER", parent.plus(parts.term(parent.error, parts.cycle(Fixed(period))))
-        yield "add SE*PER", parent.plus(parts.term(parent.error, parts.drift("SE", period), parts.cycle(Fixed(period))))
+    for known in parent.space.cycles.values():
+        if not parent.has_period(known):
+            yield "add PER", parent.add(parent.error, parts.cycle(Fixed(known)))
+            yield "add SE*PER", parent.add(parent.error, parts.drift("SE", known), parts.cycle(Fixed(known)))
     fresh = [peak for peak in parent.peaks if not parent.has_period(peak.period)]
-    for rank, (period, _, size) in enumerate(fresh):
-        yield "add PER", parent.plus(parts.term(size, parts.cycle(period, 2.0)))
-        if rank == 0:
-            loose = parts.wandering("SE", 3 * period)
-            yield "add SE*PER", parent.plus(parts.term(1.5 * size, loose, parts.cycle(period, 2.0)))
+    for period, _, size in fresh:
+        yield "add PER", parent.add(size, parts.cycle(period, 2.0))
+    for period, _, size in fresh[:1]:
+        yield "add SE*PER", parent.add(1.5 * size, parts.wandering("SE", 3 * period), parts.cycle(period, 2.0))
     # A spiky cycle spreads its power over harmonics, so two peaks may be multiples of one lower frequency.
-    if len(fresh) > 1:
-        first, second = fresh[0].period, fresh[1].period
-        for multiple in range(2, 8):
-            period = multiple * first
-            if abs(period / second - round(period / second)) < period / parts.span / 2:
-                if period <= parent.space.longest_period and not parent.has_period(period):
-                    yield "add PER", parent.plus(parts.term(2 * fresh[0].size, parts.cycle(period, 0.5)))
-                break
+    for first, second in itertools.pairwise(fresh[:2]):
+        shared = (multiple * first.period for multiple in range(2, 8))
+        period = next((p for p in shared if abs(math.remainder(p / second.period, 1)) < p / parts.span / 2), math.inf)
+        if period <= parent.space.longest_period and not parent.has_period(period):
+            yield "add PER", parent.add(2 * first.size, parts.cycle(period, 0.5))
 
 
 def multiplications(parent: Parent) -> Iterator[Move]:
     parts = parent.parts
     for term in parent.terms:
         wanders = set(term.names) & set(WANDERING)
-        if "LIN" not in term.names and term.factors:
+        # RW stands on a vast constant, which a LIN would turn into a hidden trend.
+        if term.factors and not {"LIN", "RW"} & set(term.names):
             yield "multiply by LIN", parent.refactored(term, None, parts.growth())
         if term.names == ("LIN",) and not term.gates:
             yield "multiply by LIN", parent.swap(term, parts.term(parts.size(term), parts.line(), parts.growth()))
@@ -188,7 +199,7 @@ def replacements(parent: Parent) -> Iterator[Move]:
 def _other_wandering(parent: Parent, term: Term, factor: Any) -> Iterator[Move]:
     parts = parent.parts
     for name in WANDERING:
-        if name == factor.name:
+        if name == factor.name or (name == "RW" and len(term.factors) > 1):
             continue
         # Going between rough and smooth keeps the feel, not the number: EXP's lengthscale is the longer.
         rough = min(factor.lengthscale, parts.span / 2) if factor.name in ("EXP", "RW") else 3 * factor.lengthscale

@@ -1,9 +1,12 @@
 """What a user may ask of the kernel search."""
 
+import math
 from dataclasses import dataclass
 
 from statistician.errors import InputError
-from statistician.kernels.expression import SHAPE_PARAMETERS
+from statistician.kernels.expression import SHAPE_PARAMETERS, WN, Fixed
+from statistician.kernels.normal_form import NormalForm, normal_form
+from statistician.kernels.parser import parse
 
 GRAMMAR = (*SHAPE_PARAMETERS, "CP", "CW")
 MAX_HORIZON = 2_000
@@ -36,6 +39,13 @@ class Options:
             check_horizon(self.horizon)
         if self.seed < 0:
             raise InputError(f"--seed must be zero or more, not {self.seed}.")
+        if self.kernel is not None:
+            given_form(self.kernel)
+        if self.bounds is not None:
+            if any(side is not None and math.isnan(side) for side in self.bounds):
+                raise InputError("--bounds takes numbers, not NaN.")
+            sides = tuple(None if side is None or math.isinf(side) else float(side) for side in self.bounds)
+            object.__setattr__(self, "bounds", sides)
         low, high = self.bounds or (None, None)
         if low is not None and high is not None and not low < high:
             raise InputError(f"--bounds needs LOW below HIGH, not {low:g},{high:g}.")
@@ -44,3 +54,14 @@ class Options:
 def check_horizon(horizon: int) -> None:
     if horizon != int(horizon) or not 1 <= horizon <= MAX_HORIZON:
         raise InputError(f"The horizon must be a whole number of steps from 1 to {MAX_HORIZON:,}, not {horizon}.")
+
+
+def given_form(text: str) -> NormalForm:
+    """The structure to fit. Data always have some noise, so a structure without any gains a WN."""
+    kernel = parse(text)
+    form = normal_form(kernel)
+    for term in form.terms:
+        loose_zero = any(factor.name == "LIN" and not isinstance(factor.zero, Fixed) for factor in term.factors)
+        if isinstance(term.sd, Fixed) and loose_zero:
+            raise InputError("A term with a LIN can have a Fixed sd only when the LIN's zero is Fixed too.")
+    return form if any(term.is_noise for term in form.terms) else normal_form(kernel + WN)

@@ -63,7 +63,8 @@ def belief(parameter: Parameter, space: Workspace) -> Belief:
 def structure_cost(form: NormalForm) -> float:
     cost = _SWITCH_COST * len(form.switches)
     for term in form.terms:
-        cost += _TERM_COST + _FACTOR_COST * max(len(term.factors) - 1, 0) + _GATE_COST * len(term.gates)
+        cost += 0.0 if term.names == ("LIN",) and not term.gates else _TERM_COST  # a trend is as likely as none
+        cost += _FACTOR_COST * max(len(term.factors) - 1, 0) + _GATE_COST * len(term.gates)
         cost += _FREE_PERIOD_COST * sum(not isinstance(period, Fixed) for period in term.periods)
     return cost
 
@@ -74,6 +75,8 @@ def _size(term: Term, span: float) -> Belief:
         typical = 1 / math.sqrt(span)
     elif term.gates and not term.factors:
         typical, sd = 1.0, 1.2
+    elif term.names == ("LIN",):
+        typical, sd = 0.6, 1.0
     return Belief(math.log(typical), sd, math.log(1e-6), math.log(1e6 if term.is_noise else 1e3))
 
 

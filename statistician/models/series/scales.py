@@ -53,6 +53,12 @@ class Scale:
     def standardise(self, y: np.ndarray) -> np.ndarray:
         return (self.transform(y) - self.centre) / self.spread
 
+    def standardise_any(self, y: np.ndarray) -> np.ndarray:
+        """As `standardise`, and ∓∞ for values beyond the scale's range."""
+        with np.errstate(all="ignore"):
+            z = self.standardise(y)
+        return np.where(np.isnan(z), np.where(y < self.low, -np.inf, np.inf), z)
+
     def restore(self, z: np.ndarray) -> np.ndarray:
         g = self.centre + self.spread * np.asarray(z)
         if self.name == "none":
@@ -72,8 +78,8 @@ class Scale:
 
     @property
     def is_proportional(self) -> bool:
-        """Whether a fixed step on this scale is a fixed percentage of the value."""
-        return self.name == "log" and self.low == 0
+        """Whether effects grow with the level, so that percentages describe them best."""
+        return self.name in ("log", "boxcox") and self.low == 0
 
 
 @dataclass(frozen=True)
@@ -93,9 +99,9 @@ def candidate_scales(name: str, y: np.ndarray, options: Options) -> list[Scale]:
     low = 0.0 if y.min() != 0 else -float(y[y > 0].min())
     named: dict[str, list[Scale]] = {"none": [Scale("none")], "log": [], "boxcox": [], "logit": []}
     if y.min() >= 0:
-        named["log"] = [Scale("log", 0.0, low, cost=0.5)]
+        named["log"] = [Scale("log", 0.0, low, cost=1.0)]
         powers = (0.25, 0.5, 0.75) if options.transform == "boxcox" else (0.5,)
-        named["boxcox"] = [Scale("boxcox", power, low * 3 / 8, cost=1.5) for power in powers]
+        named["boxcox"] = [Scale("boxcox", power, low * 3 / 8, cost=2.0) for power in powers]
     if limits := _share_limits(name, y, options):
         bottom, top, cost = limits
         margin = min(y[y > bottom].min() - bottom, top - y[y < top].max()) / 2 * (y.min() == bottom or y.max() == top)

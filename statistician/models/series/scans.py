@@ -26,14 +26,17 @@ class Place(NamedTuple):
     size: float  # of a shift; or the ratio of deviations, inside to outside
 
 
-def periods(posterior: Posterior, longest: float, count: int) -> list[Peak]:
-    """The highest peaks of the whitened periodogram: u is a sinusoid, and uᵀK⁻¹u comes from K⁻¹ summed by lag."""
+def periods(posterior: Posterior, longest: float, count: int, weight: np.ndarray | None = None) -> list[Peak]:
+    """The highest peaks of the whitened periodogram: u is `weight` × a sinusoid, and K⁻¹ is summed by lag."""
+    alpha, precision = posterior.alpha, posterior.precision
+    if weight is not None:
+        alpha, precision = alpha * weight, precision * np.outer(weight, weight)
     x = posterior.design.x - posterior.design.x[0]
     tick = max(1.0 if np.all(x % 1 == 0) else 0.25, x[-1] / _MAX_GRID)
     slots = np.round(x / tick).astype(np.int64)
     length = 1 << int(np.ceil(np.log2(8 * (slots[-1] + 1))))
-    power = np.abs(np.fft.rfft(np.bincount(slots, posterior.alpha), length)) ** 2
-    by_lag = np.bincount(np.abs(slots[:, None] - slots).ravel(), posterior.precision.ravel())
+    power = np.abs(np.fft.rfft(np.bincount(slots, alpha), length)) ** 2
+    by_lag = np.bincount(np.abs(slots[:, None] - slots).ravel(), precision.ravel())
     expected = np.maximum(np.fft.rfft(by_lag, length).real, 1e-300)
     gain = power / expected
     padded = np.concatenate([[np.inf], gain, [0.0]])

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,24 +16,40 @@ from statistician.models.series.fitting import Candidate, Fit, Race, model_key
 from statistician.models.series.given import starts_for
 from statistician.models.series.moves import Parent, Parts
 from statistician.models.series.workspace import Model, Workspace
-from statistician.search.beam import Limits, Outcome, beam_search
+from statistician.search.beam import Limits, beam_search
 from statistician.search.workers import Mapper, Progress
 
 _MAX_TERMS = 12
+_MAX_GATES = 2
 _CLEAR_GAIN = 2.0
-_LIMITS = {
-    "quick": Limits(width=1, rounds=5, min_gain=1.0),
-    "normal": Limits(width=1, rounds=16, min_gain=0.3),
-    "thorough": Limits(width=3, rounds=24, patience=2, min_gain=0.1),
+
+
+class Effort(NamedTuple):
+    limits: Limits
+    finalists: int  # candidates fitted to convergence in each heat
+    growing_rounds: int
+    budget: float  # candidates that may be fitted to 1,000 points by the dense solver
+
+
+class Found(NamedTuple):
+    models: list[Fit]  # best first
+    leaders: list[Fit]  # the path to the best
+    tried: int
+
+
+_EFFORTS = {
+    "quick": Effort(Limits(width=1, rounds=8, min_gain=1.0), 3, 5, 120),
+    "normal": Effort(Limits(width=1, rounds=20, min_gain=0.3), 5, 14, 350),
+    "thorough": Effort(Limits(width=3, rounds=30, patience=2, min_gain=0.1), 16, 24, 4_000),
 }
-_FINALISTS = {"quick": 3, "normal": 5, "thorough": 16}
 
 
-def search(space: Workspace, mapper: Mapper = map, progress: Progress = lambda message: None) -> Outcome[Fit]:
-    finalists = _FINALISTS[space.options.effort]
-    grammar, race = Grammar(space), Race(space, mapper, finalists)
-
-    limits = _LIMITS[space.options.effort]
+def search(
+    space: Workspace, mapper: Mapper = map, progress: Progress = lambda message: None, seeds: Sequence[Model] = ()
+) -> Found:
+    """`seeds` are models of an earlier part of the same series, to start from beside the usual ones."""
+    effort = _EFFORTS[space.options.effort]
+    grammar, race = Grammar(space), Race(space, mapper, effort.finalists)
     failed: set[Hashable] = set()
 
     def score(candidates: Sequence[Candidate]) -> list[Fit]:
@@ -45,21 +61,24 @@ def search(space: Workspace, mapper: Mapper = map, progress: Progress = lambda m
         failed.update(candidate.edit for candidate in candidates if candidate.edit)
         failed.difference_update(fit.start.edit for fit in fits if fit.hope < fit.start.to_beat)
         space.forget_views()
-        if not fits and not grammar.settled:
+        if not fits and best == math.inf:
             raise InputError("No model could be fitted to these values. With --kernel, check its parameters.")
         return fits
 
-    def report(number: int, leader: Fit) -> None:
+    def on_round(number: int, leader: Fit) -> None:
         progress(f"Round {number + 1}: {leader.model.form}")
+        race.best = leader.score
+        # Out of rounds or of work, the model stops growing, but what it holds must still face the dull rivals.
+        grammar.growing = number < effort.growing_rounds and (race.work < effort.budget or number < 2)
 
-    outcome = beam_search(grammar.starts(), grammar.expand, score, limits, report)
+    outcome = beam_search(grammar.starts(seeds), grammar.expand, score, effort.limits, on_round)
     distinct: dict[Hashable, Fit] = {}
-    for fit in sorted(race.finish(outcome.models, 3 * finalists), key=lambda fit: fit.score):
+    for fit in sorted(race.finish(outcome.models, 3 * effort.finalists), key=lambda fit: fit.score):
         if grammar.admits(fit):
             distinct.setdefault(fit.key, fit)
     models = list(distinct.values()) or outcome.models
     leaders = [fit for fit in outcome.leaders if fit.score > models[0].score and fit.key != models[0].key]
-    return Outcome(models, [*leaders, models[0]], outcome.tried)
+    return Found(models, [*leaders, models[0]], race.tried)
 
 
 class Grammar:
@@ -68,8 +87,9 @@ class Grammar:
         self.given = space.options.kernel is not None
         self.names = {*space.options.base, "WN"}
         self.settled: set[Hashable] = set()
+        self.growing = True
 
-    def starts(self) -> list[Candidate]:
+    def starts(self, seeds: Sequence[Model]) -> list[Candidate]:
         """The dull explanations, with and without a trend and the calendar's cycles."""
         parts, noise = self.parts, Term(0.4, (Base("WN"),))
         if self.given:
@@ -82,7 +102,11 @@ class Grammar:
             choices = itertools.product(trends, dull, [[], calendar] if calendar else [[]])
             forms = [form for a, b, c in choices if self._allows(form := NormalForm.of([*a, *b, *c, noise]))]
         scales = [scale for scale in self.space.scales if scale.name != "boxcox"] or self.space.scales[:1]
-        return [Candidate(Model(form, scale), "start") for scale in scales for form in forms]
+        models = [Model(form, scale) for scale in scales for form in forms]
+        for seed in seeds:
+            same = [s for s in self.space.scales if (s.name, s.power) == (seed.scale.name, seed.scale.power)]
+            models += [replace(seed, scale=scale) for scale in same]
+        return [Candidate(model, "start") for model in models]
 
     def expand(self, fit: Fit) -> list[Candidate]:
         fresh = []
@@ -114,10 +138,14 @@ class Grammar:
                 yield Candidate(other, "set outliers aside")
         if self.given:
             return
-        families = [moves.removals, moves.replacements, moves.additions, moves.cycles, moves.multiplications]
-        families += [change_moves.shifts, *(() if space.intermittent else (change_moves.spreads, change_moves.sharing))]
+        families = [moves.removals, moves.replacements, change_moves.removals]
+        if self.growing:
+            families += [moves.additions, moves.cycles, moves.multiplications, change_moves.shifts]
+            families += [] if space.intermittent else [change_moves.spreads, change_moves.sharing]
         # What looked like outliers may be an episode, a late step, a spiky cycle or a noisy stretch.
-        second_looks = [moves.cycles, change_moves.shifts, change_moves.spreads] if model.outliers else []
+        second_looks = [moves.cycles, change_moves.shifts, change_moves.spreads] * (
+            self.growing and restored is not parent
+        )
         for source, family in [*((parent, f) for f in families), *((restored, f) for f in second_looks)]:
             for label, form in family(source):
                 if self._allows(form):
@@ -131,6 +159,7 @@ class Grammar:
         return (
             used <= self.names
             and len(form.terms) <= _MAX_TERMS
+            and all(len(term.gates) <= _MAX_GATES for term in form.terms)
             and len(set(walks)) == len(walks)
             and len(set(lines)) == len(lines)
             and _covers([set(term.gates) for term in form.terms if term.is_noise])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statistician.data.series import Series
+from statistician.errors import InputError
 from statistician.gp.design import Design, arrange
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior
@@ -16,6 +17,8 @@ from statistician.models.series.scales import Scale, candidate_scales, is_interm
 
 _LEVEL_VARIANCE = 25.0  # wide enough that the unknown level favours no model
 _MIN_JITTER = 1e-8
+MIN_POINTS = 8
+MAX_POINTS = 3_000
 
 
 class Outlier(NamedTuple):
@@ -87,6 +90,22 @@ class Workspace:
         """−log of the prior for which rows are outliers, and of a scale-free density 1/(5|miss|) for their values."""
         n, k = len(self.series.x), len(model.outliers)
         return math.log(math.comb(n, k)) + 1.5 * math.log(1 + k) + sum(math.log(5 * o.miss) for o in model.outliers)
+
+
+def check_series(series: Series) -> None:
+    """Refuse a series that the search cannot do justice to."""
+    name, values, count = series.name, series.values, len(np.unique(series.x))
+    if count < MIN_POINTS:
+        raise InputError(f"'{name}' has too few points: {count} different times, and at least {MIN_POINTS} are needed.")
+    if len(values) > MAX_POINTS:
+        raise InputError(
+            f"'{name}' has {len(values):,} points, and the limit is {MAX_POINTS:,}. "
+            "Add or average them over longer steps, such as days to weeks, or keep only the latest."
+        )
+    if np.all(values == values[0]):
+        raise InputError(f"'{name}' is constant: every value is {values[0]:g}, so there is no pattern to look for.")
+    if not 1e-100 < np.abs(values).max() < 1e100:
+        raise InputError(f"The values of '{name}' reach {np.abs(values).max():g}; rescale them to within 1e±100.")
 
 
 def _rounding_variance(y: np.ndarray) -> float:

@@ -1,0 +1,3 @@
+from statistician.cli import main
+
+main()

@@ -1,0 +1,63 @@
+"""Results on disk: strict JSON, with the arrays that it names in one file beside it. Nothing is pickled."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from statistician.errors import InputError
+
+FORMAT = 1
+RESULT, ARRAYS = "result.json", "arrays.npz"
+
+Saved = TypeVar("Saved")
+
+
+def encode(content: dict[str, Any], analysis: str) -> dict[str, bytes]:
+    arrays: dict[str, Any] = {}
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"Cannot save a {type(value).__name__}.")
+        arrays[name := f"a{len(arrays)}"] = value
+        return {"array": name}
+
+    tree = {"format": FORMAT, "analysis": analysis, **msgspec.to_builtins(content, enc_hook=plain)}
+    np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **arrays)
+    return {ARRAYS: packed.getvalue(), RESULT: json.dumps(tree, indent=1, ensure_ascii=False, allow_nan=False).encode()}
+
+
+class Folder:
+    """A saved result, opened."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.parent if path.name == RESULT else path
+        try:
+            self.tree = json.loads((self.path / RESULT).read_bytes())
+            if self.tree["format"] > FORMAT:
+                raise InputError(f"The result in '{self.path}' was saved by a newer statistician. Upgrade to open it.")
+            with np.load(self.path / ARRAYS, allow_pickle=False) as arrays:
+                self.arrays = dict(arrays)
+        except OSError as error:
+            raise InputError(f"Cannot open a result in '{self.path}': {error.strerror}: {error.filename}.") from None
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+            raise self._damaged() from None
+
+    def read(self, kind: type[Saved], key: str | None = None) -> Saved:
+        """One entry of result.json, or the whole of it, as the given type."""
+        try:
+            tree = self.tree if key is None else self.tree[key]
+            return msgspec.convert(tree, kind, dec_hook=lambda _, value: self.arrays[value["array"]])
+        except (msgspec.ValidationError, KeyError, TypeError):
+            raise self._damaged() from None
+
+    def _damaged(self) -> InputError:
+        return InputError(f"The result in '{self.path}' is damaged. Run the analysis again.")

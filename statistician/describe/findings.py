@@ -1,0 +1,131 @@
+"""Findings and absences as sentences. Every number comes from the finding's own fields."""
+
+from collections.abc import Sequence
+
+from statistician.describe.numbers import count, number
+from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
+from statistician.facts.findings import Absence, AnyFinding, Change, Episode, Finding, Outlier, Period, Trend
+
+NOTHING_FOUND = "No pattern was found: no trend, cycle or change stands out from what chance would produce."
+
+
+def describe_finding(finding: AnyFinding, others: Sequence[AnyFinding], voice: Voice) -> str:
+    match finding:
+        case Trend():
+            return _trend(finding, others, voice)
+        case Period():
+            return _period(finding, voice)
+        case Change():
+            return _change(finding, voice)
+        case Episode():
+            return _episode(finding, voice)
+    return _outlier(finding, voice)
+
+
+def describe_absence(absence: Absence, voice: Voice) -> str:
+    low, high = absence.low or 0.0, absence.high or 0.0
+    if absence.type == "trend":
+        unit, per = _split_rate(absence.unit)
+        if low < 0 < high:
+            return f"No trend was found: any drift is within {voice.amount(max(-low, high), unit)} {per}."
+        return "No trend could be told apart from chance wandering."
+    if absence.type == "period" and absence.cycle:
+        size = voice.amount(high, absence.unit)
+        return (
+            f"No {CYCLE_ADJECTIVES[absence.cycle]} pattern was found: any such pattern stays within {size} of normal."
+        )
+    subjects = {"period": "repeating cycle", "change": "lasting change", "outlier": "unusual value"}
+    return f"No {subjects[absence.type]} was found."
+
+
+def _split_rate(unit: str) -> tuple[str, str]:
+    """`% per year` to `%` and `a year`."""
+    amount, _, period = unit.rpartition(" per ")
+    return amount, "an hour" if period == "hour" else f"a {period}"
+
+
+def _size(finding: Finding, voice: Voice, unit: str | None = None, suffix: str = "") -> str:
+    """`12% (9% to 15%)`, without the sign, which the verb carries."""
+    unit, sign = unit or finding.unit, -1 if finding.size < 0 else 1
+    low, high = sorted((sign * finding.low, sign * finding.high))
+    return f"{voice.amount(abs(finding.size), unit, high - low)}{suffix} ({voice.between(low, high, unit)})"
+
+
+def _trend(trend: Trend, others: Sequence[AnyFinding], voice: Voice) -> str:
+    unit, per = _split_rate(trend.unit)
+    kind, verb = ("a rising", "grows") if trend.direction == "up" else ("a falling", "declines")
+    shifts = sum(isinstance(other, Change) and other.what == "level" for other in others)
+    aside = "" if not shifts else f"apart from the {'change' if shifts == 1 else 'changes'} in level, "
+    return f"There is {kind} trend in {voice.subject}: {aside}on average it {verb} by {_size(trend, voice, unit, ' ' + per)}."
+
+
+def _period(period: Period, voice: Voice) -> str:
+    if period.cycle:
+        text = f"There is a {CYCLE_ADJECTIVES[period.cycle]} cycle"
+    else:
+        name, steps = voice.length_unit(period.period / voice.axis.duration(1.0))
+        length, low, high = (
+            p / voice.axis.duration(steps) for p in (period.period, period.period_low, period.period_high)
+        )
+        shortest, longest = (number(end, max(high - low, length / 1000), 3) for end in (low, high))
+        text = f"There is a cycle of about {count(length, name)}" + (
+            f" ({shortest} to {longest})" if shortest != longest else ""
+        )
+    if period.peak and period.peak_size is not None and period.trough_size is not None:
+        above, below = (voice.amount(abs(size), period.unit) for size in (period.peak_size, period.trough_size))
+        text += f": {period.peak} runs {above} above normal and {period.trough} {below} below, a swing of {_size(period, voice)}."
+    else:
+        text += f", with a typical swing from trough to peak of {_size(period, voice)}."
+    if period.first_swing is not None and period.last_swing is not None:
+        verb = "grown" if period.last_swing > period.first_swing else "shrunk"
+        first, last = (voice.value(swing, swing) for swing in (period.first_swing, period.last_swing))
+        text += f" The swing has {verb}, from about {first} at the start to {last} at the end."
+    if period.absent_from is not None and period.absent_to is not None:
+        text += f" The cycle is absent from about {voice.when(period.absent_from)} to {voice.when(period.absent_to)}."
+    return text
+
+
+def _change(change: Change, voice: Voice) -> str:
+    up = change.size > 0
+    when = voice.on(change.time)
+    if change.earliest != change.latest:
+        when = f"between {voice.when(change.earliest)} and {voice.when(change.latest)}"
+    if change.what == "level":
+        return f"The level {'rose' if up else 'fell'} by {_size(change, voice)} {when}."
+    if change.what == "slope":
+        unit, per = _split_rate(change.unit)
+        return f"The trend turned {'upward' if up else 'downward'} {when}: its rate changed by {_size(change, voice, unit, ' ' + per)}."
+    if change.what == "variance":
+        return f"The series became {'more' if up else 'less'} erratic {when}: its fluctuations {_scaled(change, voice, 'became')}."
+    return f"The cycle changed shape {when}; its swing {'grew' if up else 'shrank'} by {_size(change, voice)}."
+
+
+def _scaled(finding: Finding, voice: Voice, verb: str) -> str:
+    if finding.size < 100:
+        return f"{verb} {_size(finding, voice, suffix=' larger' if finding.size > 0 else ' smaller')}"
+    size, low, high = (1 + value / 100 for value in (finding.size, finding.low, finding.high))
+    return f"{verb} {number(size)} times as large ({number(low)} to {number(high)})"
+
+
+def _episode(episode: Episode, voice: Voice) -> str:
+    during = f"From {voice.when(episode.start)} to {voice.when(episode.end)}"
+    up = episode.size > 0
+    if episode.what == "level":
+        side = " above normal" if up else " below normal"
+        return f"{during} the series ran {_size(episode, voice, suffix=side)}, and then returned."
+    paused = " and its cycle stopped" if episode.cycle_absent else ""
+    if episode.what == "variance":
+        mood = "erratic" if up else "calm"
+        return f"{during} the series was unusually {mood}{paused}: its fluctuations {_scaled(episode, voice, 'were')}."
+    what = "stopped" if episode.cycle_absent else "had another shape"
+    return f"{during} the cycle {what}: its swing was {_size(episode, voice, suffix=' larger' if up else ' smaller')}."
+
+
+def _outlier(outlier: Outlier, voice: Voice) -> str:
+    gap = abs(outlier.observed - outlier.expected)
+    observed, expected = voice.value(outlier.observed, gap), voice.value(outlier.expected, gap)
+    side = "above" if outlier.size > 0 else "below"
+    text = f"The value {voice.on(outlier.time)}, {observed}, is unusual: {_size(outlier, voice)} {side} the expected {expected}."
+    if outlier.is_latest:
+        text += " It is the latest value, so it may yet prove to be the start of a change; the forecast treats it as a one-off."
+    return text

@@ -1,0 +1,53 @@
+"""The method, in a paragraph that can be pasted into a paper."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from statistician.describe.numbers import count
+from statistician.describe.trust import SCALE_NAMES
+from statistician.describe.voice import Voice
+from statistician.facts.series import SeriesFacts
+
+_CRITERIA = {"evidence": "their marginal likelihood (Laplace approximation, with priors)", "bic": "BIC"}
+
+
+@dataclass(frozen=True)
+class Provenance:
+    version: str
+    seed: int
+    command: str  # empty unless the data came from a file
+    given_kernel: bool
+
+
+class Method(NamedTuple):
+    paragraph: str
+    parameter_units: str
+    parameters: str
+    source: str
+
+
+def describe_method(facts: SeriesFacts, voice: Voice, provenance: Provenance) -> Method:
+    model, source = facts.model, voice.series.source
+    chosen = (
+        "The kernel's structure was given, and its fits were ranked by"
+        if provenance.given_kernel
+        else "A greedy search over sums, products and changes of base kernels ranked models by"
+    )
+    paragraph = (
+        f"The series was analysed with statistician {provenance.version} (seed {provenance.seed}) as a Gaussian "
+        f"process with an unknown constant level. {chosen} {_CRITERIA[model.criterion]}. The best model was "
+        f"{model.expression} on the {SCALE_NAMES[model.transform]} scale, with {count(model.n_parameters, 'parameter')} "
+        f"and a BIC of {model.bic:,.1f}. Its likelihood was computed exactly, by the "
+        f"{'Toeplitz' if model.solver == 'toeplitz' else 'dense'} solver. Forecasts average the leading models, with "
+        "tempered weights and with parameters drawn from each model's approximate posterior. The findings describe "
+        "patterns, not their causes."
+    )
+    units = (
+        f"Times count steps of {voice.steps(1)} from {voice.at(0)}. Sizes are in standard deviations of the series "
+        "on the fitted scale."
+    )
+    rounded = re.sub(r"\d+\.\d+(e[-+]\d+)?", lambda digits: f"{float(digits.group()):.4g}", model.kernel)
+    return Method(
+        paragraph, units, rounded, f"The file {source.name} has the SHA-256 hash {source.sha256}." if source else ""
+    )

@@ -1,0 +1,91 @@
+"""How far to trust a result: the backtest, the checks, the scale and the bounds, in words."""
+
+from statistician.describe.numbers import count, join, number, percent
+from statistician.describe.voice import Voice
+from statistician.facts.series import Backtest, Check, Limits, SeriesFacts
+
+SCALE_NAMES = {"none": "raw", "log": "log", "boxcox": "Box–Cox", "logit": "logit"}
+_TIE = 0.03
+_CHECKS = {
+    "autocorrelation": ("No error helps to predict a later one.", "The errors are related over time, so some structure is missing."),
+    "periodogram": ("No cycle is left in the errors.", "A cycle is left in the errors."),
+    "normality": ("The errors follow a normal curve.", "The errors do not follow a normal curve, so the bands are only approximate."),
+    "spread": ("The errors keep the same size.", "The errors are larger in some stretches than the model allows for."),
+}  # fmt: skip
+_FLOOR_REASONS = {
+    "name": "the column's name suggests an amount",
+    "counts": "the values are whole numbers, none negative",
+    "zeros": "the values often come close to zero and never cross it",
+    "scale": "the values vary less as they near zero",
+    "share": "the values look like shares",
+}
+
+
+def seasonal_baseline(backtest: Backtest, voice: Voice) -> str:
+    cycle = next((name for name, steps in voice.axis.cycles.items() if steps == backtest.season), None)
+    return f"repeating the previous {cycle or 'cycle'}"
+
+
+def describe_backtest(backtest: Backtest, voice: Voice) -> str:
+    baseline, name = backtest.naive_error, "repeating the last value"
+    if backtest.seasonal_error is not None and backtest.seasonal_error < baseline:
+        baseline, name = backtest.seasonal_error, seasonal_baseline(backtest, voice)
+    ahead = f"{voice.steps(backtest.horizon)} ahead"
+    trials = f"In {count(len(backtest.trials), 'backtest')}, {'up to ' * (backtest.horizon > 1)}{ahead},"
+    if abs(backtest.error - baseline) <= _TIE * baseline + 1e-4 * float(voice.series.values.std()):
+        verdict = f"{trials} the forecast did no better than simply {name}"
+    elif backtest.error < baseline:
+        gain = 1 - backtest.error / baseline
+        verdict = f"{trials} the error was {'over 99%' if gain > 0.99 else percent(gain)} below that of {name}"
+    else:
+        loss = f"{percent(backtest.error / baseline - 1)} larger" if backtest.error < 10 * baseline else "far larger"
+        verdict = f"{trials} the naive forecast won: the model's error was {loss} than that of simply {name}"
+    text = f"{verdict}, and {backtest.inside95} of {count(backtest.n, 'value')} fell inside the 95% band."
+    if backtest.inside95 < 0.8 * backtest.n and backtest.n >= 5:
+        text += " That is too few, so take the band as too narrow."
+    return text
+
+
+def describe_check(check: Check) -> str:
+    return _CHECKS[check.name][not check.passed]
+
+
+def describe_checks(checks: tuple[Check, ...]) -> str:
+    failed = [check.text for check in checks if not check.passed]
+    if not failed:
+        return f"The model passes all {len(checks)} checks of its errors."
+    return " ".join([f"The model fails {len(failed)} of {len(checks)} checks of its errors.", *failed])
+
+
+def describe_bounds(bounds: Limits) -> str:
+    sides = [
+        f"{side} {limit:,.10g}" for side, limit in (("below", bounds.low), ("above", bounds.high)) if limit is not None
+    ]
+    if not sides:
+        return "Forecasts have no floor or ceiling" + (", as asked." if bounds.reason == "given" else ".")
+    reason = (
+        "as asked" if bounds.reason == "given" else f"because {_FLOOR_REASONS[bounds.reason]} (--bounds overrides this)"
+    )
+    return f"Forecasts never go {join(sides, 'or')}, {reason}."
+
+
+def describe_assumptions(facts: SeriesFacts) -> list[str]:
+    """What the analysis decided about the data, beyond what the reader did."""
+    notes = []
+    if facts.model.transform != "none":
+        notes.append(f"The values were modelled on a {SCALE_NAMES[facts.model.transform]} scale.")
+    if facts.bounds.reason != "none":
+        notes.append(describe_bounds(facts.bounds))
+    if facts.intermittent:
+        notes.append(
+            "Most values are the same, so the others are treated as ordinary spikes and not as unusual values."
+        )
+    if aside := len(facts.model.set_aside):
+        notes.append(f"{count(aside, 'extreme value')} did not shape the fit.")
+    if facts.heavy_tails:
+        notes.append("Large one-off errors are more common here than a normal curve allows.")
+    return notes
+
+
+def describe_p(p_value: float) -> str:
+    return "below 0.001" if p_value < 0.001 else number(p_value)

@@ -1,0 +1,85 @@
+"""The patterns that a report says are there, and those that it says are not."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Time = str | float  # ISO 8601 for calendar time
+
+
+class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
+    probability: float
+    size: float
+    low: float  # the size's 95% range
+    high: float
+    unit: str
+    text: str = ""
+
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Trend(Finding, frozen=True, kw_only=True, tag="trend"):
+    """The size is the average rate."""
+
+    direction: Literal["up", "down"]
+
+
+class Period(Finding, frozen=True, kw_only=True, tag="period"):
+    """The size is the swing from a typical trough to a typical peak."""
+
+    period: float
+    period_unit: str
+    period_low: float
+    period_high: float
+    cycle: str | None = None  # "year", "week", "day" or "hour", when the period is the calendar's
+    peak: str | None = None  # the month, weekday or hour, where the calendar names one
+    trough: str | None = None
+    peak_size: float | None = None
+    trough_size: float | None = None
+    first_swing: float | None = None  # in the data's units; given only when the swing clearly changed
+    last_swing: float | None = None
+    absent_from: Time | None = None
+    absent_to: Time | None = None
+
+
+class Change(Finding, frozen=True, kw_only=True, tag="change"):
+    """The size is the change in level, in rate, in the size of fluctuations, or in a cycle's swing."""
+
+    time: Time  # the first observation after it
+    earliest: Time
+    latest: Time
+    what: Literal["level", "slope", "variance", "shape"]
+
+
+class Episode(Finding, frozen=True, kw_only=True, tag="episode"):
+    """The size is how the level, the size of fluctuations, or a cycle's swing differs from the rest of the series."""
+
+    start: Time
+    end: Time
+    what: Literal["level", "variance", "shape"]
+    cycle_absent: bool = False
+
+
+class Outlier(Finding, frozen=True, kw_only=True, tag="outlier"):
+    """The size is the distance from the expected value."""
+
+    time: Time
+    observed: float
+    expected: float
+    is_latest: bool = False
+
+
+AnyFinding = Trend | Period | Change | Episode | Outlier
+
+
+class Absence(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A pattern looked for and not found. One between `low` and `high` in size could have gone unseen."""
+
+    type: Literal["trend", "period", "change", "outlier"]
+    low: float | None = None
+    high: float | None = None
+    unit: str = ""
+    cycle: str | None = None
+    text: str = ""

@@ -1,0 +1,162 @@
+"""Everything that the analysis of one series found. Sizes are in the reader's units, and times are as in files."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from statistician.facts.findings import Absence, AnyFinding, Time
+
+
+class Fact(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class Piece(Fact, frozen=True, kw_only=True):
+    """One term of the model."""
+
+    kernel: str  # with its parameters, in steps and on the standardised scale
+    size: float  # the typical deviation where it applies
+    first: float  # its effect at the first and last rows where it applies
+    last: float
+
+
+class Component(Fact, frozen=True, kw_only=True):
+    expression: str
+    pieces: tuple[Piece, ...]  # all noise is one component; any other has one piece
+    unit: str
+    r2: float  # of the sum of the components so far
+    residual_r2: float  # the share that it explains of what the earlier ones left
+    cv_error: float | None  # mean absolute error of that sum on blocks left out
+    fitted: np.ndarray  # (n,) on the fitted scale, where the components add up
+    effect: np.ndarray  # (3, n) mean, low and high; the first component's includes the level
+    running: np.ndarray  # (3, n) the sum so far, in the data's units
+    title: str = ""
+    text: str = ""
+    outlook: str = ""  # what it assumes about the future
+
+
+class Profile(Fact, frozen=True, kw_only=True):
+    """One calendar cycle, averaged over its repeats."""
+
+    cycle: str
+    labels: tuple[str, ...]
+    effect: np.ndarray  # (3, bins)
+    unit: str
+
+
+class Rival(Fact, frozen=True, kw_only=True):
+    expression: str
+    transform: str
+    outliers: int
+    behind: float  # nats behind the best
+    weight: float  # in the forecast
+    move: str
+
+
+class ModelFacts(Fact, frozen=True, kw_only=True):
+    expression: str
+    transform: Literal["none", "log", "boxcox", "logit"]
+    kernel: str
+    criterion: str
+    nll: float  # of the values in their own units, outliers aside
+    bic: float
+    log_evidence: float | None
+    n_parameters: int
+    solver: str
+    tried: int
+    set_aside: tuple[Time, ...]
+
+
+class Limits(Fact, frozen=True, kw_only=True):
+    """What forecasts cannot pass, and why."""
+
+    low: float | None
+    high: float | None
+    reason: str
+
+
+class Total(Fact, frozen=True, kw_only=True):
+    """The sum of the next so many values."""
+
+    steps: int
+    cycle: str | None
+    adds_up: bool  # when False, only the average means anything
+    median: float
+    lo95: float
+    hi95: float
+
+
+class Forecast(Fact, frozen=True, kw_only=True):
+    horizon: int
+    table: np.ndarray  # (6, h): mean, median, lo80, hi80, lo95, hi95
+    paths: np.ndarray  # (3, h)
+    total: Total
+
+
+class Trial(Fact, frozen=True, kw_only=True):
+    """One origin of the backtest."""
+
+    origin: Time  # the last time seen
+    expression: str
+    rows: np.ndarray  # (m,) the rows that were forecast
+    table: np.ndarray  # (6, m), as in Forecast
+    error: float
+    naive_error: float
+    seasonal_error: float | None
+    inside95: int
+
+
+class Backtest(Fact, frozen=True, kw_only=True):
+    """Errors are mean absolute errors in the data's units."""
+
+    horizon: int
+    season: float | None  # in steps
+    n: int
+    error: float
+    naive_error: float
+    seasonal_error: float | None
+    inside80: int
+    inside95: int
+    effort: str
+    trials: tuple[Trial, ...]
+    text: str = ""
+
+
+class Check(Fact, frozen=True, kw_only=True):
+    name: Literal["autocorrelation", "periodogram", "normality", "spread"]
+    p_value: float  # corrected for the number of checks
+    text: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.p_value >= 0.05
+
+
+class Diagnostics(Fact, frozen=True, kw_only=True):
+    """Of the standardised one-step errors."""
+
+    checks: tuple[Check, ...]
+    autocorrelation: np.ndarray  # (lags,) from lag 1
+    autocorrelation_limit: float
+    periodogram: np.ndarray  # (2, m): period in observations, power
+    periodogram_limit: float
+    quantiles: np.ndarray  # (4, n): expected, observed, low, high
+
+
+class SeriesFacts(Fact, frozen=True, kw_only=True):
+    model: ModelFacts
+    findings: tuple[AnyFinding, ...]
+    absences: tuple[Absence, ...]
+    unsettled: tuple[AnyFinding, ...]  # likelier than not, but short of the bar
+    components: tuple[Component, ...]
+    baseline_error: float  # the cross-validated error of a constant
+    profiles: tuple[Profile, ...]
+    bounds: Limits
+    forecast: Forecast
+    backtest: Backtest | None
+    diagnostics: Diagnostics
+    path: tuple[Rival, ...]
+    rivals: tuple[Rival, ...]
+    heavy_tails: bool
+    intermittent: bool

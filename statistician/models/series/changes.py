@@ -1,0 +1,190 @@
+"""Lasting changes and passing episodes: what changed, by how much, and when."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from statistician.facts.findings import Change, Episode
+from statistician.gp.likelihood import evaluate, pose
+from statistician.gp.plan import pack
+from statistician.kernels.normal_form import Term
+from statistician.models.series import tails
+from statistician.models.series.events import Event, events, quiet_stretch
+from statistician.models.series.periods import local_swing, swing_draws
+from statistician.models.series.reading import Estimate, Jury, Measure, Reading, Verdict, average, slope_weights
+
+_CLEAR = 2.5  # standard deviations
+
+
+def find_changes(jury: Jury) -> list[Change | Episode]:
+    claims: list[Event] = []
+    for reading in jury.leaders:
+        claims += [e for e in events(reading) if e.type != "outlier" and not any(e.matches(known) for known in claims)]
+    findings: list[Change | Episode] = []
+    for claim in claims:
+        if (verdict := _weigh(jury, claim)) and (finding := _finding(verdict)) not in findings:
+            findings.append(finding)
+    return findings
+
+
+def _weigh(jury: Jury, claim: Event) -> Verdict[tuple[Event, str]] | None:
+    def counterparts(reading: Reading) -> list[Event]:
+        return [event for event in events(reading) if claim.matches(event)]
+
+    def measure(reading: Reading) -> Measure[tuple[Event, str]] | None:
+        event = min(counterparts(reading), key=lambda event: abs(event.start - claim.start))
+        found = _measure(reading, event)
+        return found and Measure(found.confidence, found.draws, (event, found.kind), found.kind)
+
+    return jury.weigh(lambda reading: bool(counterparts(reading)), measure)
+
+
+def _finding(verdict: Verdict[tuple[Event, str]]) -> Change | Episode:
+    reading = verdict.reading
+    event: Event = verdict.detail[0]
+    what: Any = verdict.detail[1]
+    common = verdict.common({"slope": reading.rate_unit, "variance": "%"}.get(what, reading.unit))
+    if event.type == "change":
+        earliest, latest = map(reading.time_after, _date_range(reading, event))
+        return Change(**common, time=reading.time_after(event.start), earliest=earliest, latest=latest, what=what)
+    cycles = [term for term in reading.form.terms if term.periods]
+    absent = bool(cycles) and all((event.switch, False) in term.gates for term in cycles)
+    start, end = event.start, event.end
+    if event.switch is not None and what != "level" and verdict.size < 0:
+        start, end = quiet_stretch(reading.form.switches[event.switch])
+    return Episode(
+        **common, start=reading.time_after(start), end=reading.time_before(end), what=what, cycle_absent=absent
+    )
+
+
+def _measure(reading: Reading, event: Event) -> Measure[None] | None:
+    """The most telling thing that differs across the event."""
+    if event.switch is None:
+        return _run_of_outliers(reading, event)
+    gated = [term for term in reading.form.terms if event.switch in dict(term.gates)]
+    slow = [term for term in gated if not term.periods and not term.is_noise]
+    within, without = _sides(reading, event)
+    if not within.any() or not without.any():
+        return None
+    if event.type == "change":
+        level = _step(reading, event, slow) or _bend(reading, slow, within, without)
+    else:
+        level = _offset(reading, event, gated, within)
+    cycles = [term for term in reading.form.terms if term.periods] if any(term.periods for term in gated) else []
+    return level or _spread(reading, within, without) or _shape(reading, cycles, within, without)
+
+
+def _sides(reading: Reading, event: Event) -> tuple[np.ndarray, np.ndarray]:
+    """The rows inside or after the event, and those to compare them with, as far as the neighbouring changes."""
+    x = reading.x
+    others = [other for other in events(reading) if other.type == "change" and other.switch != event.switch]
+    margin = 4 * reading.space.spacing + event.slack
+    first = max([-np.inf, *(other.start for other in others if other.start < event.start - margin)])
+    anchor = event.start if event.type == "change" else event.end
+    last = min([np.inf, *(other.start for other in others if other.start > anchor + margin)])
+    near = (x > first) & (x < last)
+    within = (x > event.start) & (x <= event.end)
+    return near & within, near & ~within
+
+
+def _step(reading: Reading, event: Any, slow: Sequence[Term]) -> Measure[None] | None:
+    x, width = reading.x, reading.form.switches[event.switch].width or 0.0
+    before = max(int(np.searchsorted(x, event.start - 3 * width)) - 1, 0)
+    after = min(int(np.searchsorted(x, event.start + 3 * width)), len(x) - 1)
+    # A bend is continuous, and what it adds between these rows is not a jump.
+    terms = [term for term in slow if not (term.names == ("LIN",) and term.factors[0].zero is None)]
+    weights = np.zeros(len(x))
+    weights[[before, after]] = -1, 1
+    jump = reading.estimate(terms, weights)
+    if any(term.factors for term in terms):  # wandering on either side makes jumps of its own
+        usual = np.median(reading.posterior.step_sd[after + 1 : after + 10].tolist() or [0.0])
+        usual = max(usual, reading.posterior.step_sd[before]) * np.sqrt(after - before)
+        if abs(jump.mean) < 4 * usual:
+            return None
+    if jump.z < _CLEAR:
+        return None
+    return Measure(jump.confidence, reading.effect(reading.level[before], jump.draws), None, "level")
+
+
+def _bend(reading: Reading, slow: Sequence[Term], within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
+    lines = [term for term in slow if set(term.names) == {"LIN"}]
+    turn = reading.estimate(lines, slope_weights(reading.x, within) - slope_weights(reading.x, without))
+    if turn.z < _CLEAR:
+        return None
+    draws = reading.rate(float(average(within) @ reading.level), turn.draws, max(np.ptp(reading.x[within]), 1.0))
+    return Measure(turn.confidence, draws, None, "slope")
+
+
+def _offset(reading: Reading, event: Event, gated: Sequence[Term], within: np.ndarray) -> Measure[None] | None:
+    """How far an episode lifts or lowers the series, where it adds to the usual behaviour and does not replace it."""
+    if any((event.switch, False) in term.gates and not term.is_noise for term in gated):
+        return None
+    added = [term for term in gated if (event.switch, True) in term.gates and not term.periods]
+    shift, path = reading.estimate(added, average(within)), reading.posterior.mean(added)[within]
+    if shift.z < _CLEAR or abs(shift.mean) < path.std():
+        return None
+    usual = average(within) @ (reading.level - reading.posterior.mean([term for term in added if not term.is_noise]))
+    return Measure(shift.confidence, reading.effect(usual, shift.draws), None, "level")
+
+
+def _spread(reading: Reading, within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
+    posterior = reading.posterior
+    errors = posterior.innovations * posterior.step_sd
+    # The first row of a stretch is predicted from nothing, and says nothing about the usual error.
+    inside, outside = errors[within][1:], errors[without][1:]
+    if min(len(inside), len(outside)) < 3:
+        return None
+    gain, log_ratio, sd = tails.compare_spreads(inside, outside)
+    if abs(log_ratio) < np.log(1.4):
+        return None
+    # Heavy tails alone make some stretches look wild, so the change must also beat them, wherever it might have been.
+    confidence = float(expit(gain - np.log(len(errors)) - 1))
+    return Measure(confidence, 100 * np.expm1(Estimate(log_ratio, sd).draws), None, "variance")
+
+
+def _shape(reading: Reading, cycles: Sequence[Term], within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
+    new, old = (local_swing(reading, cycles, side) if cycles else None for side in (within, without))
+    if new is None or old is None:
+        return None
+    level, mean = float(reading.level.mean()), reading.posterior.mean(cycles)
+    difference = reading.estimate(cycles, new[0] - new[1] - old[0] + old[1])
+    before = float((old[0] - old[1]) @ mean)
+    after = swing_draws(reading, Estimate(before + difference.mean, difference.sd), level)
+    return Measure(1.0, after - swing_draws(reading, Estimate(before, 0.0), level), None, "shape")
+
+
+def _run_of_outliers(reading: Reading, event: Event) -> Measure[None] | None:
+    chosen = np.isin(reading.model.dropped, event.rows)
+    expected, factor = reading.set_aside
+    misses = (reading.scale.standardise(reading.series.values[list(reading.model.dropped)]) - expected)[chosen]
+    confidence = float(tails.beats_heavy_tails(reading)[chosen].max())
+    if abs(misses.mean()) > misses.std():
+        shift = Estimate(float(misses.mean()), float(np.linalg.norm(average(chosen) @ factor)))
+        return Measure(confidence, reading.effect(expected[chosen].mean(), shift.draws), None, "level")
+    ratio = np.sqrt(np.mean(misses**2) / np.mean(np.sum(factor[chosen] ** 2, axis=1)))
+    return Measure(
+        confidence, 100 * np.expm1(Estimate(np.log(ratio), (2 * len(misses)) ** -0.5).draws), None, "variance"
+    )
+
+
+def _date_range(reading: Reading, event: Any) -> tuple[float, float]:
+    """The central 95% of the likelihood as the switch slides, widened to cover a gradual change."""
+    form, view, x = reading.form, reading.space.view(reading.model), reading.space.distinct_x
+    switch: Any = form.switches[event.switch]
+    nearest = int(np.searchsorted(x, switch.start))
+    far = np.linspace(-1, 1, 17) * 2 * event.slack / reading.space.spacing
+    rows = np.unique(np.clip(nearest + np.round([*range(-6, 7), *far]).astype(int), 1, len(x) - 1))
+    starts = (x[rows - 1] + x[rows]) / 2
+    costs = []
+    for start in starts:
+        switches = tuple(replace(s, start=start) if i == event.switch else s for i, s in enumerate(form.switches))
+        packed = pack(replace(form, switches=switches), view.design.x, view.background)
+        costs.append(evaluate(pose(packed, view.design, view.y), packed.theta, -np.inf, False).nll)
+    weights = np.exp(min(costs) - np.array(costs)) * np.gradient(starts)
+    low, high = np.quantile(starts, [0.025, 0.975], weights=weights, method="inverted_cdf")
+    return min(low, switch.start - 2 * switch.width), max(
+        high, switch.start + 2 * switch.width - 0.5 * reading.space.spacing
+    )

@@ -1,0 +1,55 @@
+"""Model checks. If the model is right, its standardised one-step errors are independent standard normals."""
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc, ndtri
+
+from statistician.facts.series import Check, Diagnostics
+
+_SIMULATIONS = 999
+
+
+def diagnose(innovations: np.ndarray, season: float, rng: np.random.Generator) -> Diagnostics:
+    errors = innovations[1:]  # the first is predicted from nothing
+    errors = (errors - errors.mean()) / max(errors.std(), 1e-300)
+    n = len(errors)
+
+    lags = np.arange(1, max(2, min(n // 4, max(24, 2 * round(min(season, 30))))) + 1)
+    autocorrelation = np.array([errors[lag:] @ errors[:-lag] for lag in lags]) / n
+    ljung_box = chdtrc(len(lags), n * (n + 2) * np.sum(autocorrelation**2 / (n - lags)))
+
+    frequencies = np.arange(1, (n + 1) // 2)
+    power = np.abs(np.fft.rfft(errors)[frequencies]) ** 2
+    power, m = power / max(power.mean(), 1e-300), len(frequencies)
+    fisher = m * max(1 - power.max() / m, 0) ** (m - 1)  # the first term of Fisher's series bounds it from above
+
+    expected = ndtri((np.arange(n) + 0.625) / (n + 0.25))
+    simulated = np.sort(rng.standard_normal((_SIMULATIONS, n)), axis=1)
+    simulated = (simulated - simulated.mean(axis=1, keepdims=True)) / simulated.std(axis=1, keepdims=True)
+    shapiro_francia = (1 + np.sum(simulated @ expected <= np.sort(errors) @ expected)) / (1 + _SIMULATIONS)
+
+    corrected = holm(np.array([ljung_box, fisher, shapiro_francia, _levene(errors)])).tolist()
+    names = ("autocorrelation", "periodogram", "normality", "spread")
+    return Diagnostics(
+        checks=tuple(Check(name=name, p_value=p) for name, p in zip(names, corrected, strict=True)),  # type: ignore[arg-type]
+        autocorrelation=autocorrelation,
+        autocorrelation_limit=float(ndtri(1 - 0.025 / len(lags)) / np.sqrt(n)),
+        periodogram=np.array([n / frequencies, power]),
+        periodogram_limit=float(m * (1 - (0.05 / m) ** (1 / max(m - 1, 1)))),
+        quantiles=np.array([expected, np.sort(errors), *np.quantile(simulated, [0.005, 0.995], axis=0)]),
+    )
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """p-values that hold for the whole family of tests."""
+    order, corrected = np.argsort(p_values), np.empty(len(p_values))
+    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(p_values), 0, -1))
+    return np.minimum(corrected, 1.0)
+
+
+def _levene(errors: np.ndarray) -> float:
+    """Whether the three thirds of the series differ in the size of their errors."""
+    sizes = np.abs(errors - np.median(errors))
+    thirds = np.array_split(sizes, 3)
+    between = sum(len(third) * (third.mean() - sizes.mean()) ** 2 for third in thirds) / 2
+    within = sum(len(third) * third.var() for third in thirds) / (len(sizes) - 3)
+    return float(fdtrc(2, len(sizes) - 3, between / max(within, 1e-300)))

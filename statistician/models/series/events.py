@@ -1,0 +1,49 @@
+"""The dated things in a model, and when two models mean the same one."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from statistician.models.series.reading import Reading
+
+
+class Event(NamedTuple):
+    type: Literal["change", "episode", "outlier"]
+    start: float
+    end: float
+    slack: float  # how far off another model may date it
+    switch: int | None = None  # None for rows that were set aside
+    rows: tuple[int, ...] = ()
+
+    def matches(self, other: "Event") -> bool:
+        if self.type != other.type or self.type == "outlier":
+            return self.type == other.type and self.rows == other.rows
+        if self.type == "change":
+            return abs(self.start - other.start) <= max(self.slack, other.slack)
+        overlap = min(self.end, other.end) - max(self.start, other.start)
+        return overlap > 0.4 * (max(self.end, other.end) - min(self.start, other.start))
+
+
+def events(reading: Reading) -> list[Event]:
+    """One for each switch, each lone outlier, and each run of outliers, which is an episode by another name."""
+    found, x, spacing, span = [], reading.series.x, reading.space.spacing, reading.series.span
+    switches: Any = reading.form.switches
+    for number, switch in enumerate(switches):
+        abrupt = all(not term.factors for term in reading.form.terms if number in dict(term.gates))
+        slack = max(4 * spacing, 2 * switch.width, span / (30 if abrupt else 10))
+        found.append(Event("episode" if switch.window else "change", switch.start, switch.end or span, slack, number))
+    dropped = np.array(reading.model.dropped, int)
+    for run in np.split(dropped, np.flatnonzero(np.diff(dropped) > 1) + 1) if len(dropped) else ():
+        rows, start, end = tuple(run.tolist()), x[run[0]] - spacing / 2, x[run[-1]] + spacing / 2
+        # A run that reaches the last row has not ended, so it cannot yet be called an episode.
+        if len(rows) > 1 and x[run[0]] < x[run[-1]] < x[-1]:
+            found.append(Event("episode", start, end, 0.0, rows=rows))
+        else:
+            found += [Event("outlier", x[row], x[row], 0.0, rows=(row,)) for row in rows]
+    return found
+
+
+def quiet_stretch(switch: Any) -> tuple[float, float]:
+    """The part of a window in which whatever it switches off is 85% gone."""
+    fade = min(1.75 * switch.width, (switch.end - switch.start) / 4)
+    return switch.start + fade, switch.end - fade

@@ -1,0 +1,108 @@
+"""Forecasts that average over structures, scales and parameter values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from statistician.data.series import Series
+from statistician.gp.design import arrange
+from statistician.gp.plan import Background
+from statistician.gp.posterior import predict
+from statistician.kernels.normal_form import normal_form
+from statistician.kernels.parser import parse
+from statistician.models.series.scales import Bounds, Scale
+from statistician.search.workers import Mapper
+
+COLUMNS = ("mean", "median", "lo80", "hi80", "lo95", "hi95")
+_LEVELS = np.array([0.5, 0.1, 0.9, 0.025, 0.975])[:, None]
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
+
+
+@dataclass(frozen=True)
+class Member:
+    """One fully specified model. It needs nothing from the search, so it can be saved as it is."""
+
+    kernel: str
+    scale: Scale
+    dropped: tuple[int, ...]
+    level: float
+    jitter: float
+    weight: float
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    members: tuple[Member, ...]
+    bounds: Bounds
+    error_quantiles: tuple[float, ...] = ()  # the shape of standardised errors, where it is far from normal
+
+
+class Predictive:
+    """A mixture of normal distributions over some future times, each on its own scale."""
+
+    def __init__(self, ensemble: Ensemble, series: Series, future: np.ndarray, mapper: Mapper = map) -> None:
+        self.ensemble, members = ensemble, ensemble.members
+        joint = {rows: arrange(np.append(np.delete(series.x, rows), future)) for rows in {m.dropped for m in members}}
+
+        def one(member: Member) -> tuple[np.ndarray, np.ndarray]:
+            y = member.scale.standardise(np.delete(series.values, member.dropped))
+            form, background = normal_form(parse(member.kernel)), Background(member.level, member.jitter)
+            return predict(form, joint[member.dropped], y, background)
+
+        means, self.factors = zip(*mapper(one, members), strict=True)
+        self.means = np.array(means)  # (members, h)
+        self.sds = np.array([np.linalg.norm(factor, axis=1) for factor in self.factors])
+        self.weights = np.array([member.weight for member in members])
+        self.scales: Sequence[Scale] = [member.scale for member in members]
+
+    def table(self) -> np.ndarray:
+        """(6, h), in the order of COLUMNS. Quantiles come from bisection on the mixture, so they need no seed."""
+        low, high = (
+            np.tile(
+                pick(
+                    [s.restore(m + reach * sd) for s, m, sd in zip(self.scales, self.means, self.sds, strict=True)],
+                    axis=0,
+                ),
+                (5, 1),
+            )
+            for pick, reach in ((np.min, self._errors(np.array(-2.5))), (np.max, self._errors(np.array(2.5))))
+        )
+        for _ in range(48):
+            middle = (low + high) / 2
+            below = self._cdf(middle) < _LEVELS
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        return self.ensemble.bounds.clip(np.vstack([self._mean(), high]))
+
+    def sample(self, count: int, steps: int, rng: np.random.Generator) -> np.ndarray:
+        """(count, steps): joint paths over the first so many future times."""
+        paths = np.empty((count, steps))
+        chosen = np.searchsorted(np.cumsum(self.weights)[:-1], (np.arange(count) + rng.random()) / count)
+        for number in np.unique(chosen):
+            sd = self.sds[number, :steps]
+            normal = (
+                rng.standard_normal((np.sum(chosen == number), steps)) @ self.factors[number][:steps, :steps].T / sd
+            )
+            paths[chosen == number] = self.scales[number].restore(
+                self.means[number, :steps] + sd * self._errors(normal)
+            )
+        return self.ensemble.bounds.clip(paths)
+
+    def _mean(self) -> np.ndarray:
+        spread = self.means[..., None] + self.sds[..., None] * _NODES
+        means = [
+            scale.restore(z) @ _NODE_WEIGHTS / _NODE_WEIGHTS.sum() for scale, z in zip(self.scales, spread, strict=True)
+        ]
+        return means[0] + self.weights @ (np.array(means) - means[0])
+
+    def _cdf(self, values: np.ndarray) -> np.ndarray:
+        standardised = {scale: scale.standardise_any(values) for scale in set(self.scales)}
+        errors = (np.array([standardised[scale] for scale in self.scales]) - self.means[:, None]) / self.sds[:, None]
+        shape = self.ensemble.error_quantiles
+        chances = np.interp(errors, shape, np.linspace(0, 1, len(shape))) if shape else ndtr(errors)
+        return np.tensordot(self.weights, chances, 1)
+
+    def _errors(self, normal: np.ndarray) -> np.ndarray:
+        shape = self.ensemble.error_quantiles
+        return np.interp(ndtr(normal), np.linspace(0, 1, len(shape)), shape) if shape else normal

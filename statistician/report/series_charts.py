@@ -1,0 +1,144 @@
+"""The charts of a series report."""
+
+import numpy as np
+
+from statistician.data.calendar import dates
+from statistician.describe.voice import Voice
+from statistician.facts.charts import Band, Chart, Layer, Line, Points, Span, Stems
+from statistician.facts.findings import Change, Episode, Outlier, Time
+from statistician.facts.series import Backtest, Component, Diagnostics, Profile, SeriesFacts
+
+
+class SeriesCharts:
+    def __init__(self, facts: SeriesFacts, voice: Voice) -> None:
+        self.facts, self.voice, self.series = facts, voice, voice.series
+        self.x = self._shown(self.series.times)
+        self.future = self._shown(self.series.axis.at(self.series.future(facts.forecast.horizon)))
+        self.x_label = self.series.time_name if self.series.axis.days_per_step is None else ""
+
+    def overview(self) -> Chart:
+        return self._chart(
+            [*self._marks(), self._data(slice(None)), *self._outliers(), *self._forecast()], self.series.name
+        )
+
+    def recent(self, with_paths: bool) -> Chart:
+        """The forecast, with only as much history as keeps it legible."""
+        rows = self._last(2 * self.facts.forecast.horizon)
+        if not with_paths:
+            return self._chart([self._data(rows), *self._forecast()], self.series.name, "Forecast")
+        paths = [Line(self.future, path, "sample", "Possible future") for path in self.facts.forecast.paths]
+        return self._chart([self._data(rows), *paths], self.series.name, "Three possible futures")
+
+    def component(self, component: Component, leading: bool) -> tuple[Chart, ...]:
+        name, unit = self.series.name, self._effect_label(component.unit)
+        if component.cv_error is None:
+            return (self._chart([self._zero(), Points(self.x, component.effect[0], "data")], unit),)
+        observed = Points(self.x, self.series.values, "data")
+        running = self._chart([observed, *self._band(component.running)], name, "The sum so far, over the data")
+        left = Points(self.x, self.series.values - component.running[0], "data")
+        residuals = self._chart([self._zero(), left], self.series.unit or name, "What is left")
+        if leading:
+            return self._chart(
+                [observed, *self._band(component.effect)], name, "This component, over the data"
+            ), residuals
+        return self._chart(self._band(component.effect), unit, "This component"), running, residuals
+
+    def profile(self, profile: Profile) -> Chart:
+        places = np.arange(len(profile.labels), dtype=float)
+        short = [label[:3] if label.isalpha() else label for label in profile.labels]
+        ticks = tuple(zip(places.tolist(), short, strict=True))[:: 1 + (len(short) - 1) // 12]
+        mean, low, high = profile.effect
+        zero = Line(places[[0, -1]], np.zeros(2), "reference")
+        layers = (zero, Band(places, low, high, "fit"), Line(places, mean, "fit"), Points(places, mean, "fit"))
+        return Chart(layers, y_label=self._effect_label(profile.unit), x_ticks=ticks)
+
+    def backtest(self, backtest: Backtest) -> Chart:
+        layers: list[Layer] = [self._data(self._last(backtest.horizon * (len(backtest.trials) + 2)))]
+        for trial in backtest.trials:
+            origin = self._at(trial.origin)
+            layers += [Span(origin, origin, "reference"), *self._bands(self.x[trial.rows], trial.table)]
+        return self._chart(layers, self.series.name)
+
+    def checks(self, found: Diagnostics) -> tuple[Chart, ...]:
+        lags = np.arange(1.0, len(found.autocorrelation) + 1)
+        limit = np.full(2, found.autocorrelation_limit)
+        chance = Band(np.array([0.5, lags[-1] + 0.5]), -limit, limit, "reference")
+        periods, power = found.periodogram
+        ceiling = Line(periods[[0, -1]], np.full(2, found.periodogram_limit), "reference")
+        expected, observed, low, high = found.quantiles
+        return (
+            Chart(
+                (chance, Stems(lags, found.autocorrelation, "fit")),
+                "Lag, in observations",
+                "Correlation",
+                "Autocorrelation",
+            ),
+            Chart(
+                (ceiling, Line(periods, power, "fit")), "Period, in observations", "Power", "Periodogram", x_log=True
+            ),
+            Chart(
+                (Band(expected, low, high, "reference"), Points(expected, observed, "fit")),
+                "Normal quantile",
+                "Error",
+                "QQ plot",
+            ),
+        )
+
+    def _shown(self, times: np.ndarray) -> np.ndarray:
+        axis = self.series.axis
+        short_decimal_years = axis.unit == "year" and self.series.span * axis.step < 5
+        return dates(axis, times).to_numpy() if axis.is_calendar or short_decimal_years else times
+
+    def _at(self, time: Time) -> float | np.datetime64:
+        return self._shown(self.voice.parse(time))[0]
+
+    def _last(self, steps: float) -> slice:
+        return slice(min(int(np.searchsorted(self.series.x, self.series.span - steps)), max(len(self.x) - 20, 0)), None)
+
+    def _chart(self, layers: list[Layer], y_label: str, title: str = "") -> Chart:
+        return Chart(tuple(layers), self.x_label, y_label, title)
+
+    def _effect_label(self, unit: str) -> str:
+        return f"Effect ({unit})" if self.voice.unit(unit) else "Effect"
+
+    def _zero(self) -> Line:
+        return Line(self.x[[0, -1]], np.zeros(2), "reference")
+
+    def _band(self, band: np.ndarray) -> list[Layer]:
+        return [Band(self.x, band[1], band[2], "fit"), Line(self.x, band[0], "fit")]
+
+    def _data(self, rows: slice) -> Layer:
+        """A line, broken at long gaps; or points, where a line would invent an order or a path."""
+        x, y, gaps = self.x[rows], self.series.values[rows], np.diff(self.series.x[rows])
+        breaks = np.flatnonzero(gaps > 3.5 * np.median(gaps)) + 1
+        if np.any(gaps == 0) or len(breaks) > len(x) / 50 + 1:
+            return Points(x, y, "data", "Observed")
+        return Line(np.insert(x, breaks, x[breaks]), np.insert(y, breaks, np.nan), "data", "Observed")
+
+    def _forecast(self) -> list[Layer]:
+        return self._bands(self.future, self.facts.forecast.table)
+
+    def _bands(self, x: np.ndarray, table: np.ndarray) -> list[Layer]:
+        if len(x) == 1:  # a band of no width would not show
+            half = (self.x[-1] - self.x[0]) / self.series.span / 4
+            x, table = np.array([x[0] - half, x[0] + half]), np.repeat(table, 2, axis=1)
+        return [
+            Band(x, table[4], table[5], "forecast", "95% band"),
+            Band(x, table[2], table[3], "forecast", "80% band"),
+            Line(x, table[1], "forecast", "Forecast"),
+        ]
+
+    def _marks(self) -> list[Layer]:
+        findings = self.facts.findings
+        changes = [
+            Span(self._at(f.time), self._at(f.time), "highlight", "Change") for f in findings if isinstance(f, Change)
+        ]
+        episodes = [
+            Span(self._at(f.start), self._at(f.end), "highlight", "Episode") for f in findings if isinstance(f, Episode)
+        ]
+        return [*episodes, *changes]
+
+    def _outliers(self) -> list[Layer]:
+        found = [finding for finding in self.facts.findings if isinstance(finding, Outlier)]
+        x, y = np.array([self._at(f.time) for f in found]), np.array([f.observed for f in found])
+        return [Points(x, y, "highlight", "Unusual value")] if found else []

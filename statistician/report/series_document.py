@@ -1,0 +1,259 @@
+"""The report on a series: a first page that stands alone, then the evidence."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from statistician.describe.method import Provenance, describe_method
+from statistician.describe.numbers import aligned, chance, count, percent, reading, sentence
+from statistician.describe.series import headlines, overview
+from statistician.describe.trust import (
+    SCALE_NAMES,
+    describe_assumptions,
+    describe_bounds,
+    describe_checks,
+    describe_p,
+    seasonal_baseline,
+)
+from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
+from statistician.facts.findings import Outlier
+from statistician.facts.series import Backtest, Rival, SeriesFacts
+from statistician.report.document import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Figure,
+    Heading,
+    KeyFigure,
+    KeyFigures,
+    PageBreak,
+    Paragraph,
+    Table,
+)
+from statistician.report.series_charts import SeriesCharts
+
+_FORECAST_ROWS = 12
+_NOTES_ON_PAGE_ONE = 420  # characters
+
+
+def series_document(facts: SeriesFacts, voice: Voice, provenance: Provenance) -> Document:
+    report = _Report(facts, voice)
+    sections = (
+        report.first_page(),
+        report.findings(),
+        report.components(),
+        report.forecast(),
+        report.backtest(),
+        report.checks(),
+        report.rivals(),
+        report.method(provenance),
+    )
+    return Document(voice.title, overview(voice), tuple(block for section in sections for block in section))
+
+
+def overview_figure(facts: SeriesFacts, voice: Voice) -> Figure:
+    caption = f"The data, and the forecast for the next {voice.steps(facts.forecast.horizon).removeprefix('1 ')}."
+    return Figure((SeriesCharts(facts, voice).overview(),), caption, tall=True)
+
+
+def key_figures(facts: SeriesFacts, voice: Voice) -> list[KeyFigure]:
+    forecast, series = facts.forecast, voice.series
+
+    def figure(label: str, median: float, low: float, high: float) -> KeyFigure:
+        width = high - low
+        return KeyFigure(
+            label, voice.value(median, width), f"95% range {reading(low, width)} to {reading(high, width)}"
+        )
+
+    first, last = voice.label(series.axis.at(series.future(forecast.horizon)[[0, -1]]))
+    figures = [figure(f"Next value, {first}", *forecast.table[[1, 4, 5], 0])]
+    if (total := forecast.total).steps > 1:
+        label = f"over the next {'year' if total.cycle == 'year' and total.steps < 13 else voice.steps(total.steps)}"
+        word, divisor = ("Total", 1) if total.adds_up else ("Average", total.steps)
+        figures.append(figure(f"{word} {label}", total.median / divisor, total.lo95 / divisor, total.hi95 / divisor))
+    if forecast.horizon > 1:
+        figures.append(figure(f"Furthest forecast, {last}", *forecast.table[[1, 4, 5], -1]))
+    return figures
+
+
+class _Report:
+    def __init__(self, facts: SeriesFacts, voice: Voice) -> None:
+        self.facts, self.voice, self.series = facts, voice, voice.series
+        self.charts = SeriesCharts(facts, voice)
+        self.notes = [*self.series.notes, *describe_assumptions(facts)]
+
+    def first_page(self) -> Iterator[Block]:
+        facts = self.facts
+        yield Bullets(tuple(headlines(facts)), prominent=True)
+        yield overview_figure(facts, self.voice)
+        yield KeyFigures(tuple(key_figures(facts, self.voice)))
+        tested = facts.backtest.text if facts.backtest else "No backtest was made, so the forecast is untested."
+        yield Paragraph(f"{tested} {describe_checks(facts.diagnostics.checks)}", lead="How far to trust it.")
+        fitting = [note for i, note in enumerate(self.notes) if len(" ".join(self.notes[: i + 1])) < _NOTES_ON_PAGE_ONE]
+        more = [f"The Method section has {count(len(self.notes) - len(fitting), 'more note')}."] * (
+            fitting != self.notes
+        )
+        notes = " ".join([*fitting, *more, "Ranges in brackets are 95% intervals."])
+        yield Paragraph(notes, lead="About the data.", small=True)
+        yield PageBreak()
+
+    def findings(self) -> Iterator[Block]:
+        facts, voice = self.facts, self.voice
+        outliers = [finding for finding in facts.findings if isinstance(finding, Outlier)]
+        yield Heading("Findings")
+        yield Paragraph(
+            "A pattern is stated only when it beats the dull explanations: pure noise, noise that lingers, a random "
+            "walk, and noise with occasional large errors. Its probability comes from the rival models that hold it "
+            "and those that do not."
+        )
+        if patterns := [finding for finding in facts.findings if finding not in outliers]:
+            yield Table(("Finding", "Probability"), tuple((f.text, chance(f.probability)) for f in patterns), "lr")
+        if facts.absences:
+            yield Paragraph(" ".join(absence.text for absence in facts.absences), lead="Not found.")
+        if facts.unsettled:
+            doubts = [
+                f"a {'cycle' if f.type == 'period' else f.type}".replace("a e", "an e").replace("a o", "an o")
+                for f in facts.unsettled
+            ]
+            dates = [getattr(f, "time", None) or getattr(f, "start", None) for f in facts.unsettled]
+            named = [
+                f"{d}{'' if t is None else ' around ' + voice.when(t)} ({chance(f.probability)})"
+                for d, t, f in zip(doubts, dates, facts.unsettled, strict=True)
+            ]
+            yield Paragraph(f"The data hint at {'; '.join(named)}. That is too weak to state.", lead="Not established.")
+        for profile in facts.profiles:
+            caption = f"The {CYCLE_ADJECTIVES[profile.cycle]} cycle, averaged over the data, with its 95% range."
+            yield Figure((self.charts.profile(profile),), caption)
+        if outliers:
+            yield Heading("Unusual values", 2)
+            rows = tuple(
+                (
+                    voice.when(f.time),
+                    *aligned([f.observed, f.expected], abs(f.observed - f.expected)),
+                    chance(f.probability),
+                )
+                for f in outliers
+            )
+            yield Table(("Time", "Observed", "Expected", "Probability"), rows, "lrrr", "These did not shape the fit.")
+
+    def components(self) -> Iterator[Block]:
+        components = self.facts.components
+        yield Heading("Components")
+        scale = self.facts.model.transform
+        on_scale = "" if scale == "none" else f", on a {SCALE_NAMES[scale]} scale"
+        yield Paragraph(
+            f"The best single model is a sum of {count(len(components), 'component')}{on_scale}. They show how it "
+            "fits the data. A component is not a finding: rival models may do without it."
+        )
+        errors = [self.facts.baseline_error, *(c.cv_error for c in components if c.cv_error is not None)]
+        shown = aligned(errors, min(errors) / 5)
+        rows = [("A constant alone", "", "", shown[0], "")]
+        for number, component in enumerate(components[:-1], 1):
+            change = percent(errors[number] / errors[number - 1] - 1 + 0.0).replace("−0%", "0%")
+            r2, residual = (f"{100 * max(share, 0):.1f}%" for share in (component.r2, component.residual_r2))
+            rows.append((f"{number}. {component.title}", r2, residual, shown[number], change))
+        yield Table(
+            ("Component", "R² so far", "Residual R²", "Cross-validated error", "Change in error"),
+            tuple(rows),
+            "lrrrr",
+            "Residual R² is the share explained of what the earlier components left. The error is the mean absolute "
+            "error on ten blocks left out in turn. Parameters were fitted to all the data, so it flatters the model; "
+            "the backtest does not.",
+        )
+        for number, component in enumerate(components, 1):
+            yield Heading(f"{number}. {component.title}", 2)
+            yield Paragraph(component.text)
+            caption = (
+                "What the other components leave."
+                if component.cv_error is None
+                else f"{component.title}. Bands are 95% ranges."
+            )
+            yield Figure(self.charts.component(component, number == 1), caption)
+
+    def forecast(self) -> Iterator[Block]:
+        facts, forecast = self.facts, self.facts.forecast
+        yield Heading("Forecast")
+        yield Paragraph(
+            "The forecast averages the rival models and allows for doubt about their parameters. It assumes that no "
+            f"new change or shock arrives. {describe_bounds(facts.bounds)}"
+        )
+        charts = (self.charts.recent(with_paths=False), self.charts.recent(with_paths=True))
+        yield Figure(charts, "The forecast is the middle of many possible futures, and is smoother than any of them.")
+        early = np.arange(min(forecast.horizon, _FORECAST_ROWS))
+        steps = np.unique([*early, *np.linspace(early[-1], forecast.horizon - 1, 5).round().astype(int)])
+        times = self.voice.label(self.series.axis.at(self.series.future(forecast.horizon)[steps]))
+        table = forecast.table[[1, 2, 3, 4, 5]][:, steps]
+        cells = np.reshape(aligned(table.ravel().tolist(), float(np.min(table[4] - table[3]))), table.shape).T.tolist()
+        rows = tuple(
+            (time, c[0], f"{c[1]} to {c[2]}", f"{c[3]} to {c[4]}") for time, c in zip(times, cells, strict=True)
+        )
+        caption = "The forecast is the median. The file forecast.csv has every step, and the mean."
+        yield Table(("Time", "Forecast", "80% range", "95% range"), rows, "lrrr", caption)
+        outlooks = tuple((component.title, component.outlook) for component in facts.components)
+        yield Table(("Component", "In the future"), outlooks, "ll", "What the best single model assumes.")
+
+    def backtest(self) -> Iterator[Block]:
+        test = self.facts.backtest
+        if test is None:
+            return
+        yield Heading("Backtest")
+        quick = " These searches ran at quick effort." if test.effort == "quick" else ""
+        yield Paragraph(
+            f"The analysis was repeated from {count(len(test.trials), 'earlier date')}, choosing the structure, the "
+            f"scale and the parameters from the data up to then alone.{quick} {test.text} The 80% band held "
+            f"{test.inside80}."
+        )
+        yield Figure((self.charts.backtest(test),), "Each forecast was made at the vertical line before it.")
+        yield self._backtest_table(test)
+
+    def _backtest_table(self, test: Backtest) -> Table:
+        header = ["Data up to", "Model", "Repeating the last value"]
+        header += [sentence(seasonal_baseline(test, self.voice))[:-1]] * (test.season is not None)
+        lines = [*((self.voice.when(t.origin), t, len(t.rows)) for t in test.trials), ("All", test, test.n)]
+        rows = []
+        for label, line, size in lines:
+            errors = [e for e in (line.error, line.naive_error, line.seasonal_error) if e is not None]
+            rows.append((label, *aligned(errors, test.error / 5), f"{line.inside95} of {size}"))
+        return Table((*header, "Inside 95% band"), tuple(rows), "l" + "r" * len(header), "Mean absolute errors.")
+
+    def checks(self) -> Iterator[Block]:
+        found = self.facts.diagnostics
+        yield Heading("Checks")
+        yield Paragraph(
+            "If the model is right, its errors in predicting each value from the earlier ones are plain, normal noise."
+        )
+        rows = tuple((check.name.capitalize(), check.text, describe_p(check.p_value)) for check in found.checks)
+        yield Table(("Check", "Verdict", "p-value"), rows, "llr", "The p-values are corrected for making four checks.")
+        yield Figure(self.charts.checks(found), "The standardised errors. Grey marks what chance alone would give.")
+
+    def rivals(self) -> Iterator[Block]:
+        facts = self.facts
+        yield Heading("Rival explanations")
+        yield Paragraph(
+            f"The search fitted {count(facts.model.tried, 'model')}. In their formulas LIN is a line, PER a cycle, SE "
+            "and RQ smooth variation, EXP rough variation, RW a random walk, C a constant and WN noise. CP(a, b) "
+            "changes from a to b, and CW(a, b) is b for a while. “Behind” is the log of the odds against a model, "
+            "compared with the best: 3 means about 20 to 1."
+        )
+
+        def model(rival: Rival) -> tuple[str, str, str]:
+            aside = f", less {count(rival.outliers, 'value')}" if rival.outliers else ""
+            return rival.expression + aside, SCALE_NAMES[rival.transform], f"{rival.behind:.1f}"
+
+        path = tuple((rival.move[0].upper() + rival.move[1:], *model(rival)) for rival in facts.path)
+        yield Table(("Step", "Model", "Scale", "Behind"), path, "lllr", "The search path.")
+        rows = tuple((*model(rival), percent(rival.weight)) for rival in facts.rivals)
+        yield Table(("Model", "Scale", "Behind", "Weight in forecast"), rows, "llrr", "The leading models.")
+
+    def method(self, provenance: Provenance) -> Iterator[Block]:
+        method = describe_method(self.facts, self.voice, provenance)
+        yield Heading("Method")
+        yield Paragraph(method.paragraph)
+        if self.notes:
+            yield Paragraph(" ".join(self.notes), lead="What was read and assumed.")
+        yield Paragraph(method.parameter_units, lead="Parameters.")
+        yield Code(method.parameters)
+        if provenance.command:
+            yield Paragraph(method.source, lead="To repeat it.")
+            yield Code(provenance.command)
