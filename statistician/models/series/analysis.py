@@ -44,13 +44,13 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
     jury = Jury(outcome.models, space)
     best, conclusions = jury.best, conclude(jury)
     components, baseline_error = decompose(best)
-    heavy_tails = tails.heavy_tail_chance(best) > 0.9
+    heavy_tails = tails.heavy_tail_chance(best) > 0.9 and bool(best.model.outliers)
     errors, model = best.posterior.innovations, _model_facts(best, outcome.tried)
     member = Member(model.kernel, best.scale, best.model.dropped, *best.posterior.background, weight=1.0)
     del jury, best  # each reading holds n × n matrices
 
     progress("Forecasting")
-    ensemble, weights = build_ensemble(outcome.models, space, mapper), forecast_weights(outcome.models, space)
+    ensemble, weights = build_ensemble(outcome, space, mapper), forecast_weights(outcome, space)
     horizon, rng = options.horizon or default_horizon(space), np.random.default_rng(options.seed)
     forecast = _forecast(ensemble, series, horizon, rng, mapper)
     found = [
@@ -67,7 +67,7 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
         backtest=backtest(series, options, horizon, seasons, mapper, progress) if options.backtest else None,
         diagnostics=diagnose(errors, min(seasons, default=0.0), rng),
         path=_rivals(outcome.leaders, outcome.models[0], weights),
-        rivals=_rivals(outcome.models[:_RIVALS_SHOWN], outcome.models[0], weights),
+        rivals=_rivals([*outcome.models[:_RIVALS_SHOWN], *outcome.hedges], outcome.models[0], weights),
         heavy_tails=heavy_tails,
         intermittent=space.intermittent,
     )

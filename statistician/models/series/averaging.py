@@ -1,6 +1,6 @@
 """From the search's models to the ensemble that forecasts: weights, parameter draws and bounds."""
 
-from collections.abc import Sequence
+import math
 
 import numpy as np
 
@@ -9,24 +9,35 @@ from statistician.gp.optimiser import penalty
 from statistician.models.series.fitting import Fit
 from statistician.models.series.forecasting import Ensemble, Member
 from statistician.models.series.scales import infer_bounds
+from statistician.models.series.search import Found
 from statistician.models.series.workspace import Workspace
 from statistician.search.workers import Mapper
 
 # Every model is somewhat wrong, so evidence overstates how much better the best one will forecast.
-_TEMPERATURE = 3.0
+_TEMPERATURE = 4.0
+# For a hedge with and without drift: its share of the forecast if it fits as well as the best, and the nats per
+# observation over which that share decays.
+_HEDGES = {True: (0.3, 2.0), False: (0.15, 0.5)}
 _MODELS = 20
 _CLEAR_SCALE = 3.0  # nats by which a transformed scale must win to show that the values have a limit
 
 
-def forecast_weights(fits: Sequence[Fit], space: Workspace) -> dict[Fit, float]:
-    chosen = fits[: _MODELS if len(space.series.x) <= 500 else _MODELS // 2]
-    weights = np.exp((fits[0].score - np.array([fit.score for fit in chosen])) / _TEMPERATURE)
-    weights[weights < 0.01] = 0
-    return {fit: float(weight) for fit, weight in zip(chosen, weights / weights.sum(), strict=True) if weight}
+def forecast_weights(found: Found, space: Workspace) -> dict[Fit, float]:
+    n, best = len(space.series.x), found.models[0].score
+    chosen = found.models[: _MODELS if n <= 500 else _MODELS // 2]
+    tempered = np.exp((best - np.array([fit.score for fit in chosen])) / _TEMPERATURE)
+    # A hedge is judged by its fit per observation: a longer past makes the future no less likely to differ from it.
+    terms = [_HEDGES[any(t.names == ("LIN",) and not t.gates for t in fit.model.form.terms)] for fit in found.hedges]
+    gaps = [max(fit.score - best, 0) / n for fit in found.hedges]
+    hedged = [share * math.exp(-gap / decay) for (share, decay), gap in zip(terms, gaps, strict=True)]
+    shares = np.array([*(tempered / tempered.sum() * (1 - sum(hedged))), *hedged])
+    shares[shares < 0.004] = 0
+    return {fit: float(share) for fit, share in zip([*chosen, *found.hedges], shares / shares.sum(), strict=True) if share}
 
 
-def build_ensemble(fits: Sequence[Fit], space: Workspace, mapper: Mapper = map) -> Ensemble:
-    series, best, weights = space.series, fits[0], forecast_weights(fits, space)
+def build_ensemble(found: Found, space: Workspace, mapper: Mapper = map) -> Ensemble:
+    series, fits, weights = space.series, found.models, forecast_weights(found, space)
+    best = fits[0]
 
     def members(numbered: tuple[int, Fit]) -> list[Member]:
         number, fit = numbered

@@ -34,10 +34,10 @@ def backtest(
             continue
         progress(f"Backtest {number + 1} of {_ORIGINS}")
         space = Workspace(past, options)
-        fits = search(space, mapper, seeds=seeds).models
-        seeds = [fit.model for fit in fits[:3]]
-        table = Predictive(build_ensemble(fits, space, mapper), past, series.x[rows], mapper).table()
-        runs.append((past, rows, table, str(fits[0].model.form)))
+        found = search(space, mapper, seeds=seeds)
+        seeds = [fit.model for fit in found.models[:3]]
+        table = Predictive(build_ensemble(found, space, mapper), past, series.x[rows], mapper).table()
+        runs.append((past, rows, table, str(seeds[0].form)))
     if not runs:
         return None
 

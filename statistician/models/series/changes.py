@@ -146,7 +146,8 @@ def _spread(reading: Reading, within: np.ndarray, without: np.ndarray) -> Measur
 
 
 def _shape(reading: Reading, cycles: Sequence[Term], within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
-    new, old = (local_swing(reading, cycles, side) if cycles else None for side in (within, without))
+    period = max((p for term in cycles for p in term.periods), default=0.0)
+    new, old = (local_swing(reading, cycles, period, side) if cycles else None for side in (within, without))
     if new is None or old is None:
         return None
     level, mean = float(reading.level.mean()), reading.posterior.mean(cycles)

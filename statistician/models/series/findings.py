@@ -10,10 +10,9 @@ from statistician.models.series import tails
 from statistician.models.series.changes import find_changes
 from statistician.models.series.events import Event, events
 from statistician.models.series.periods import find_periods, rule_out_cycle
-from statistician.models.series.reading import Estimate, Jury, Measure, Reading
+from statistician.models.series.reading import STATED, Estimate, Jury, Measure, Reading
 from statistician.models.series.trends import find_trend, rule_out_trend
 
-STATED = 0.85  # the probability at which a claim becomes a finding
 _UNSETTLED = 0.5
 
 

@@ -14,10 +14,11 @@ from statistician.gp.likelihood import pose
 from statistician.gp.optimiser import Optimum, Prior, begin, improve, penalty
 from statistician.gp.plan import Packed, pack
 from statistician.kernels.expression import Fixed
-from statistician.models.series.priors import prior_for, structure_cost
+from statistician.models.series.priors import ABRUPT, prior_for, structure_cost
 from statistician.models.series.workspace import Model, Workspace
 from statistician.search.workers import Mapper
 
+_SHARP = math.log(2.5 * ABRUPT)
 _CONTENDING = 8.0  # nats behind the best, beyond which a model's exact score no longer matters
 
 
@@ -94,6 +95,10 @@ class Race:
         fits = self._heat(fits, places=max(3 * self.finalists, len(fits) // 4), steps=3, margin=5 * _CONTENDING)
         return self._heat(fits, places=self.finalists, steps=30, margin=2 * _CONTENDING)
 
+    def in_full(self, candidates: Sequence[Candidate]) -> list[Fit]:
+        """Fit every candidate to convergence, however it scores."""
+        return list(self.mapper(lambda candidate: self._advance(self._open(candidate), 25), candidates))
+
     def finish(self, fits: Sequence[Fit], places: int) -> list[Fit]:
         """Converge the runners-up, whose weights depend on it."""
         return self._heat(list(fits), places, steps=20, margin=_CONTENDING)
@@ -127,13 +132,17 @@ class Race:
         # A uniform prior adds no curvature, and the likelihood of an abrupt switch is flat between two samples.
         # Either way the posterior is no wider than the stretch over which the quadratic model holds.
         uniform = prior.precision == 0
-        curvature = optimum.at.information + np.diag(np.where(uniform, np.pi / 2 / prior.reach**2, prior.precision))
+        free = packed.free
+        abrupt = [p.switch for p, at in zip(free, optimum.theta, strict=False) if p.name == "width" and at < _SHARP]
+        smooth = np.array([p.switch not in abrupt for p in free])
+        curvature = optimum.at.information * np.outer(smooth, smooth)
+        curvature += np.diag(np.where(uniform, np.pi / 2 / prior.reach**2, prior.precision))
         if space.by_evidence:
             normalisers = np.where(uniform, 2 * np.pi / (prior.upper - prior.lower) ** 2, prior.precision)
             sign, log_determinant = np.linalg.slogdet(curvature)
             occam = (log_determinant - np.log(normalisers).sum()) / 2 if sign > 0 else math.inf
-            score = nll + penalty(prior, optimum.theta) + occam + structure_cost(model.form) + model.scale.cost
-            score += space.outlier_cost(model)
+            score = nll + penalty(prior, optimum.theta) + occam + model.scale.cost
+            score += structure_cost(model.form, len(space.series.x)) + space.outlier_cost(model)
         else:
             score = nll + (packed.plan.n_free + 1) * math.log(len(space.series.x)) / 2
         return Fit(start, packed, prior, optimum, curvature, nll, float(score), space.span)

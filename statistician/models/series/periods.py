@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,23 @@ from statistician.facts.findings import Absence, Period
 from statistician.facts.series import Profile
 from statistician.kernels.normal_form import Term
 from statistician.models.series.events import quiet_stretch
-from statistician.models.series.reading import Z95, Estimate, Jury, Measure, Reading, Verdict, average
+from statistician.models.series.reading import STATED, Z95, Estimate, Jury, Measure, Reading, Verdict, average
 
 _SAME = 0.04  # periods within this ratio are one period
 
 
 def find_periods(jury: Jury) -> tuple[list[Period], list[Profile]]:
-    findings, profiles = [], []
-    for period in _claims(jury):
-        verdict = jury.weigh(lambda r, p=period: bool(_carriers(r, p)), lambda r, p=period: _measure(r, p))  # type: ignore[misc]
+    findings: dict[float, Period] = {}
+    profiles = []
+    for period in sorted(_claims(jury), reverse=True):
+        stated = [longer for longer, finding in findings.items() if finding.probability >= STATED]
+        if not _cycle_name(jury.best, period) and any(_ratio(longer, period) for longer in stated):
+            continue  # a harmonic, which is part of the longer cycle's shape
+        verdict = jury.weigh(partial(_holds, period=period), partial(_measure, period=period))
         if verdict:
-            findings.append(_finding(verdict, period))
+            findings[period] = _finding(verdict, period)
             profiles += _profile(verdict.reading, period)
-    return findings, profiles
+    return list(findings.values()), profiles
 
 
 def rule_out_cycle(best: Reading, cycle: str) -> Absence:
@@ -38,9 +43,9 @@ def rule_out_cycle(best: Reading, cycle: str) -> Absence:
     return Absence(type="period", cycle=cycle, low=0.0, high=high, unit=best.unit)
 
 
-def local_swing(reading: Reading, terms: Sequence[Term], mask: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+def local_swing(reading: Reading, terms: Sequence[Term], period: float, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Weights that average the peaks, and the troughs, of the cycles lying within `mask`."""
-    period, mean = max(p for term in terms for p in term.periods), reading.posterior.mean(terms)
+    mean = reading.posterior.mean(terms)
     rows = np.flatnonzero(mask)
     if len(rows) < 2:
         return None
@@ -75,12 +80,14 @@ def _claims(jury: Jury) -> list[float]:
     """The leaders' fundamental periods, and the calendar cycles that may hide inside them."""
     periods = [_fundamental(r, term, p) for r in jury.leaders for term in r.form.terms for p in term.periods]
     claims = [known for known in jury.space.cycles.values() if any(_ratio(p, known) for p in periods)]
-    others = [p for p in periods if not any(_ratio(known, p) == 1 for known in claims)]
-    for period in others:
-        harmonic = any(_ratio(longer, period) > 1 for longer in claims + others)
-        if not harmonic and not any(_ratio(claim, period) == 1 for claim in claims):
+    for period in periods:
+        if not any(_ratio(claim, period) == 1 for claim in claims):
             claims.append(period)
     return claims
+
+
+def _holds(reading: Reading, period: float) -> bool:
+    return bool(_carriers(reading, period))
 
 
 def _waves(x: np.ndarray, period: float, harmonics: Sequence[int]) -> np.ndarray:
@@ -95,9 +102,9 @@ def _fundamental(reading: Reading, term: Term, period: float) -> float:
         return period
     mean, covariance = reading.posterior.summarise([term], _waves(reading.x, period, harmonics.tolist()))
     power = (mean**2).reshape(-1, 2).sum(axis=1)
-    clear = harmonics[power > 7 * np.diag(covariance).reshape(-1, 2).sum(axis=1)]
+    clear = harmonics[power > (7 if _cycle_name(reading, period) else 10) * np.diag(covariance).reshape(-1, 2).sum(axis=1)]
     divisor = int(np.gcd.reduce(clear)) if len(clear) else 1
-    return period / divisor if power[harmonics % divisor == 0].sum() > 0.8 * power.sum() else period
+    return period / divisor if power[harmonics % divisor == 0].sum() > 0.7 * power.sum() else period
 
 
 def _carriers(reading: Reading, period: float) -> list[Term]:
@@ -142,7 +149,7 @@ def _measure(reading: Reading, period: float) -> Measure[dict[str, Any]] | None:
         if bins[1]:
             peak, trough = reading.effect(level, profile[ends]).tolist()
             detail = {"peak": bins[1][ends[0]], "trough": bins[1][ends[1]], "peak_size": peak, "trough_size": trough}
-    elif found := local_swing(reading, terms, active):
+    elif found := local_swing(reading, terms, period, active):
         extremes = found
     else:
         return None
@@ -186,7 +193,7 @@ def _growth(reading: Reading, terms: Sequence[Term], period: float) -> dict[str,
     active, x = _active(reading, terms), reading.x
     reach = max(period, np.ptp(x[active]) / 10)
     ends = [active & (x < x[active][0] + reach), active & (x > x[active][-1] - reach)]
-    early, late = (local_swing(reading, terms, end) for end in ends)
+    early, late = (local_swing(reading, terms, period, end) for end in ends)
     if early is None or late is None:
         return {}
     mean, restore = reading.posterior.mean(terms), reading.scale.restore

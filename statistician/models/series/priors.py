@@ -17,8 +17,10 @@ WALK_MEMORY = 10  # RW's lengthscale, in spans of the data
 # Nats that each piece of structure must earn before it breaks even.
 _TERM_COST = 1.0
 _FACTOR_COST = 0.7
-_SWITCH_COST = 2.0
-_GATE_COST = 0.5
+_ROWS_PER_CHANGE = 100  # a shorter series has had fewer chances to change
+_WINDOW_COST = 1.5
+_SWITCH_COST = 1.5  # for each after the first
+_GATE_COST = 1.0
 _FREE_PERIOD_COST = 1.5
 
 
@@ -57,16 +59,19 @@ def belief(parameter: Parameter, space: Workspace) -> Belief:
             return _angle(term, space)
         case "width":
             return Belief(log(0.3 * space.spacing), 2.5, log(ABRUPT / 2), log(max(span / 12, ABRUPT)), 1.0)
-    return Belief(span / 2, math.inf, 0.0, span, max(2 * switch.width, 0.5 * space.spacing))
+    return Belief(span / 2, math.inf, 0.0, span, max(2 * switch.width, 0.75 * space.spacing))
 
 
-def structure_cost(form: NormalForm) -> float:
-    cost = _SWITCH_COST * len(form.switches)
+def structure_cost(form: NormalForm, n: int) -> float:
+    shortness = max(math.log(_ROWS_PER_CHANGE / n), 0)
+    cost = sum(shortness + _WINDOW_COST * switch.window for switch in form.switches)
     for term in form.terms:
-        cost += 0.0 if term.names == ("LIN",) and not term.gates else _TERM_COST  # a trend is as likely as none
-        cost += _FACTOR_COST * max(len(term.factors) - 1, 0) + _GATE_COST * len(term.gates)
+        # A trend, or a shift in level somewhere, is about as likely as none.
+        plain = term.names == (() if term.gates else ("LIN",))
+        cost += (0.0 if plain else _TERM_COST + _GATE_COST * len(term.gates))
+        cost += _FACTOR_COST * max(len(term.factors) - 1, 0)
         cost += _FREE_PERIOD_COST * sum(not isinstance(period, Fixed) for period in term.periods)
-    return cost
+    return cost + _SWITCH_COST * max(len(form.switches) - 1, 0)
 
 
 def _size(term: Term, span: float) -> Belief:

@@ -16,6 +16,7 @@ from statistician.kernels.normal_form import Term
 from statistician.models.series.fitting import Fit
 from statistician.models.series.workspace import Workspace
 
+STATED = 0.85  # the probability at which a claim becomes a finding
 Z95 = 1.959964
 _NORMAL = ndtri((np.arange(399) + 0.5) / 399)  # evenly spaced quantiles stand in for random draws
 _SIDE = 3

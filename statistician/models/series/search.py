@@ -34,6 +34,7 @@ class Effort(NamedTuple):
 class Found(NamedTuple):
     models: list[Fit]  # best first
     leaders: list[Fit]  # the path to the best
+    hedges: list[Fit]
     tried: int
 
 
@@ -78,7 +79,8 @@ def search(
             distinct.setdefault(fit.key, fit)
     models = list(distinct.values()) or outcome.models
     leaders = [fit for fit in outcome.leaders if fit.score > models[0].score and fit.key != models[0].key]
-    return Found(models, [*leaders, models[0]], race.tried)
+    hedges = [fit for fit in race.in_full(grammar.hedges(models[0])) if grammar.admits(fit)]
+    return Found(models, [*leaders, models[0]], hedges, race.tried)
 
 
 class Grammar:
@@ -115,6 +117,22 @@ class Grammar:
             if key not in self.settled or move == "move a change":
                 fresh.append(Candidate(model, move, (move, key ^ fit.key), fit.score))
         return fresh
+
+    def hedges(self, best: Fit) -> list[Candidate]:
+        """The best model with its slow part made as plain as can be: a random walk, with a raw drift or with none.
+
+        Growth that has been exponential, curved or steady often stops being so, which past data cannot show.
+        """
+        model, parts = best.model, self.parts
+        slow = [t for t in model.form.terms if not (t.gates or t.periods or t.is_noise or t.names == ("EXP",))]
+        rest = [term for term in model.form.terms if term not in slow]
+        walk = next((term for term in slow if term.names == ("RW",)), parts.term(0.3, parts.wandering("RW")))
+        drifting = Model(model.form.only([*rest, walk, parts.term(0.7, parts.line())]), self.space.scales[0], model.outliers)
+        # What changed once may change again, so here the walk also takes over from lasting shifts and bends.
+        switches = model.form.switches
+        kept = [t for t in rest if t.names not in ((), ("LIN",)) or any(switches[i].window for i, _ in t.gates)]
+        level = replace(model, form=model.form.only([*kept, walk]))
+        return [Candidate(hedge, "hedge") for hedge in (drifting, level) if not self.given and self._allows(hedge.form)]
 
     def admits(self, fit: Fit) -> bool:
         """Whether a fit stayed meaningful. Remembers converged ones, so that they are not fitted again."""

@@ -7,6 +7,7 @@ from statistician.models.series.reading import Reading
 
 _HEAVY = 3.5  # degrees of freedom
 _NORMAL = 1e4
+_HEAVY_COST = 3.0  # nats of prior against heavy tails
 
 
 def student_fit(errors: np.ndarray, freedom: float) -> tuple[np.ndarray, float]:
@@ -44,16 +45,16 @@ def beats_heavy_tails(reading: Reading) -> np.ndarray:
 
 
 def _explanations(reading: Reading) -> tuple[float, np.ndarray]:
-    """Under either kind of noise, each row set aside is ordinary, or is an outlier with density 1/(5|z|)."""
+    """Under either kind of noise, each row set aside is ordinary, or is an outlier with density 1/(4|z|)."""
     posterior, (expected, factor) = reading.posterior, reading.set_aside
     bulk = posterior.alpha / np.sqrt(np.diag(posterior.precision))
     values = reading.scale.standardise(reading.series.values[list(reading.model.dropped)])
     wild = (values - expected) / np.sqrt(np.sum(factor**2, axis=1))
     errors, count = np.concatenate([wild, bulk]), len(wild)
-    as_outlier = -np.log(5 * np.maximum(np.abs(wild), 1.0)) + np.log(max(count, 1) / len(errors) / 2)
+    as_outlier = -np.log(4 * np.maximum(np.abs(wild), 1.0)) + np.log(max(count, 1) / len(errors) / 2)
     normal, scale = student_fit(bulk, _NORMAL)
     as_normal = -((wild / scale) ** 2) / 2 - np.log(2 * np.pi * scale**2) / 2
     heavy = student_fit(np.clip(errors, -1e4, 1e4), _HEAVY)[0]
     for_normal = normal.sum() + logsumexp([as_outlier, as_normal], axis=0).sum()
     for_heavy = heavy[count:].sum() + logsumexp([as_outlier, heavy[:count]], axis=0).sum()
-    return float(expit(for_heavy - for_normal - 1)), expit(as_outlier - heavy[:count])
+    return float(expit(for_heavy - for_normal - _HEAVY_COST)), expit(as_outlier - heavy[:count])

@@ -87,9 +87,9 @@ class Workspace:
         return Posterior(model.form, view.design, view.y, view.background)
 
     def outlier_cost(self, model: Model) -> float:
-        """−log of the prior for which rows are outliers, and of a scale-free density 1/(5|miss|) for their values."""
+        """−log of the prior for which rows are outliers, and of a scale-free density 1/(4|miss|) for their values."""
         n, k = len(self.series.x), len(model.outliers)
-        return math.log(math.comb(n, k)) + 1.5 * math.log(1 + k) + sum(math.log(5 * o.miss) for o in model.outliers)
+        return math.log(math.comb(n, k)) + 0.5 * math.log(1 + k) + sum(math.log(4 * o.miss) for o in model.outliers)
 
 
 def check_series(series: Series) -> None:

@@ -1,0 +1,29 @@
+"""What the benchmarks share: a process pool, the published series, and verdict lines."""
+
+import argparse
+import json
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+
+def in_parallel(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    with ProcessPoolExecutor() as pool:
+        return list(pool.map(function, items))
+
+
+def abcd_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path, help="the 13 ABCD series and their reference.json")
+    return parser
+
+
+def published(folder: Path) -> dict[str, dict[str, Any]]:
+    series = json.loads((folder / "reference.json").read_text())["series"]
+    return {name: {**entry, "path": folder / entry["file"]} for name, entry in series.items()}
+
+
+def verdict(label: str, value: float, low: float = float("-inf"), high: float = float("inf")) -> None:
+    limits = " and ".join(f"{sign} {limit:g}" for sign, limit in ((">=", low), ("<=", high)) if abs(limit) < 1e300)
+    print(f"{label:<58} {value:9.3f}   target {limits:<20} {'met' if low <= value <= high else 'MISSED'}", flush=True)
