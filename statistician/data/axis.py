@@ -100,8 +100,8 @@ def place(times: np.ndarray, unit: str = "step", zone: str | None = None) -> tup
         counts = np.busday_count(_MONDAY, dates)
         return Axis("workday", float(counts[0]), 1.0), (counts - counts[0]).astype(float)
     ticks = times.astype("datetime64[us]").astype(np.int64)
-    step, x = _grid((ticks - ticks[0]).astype(float))
-    return Axis("clock", float(ticks[0]), step, zone=zone), x
+    spacing, x = _grid((ticks - ticks[0]).astype(float))
+    return Axis("clock", float(ticks[0]), spacing, zone=zone), x
 
 
 def _day_of_month(dates: np.ndarray) -> int | None:

@@ -49,7 +49,7 @@ def seasons(axis: Axis, times: np.ndarray, cycle: str) -> tuple[np.ndarray, tupl
     elif cycle == "year":
         places, names = when.month - 1, list(MONTHS)
     elif cycle == "week":
-        places, names = when.weekday, list(WEEKDAYS)
+        places, names = when.day_of_week, list(WEEKDAYS)
     elif cycle == "day":
         places, names = when.hour, [f"{hour:02}:00" for hour in range(24)]
     else:

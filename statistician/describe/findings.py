@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from statistician.describe.numbers import count, number
+from statistician.describe.numbers import chance, count, join, number
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.findings import Absence, AnyFinding, Change, Episode, Finding, Outlier, Period, Trend
 
@@ -38,6 +38,21 @@ def describe_absence(absence: Absence, voice: Voice) -> str:
     return f"No {subjects[absence.type]} was found."
 
 
+def describe_doubts(unsettled: Sequence[AnyFinding], voice: Voice) -> str:
+    def named(claim: AnyFinding) -> str:
+        match claim:
+            case Trend():
+                return "a rising trend" if claim.direction == "up" else "a falling trend"
+            case Period():
+                return _cycle_name(claim, voice)
+            case Episode():
+                return f"an episode that began {voice.on(claim.start)}"
+        return f"{'a change' if isinstance(claim, Change) else 'an unusual value'} {voice.on(claim.time)}"
+
+    hints = join([f"{named(claim)} (probability {chance(claim.probability)})" for claim in unsettled])
+    return f"The data hint at {hints}. That is too weak to state."
+
+
 def _split_rate(unit: str) -> tuple[str, str]:
     """`% per year` to `%` and `a year`."""
     amount, _, period = unit.rpartition(" per ")
@@ -56,24 +71,26 @@ def _trend(trend: Trend, others: Sequence[AnyFinding], voice: Voice) -> str:
     kind, verb = ("a rising", "grows") if trend.direction == "up" else ("a falling", "declines")
     shifts = sum(isinstance(other, Change) and other.what == "level" for other in others)
     aside = "" if not shifts else f"apart from the {'change' if shifts == 1 else 'changes'} in level, "
-    return f"There is {kind} trend in {voice.subject}: {aside}on average it {verb} by {_size(trend, voice, unit, ' ' + per)}."
+    rate = _size(trend, voice, unit, f" {per}")
+    return f"There is {kind} trend in {voice.subject}: {aside}on average it {verb} by {rate}."
+
+
+def _cycle_name(period: Period, voice: Voice) -> str:
+    if period.cycle:
+        return f"{'an' if period.cycle == 'hour' else 'a'} {CYCLE_ADJECTIVES[period.cycle]} cycle"
+    return f"a cycle of about {voice.length(period.period / voice.axis.duration(1.0))}"
 
 
 def _period(period: Period, voice: Voice) -> str:
-    if period.cycle:
-        text = f"There is a {CYCLE_ADJECTIVES[period.cycle]} cycle"
-    else:
-        name, steps = voice.length_unit(period.period / voice.axis.duration(1.0))
-        length, low, high = (
-            p / voice.axis.duration(steps) for p in (period.period, period.period_low, period.period_high)
-        )
-        shortest, longest = (number(end, max(high - low, length / 1000), 3) for end in (low, high))
-        text = f"There is a cycle of about {count(length, name)}" + (
-            f" ({shortest} to {longest})" if shortest != longest else ""
-        )
+    text = f"There is {_cycle_name(period, voice)}"
+    unit = voice.axis.duration(voice.length_unit(period.period / voice.axis.duration(1.0))[1])
+    shortest, longest = (f"{end / unit:#.3g}".rstrip(".") for end in (period.period_low, period.period_high))
+    if shortest != longest and period.period_high / unit < 999:
+        text += f" ({shortest} to {longest})"
     if period.peak and period.peak_size is not None and period.trough_size is not None:
         above, below = (voice.amount(abs(size), period.unit) for size in (period.peak_size, period.trough_size))
-        text += f": {period.peak} runs {above} above normal and {period.trough} {below} below, a swing of {_size(period, voice)}."
+        text += f": {period.peak} runs {above} above normal and {period.trough} {below} below, "
+        text += f"a swing of {_size(period, voice)}."
     else:
         text += f", with a typical swing from trough to peak of {_size(period, voice)}."
     if period.first_swing is not None and period.last_swing is not None:
@@ -94,9 +111,15 @@ def _change(change: Change, voice: Voice) -> str:
         return f"The level {'rose' if up else 'fell'} by {_size(change, voice)} {when}."
     if change.what == "slope":
         unit, per = _split_rate(change.unit)
-        return f"The trend turned {'upward' if up else 'downward'} {when}: its rate changed by {_size(change, voice, unit, ' ' + per)}."
+        before, after = (
+            voice.amount(rate if abs(rate) > abs(change.size) / 100 else 0, unit)
+            for rate in (change.rate_before or 0, change.rate_after or 0)
+        )
+        shift = f"{'up' if up else 'down'} by {_size(change, voice, unit)}"
+        return f"The trend changed {when}: its rate went from {before} to {after} {per}, {shift}."
     if change.what == "variance":
-        return f"The series became {'more' if up else 'less'} erratic {when}: its fluctuations {_scaled(change, voice, 'became')}."
+        size = _scaled(change, voice, "became")
+        return f"The series became {'more' if up else 'less'} erratic {when}: its fluctuations {size}."
     return f"The cycle changed shape {when}; its swing {'grew' if up else 'shrank'} by {_size(change, voice)}."
 
 
@@ -124,8 +147,9 @@ def _episode(episode: Episode, voice: Voice) -> str:
 def _outlier(outlier: Outlier, voice: Voice) -> str:
     gap = abs(outlier.observed - outlier.expected)
     observed, expected = voice.value(outlier.observed, gap), voice.value(outlier.expected, gap)
-    side = "above" if outlier.size > 0 else "below"
-    text = f"The value {voice.on(outlier.time)}, {observed}, is unusual: {_size(outlier, voice)} {side} the expected {expected}."
+    miss = f"{_size(outlier, voice)} {'above' if outlier.size > 0 else 'below'}"
+    text = f"The value {voice.on(outlier.time)}, {observed}, is unusual: {miss} the expected {expected}."
     if outlier.is_latest:
-        text += " It is the latest value, so it may yet prove to be the start of a change; the forecast treats it as a one-off."
+        text += " It is the latest value, so it may yet prove to be the start of a change."
+        text += " The forecast treats it as a one-off."
     return text

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from statistician.describe.numbers import count
+from statistician.describe.numbers import count, number
 from statistician.describe.trust import SCALE_NAMES
 from statistician.describe.voice import Voice
 from statistician.facts.series import SeriesFacts
@@ -37,11 +37,11 @@ def describe_method(facts: SeriesFacts, voice: Voice, provenance: Provenance) ->
     paragraph = (
         f"The series was analysed with statistician {provenance.version} (seed {provenance.seed}) as a Gaussian "
         f"process with an unknown constant level. {chosen} {_CRITERIA[model.criterion]}. The best model was "
-        f"{model.expression} on the {SCALE_NAMES[model.transform]} scale, with {count(model.n_parameters, 'parameter')} "
-        f"and a BIC of {model.bic:,.1f}. Its likelihood was computed exactly, by the "
-        f"{'Toeplitz' if model.solver == 'toeplitz' else 'dense'} solver. Forecasts average the leading models, with "
-        "tempered weights and with parameters drawn from each model's approximate posterior. The findings describe "
-        "patterns, not their causes."
+        f"{model.expression} on the {SCALE_NAMES[model.transform]} scale, with "
+        f"{count(model.n_parameters, 'parameter')} and a BIC of {number(model.bic, 0.5)}. Its likelihood was "
+        f"computed exactly, by the {'Toeplitz' if model.solver == 'toeplitz' else 'dense'} solver. Forecasts average "
+        "the leading models, with tempered weights, and plainer hedges against the trend ending, with parameters "
+        "drawn from each model's approximate posterior. The findings describe patterns, not their causes."
     )
     units = (
         f"Times count steps of {voice.steps(1)} from {voice.at(0)}. Sizes are in standard deviations of the series "

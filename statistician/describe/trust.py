@@ -7,11 +7,17 @@ from statistician.facts.series import Backtest, Check, Limits, SeriesFacts
 SCALE_NAMES = {"none": "raw", "log": "log", "boxcox": "Box–Cox", "logit": "logit"}
 _TIE = 0.03
 _CHECKS = {
-    "autocorrelation": ("No error helps to predict a later one.", "The errors are related over time, so some structure is missing."),
+    "autocorrelation": (
+        "No error helps to predict a later one.",
+        "The errors are related over time, so some structure is missing.",
+    ),
     "periodogram": ("No cycle is left in the errors.", "A cycle is left in the errors."),
-    "normality": ("The errors follow a normal curve.", "The errors do not follow a normal curve, so the bands are only approximate."),
+    "normality": (
+        "The errors follow a normal curve.",
+        "The errors do not follow a normal curve, so the bands are only approximate.",
+    ),
     "spread": ("The errors keep the same size.", "The errors are larger in some stretches than the model allows for."),
-}  # fmt: skip
+}
 _FLOOR_REASONS = {
     "name": "the column's name suggests an amount",
     "counts": "the values are whole numbers, none negative",

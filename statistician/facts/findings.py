@@ -51,6 +51,8 @@ class Change(Finding, frozen=True, kw_only=True, tag="change"):
     earliest: Time
     latest: Time
     what: Literal["level", "slope", "variance", "shape"]
+    rate_before: float | None = None  # of a change in slope
+    rate_after: float | None = None
 
 
 class Episode(Finding, frozen=True, kw_only=True, tag="episode"):

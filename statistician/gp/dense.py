@@ -68,7 +68,7 @@ def _assemble(plan: Plan, k: Table, u: Table, index: np.ndarray) -> np.ndarray:
 def covariance(plan: Plan, theta: np.ndarray, design: Design) -> np.ndarray:
     """(n, n): K in full."""
     k, u = tabulate(plan, theta, design.lags, design.x)
-    matrix = _assemble(plan, k, u, design.index)
+    matrix = _assemble(plan, k, u, design.places)
     for i in range(len(matrix)):
         for j in range(i):
             matrix[i, j] = matrix[j, i]
@@ -129,7 +129,7 @@ def evaluate(
     arrays, so a rejected step costs one factorisation. An empty `info` asks for the gradient alone.
     """
     k, u = tabulate(plan, theta, design.lags, design.x)
-    factor = _assemble(plan, k, u, design.index)
+    factor = _assemble(plan, k, u, design.places)
     log_determinant = cholesky(factor)
     solved = zeros(1, len(y))
     add_scaled(solved[0], 1.0, y)
@@ -139,11 +139,11 @@ def evaluate(
         return value
     backward_solve(factor, solved)
     if len(info):
-        v = directions(plan, k, u, solved[0], design.index)
+        v = directions(plan, k, u, solved[0], design.places)
         forward_solve(factor, v)
         add_gram(info, 0.5, v)
     invert(factor)
-    by_lag, by_row = _contract(plan, k, u, factor, solved[0], design.index)
+    by_lag, by_row = _contract(plan, k, u, factor, solved[0], design.places)
     add_gradient(gradient, 1.0, k, by_lag)
     add_gradient(gradient, 1.0, u, by_row)
     return value

@@ -8,7 +8,7 @@ import numpy as np
 class Design(NamedTuple):
     x: np.ndarray  # (n,) times, in steps
     lags: np.ndarray  # (L,) ascending from zero
-    index: np.ndarray  # (n, n) each pair's place in `lags`; empty for consecutive steps, where it is |i − j|
+    places: np.ndarray  # (n, n) each pair's place in `lags`; empty for consecutive steps, where it is |i − j|
     slots: np.ndarray  # (n,) each row's place on the grid; empty unless times ascend in whole steps
 
 

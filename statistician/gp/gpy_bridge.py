@@ -96,6 +96,7 @@ class Gate(_Weight):
         return (s, slopes) if self.on else (1 - s, [-slope for slope in slopes])
 
 
+@np.errstate(over="ignore")  # paramz computes, and then discards, exp(v) of a large parameter v
 def to_gpy(form: NormalForm, x: np.ndarray, y: np.ndarray, background: Background, mean: float = 0.0) -> Any:
     """A `GPy.core.GP` with the same likelihood and predictions. Plain white noise becomes the likelihood's variance."""
     plain_noise = [term for term in form.terms if term.names == ("WN",) and not term.gates]
@@ -115,7 +116,7 @@ def to_gpy(form: NormalForm, x: np.ndarray, y: np.ndarray, background: Backgroun
 
 
 def _term(term: Term, form: NormalForm) -> Any:
-    parts = [GPy.kern.Bias(1, (term.sd or 1.0) ** 2, name="size")]
+    parts = [GPy.kern.Bias(1, (term.sd or 1.0) ** 2, name="scale")]
     switches: list[Any] = [form.switches[gate.switch] for gate in term.gates]
     parts += [_factor(factor, switches[-1].start if switches else 0.0) for factor in term.factors]
     parts += [Gate(gate.on, s.start, s.width, s.end) for gate, s in zip(term.gates, switches, strict=True)]

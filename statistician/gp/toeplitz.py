@@ -190,7 +190,7 @@ def evaluate(
     if not value < ceiling:
         return value
     if len(info):
-        _add_information(info, filters, corrections, directions(plan, k, u, alpha, design.index[:0]))
+        _add_information(info, filters, corrections, directions(plan, k, u, alpha, design.places[:0]))
     by_lag, by_row = _contract(plan, u, filters, corrections, factor, alpha)
     add_gradient(gradient, 1.0, k, by_lag)
     add_gradient(gradient, 1.0, u, by_row)

@@ -1,12 +1,13 @@
 """Text to kernels. The language is a subset of Python's expressions, read by `ast` and never evaluated."""
 
 import ast
+from collections.abc import Callable
 
 from statistician.errors import InputError
 from statistician.kernels.expression import CP, CW, SHAPE_PARAMETERS, ZERO, Base, Fixed, Kernel
 
 MAX_LENGTH = 10_000
-_CHANGES = {"CP": CP, "CW": CW}
+_CHANGES: dict[str, Callable[..., Kernel]] = {"CP": CP, "CW": CW}
 _HELP = (
     f"Join {', '.join(SHAPE_PARAMETERS)} with + and *, CP(before, after) or CW(outside, inside), "
     "as in 'LIN + SE*PER + WN'."

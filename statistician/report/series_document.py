@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from statistician.describe.findings import describe_doubts
 from statistician.describe.method import Provenance, describe_method
 from statistician.describe.numbers import aligned, chance, count, percent, reading, sentence
 from statistician.describe.series import headlines, overview
@@ -17,7 +18,7 @@ from statistician.describe.trust import (
 )
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.findings import Outlier
-from statistician.facts.series import Backtest, Rival, SeriesFacts
+from statistician.facts.series import Backtest, Rival, SeriesFacts, Trial
 from statistician.report.document import (
     Block,
     Bullets,
@@ -112,16 +113,7 @@ class _Report:
         if facts.absences:
             yield Paragraph(" ".join(absence.text for absence in facts.absences), lead="Not found.")
         if facts.unsettled:
-            doubts = [
-                f"a {'cycle' if f.type == 'period' else f.type}".replace("a e", "an e").replace("a o", "an o")
-                for f in facts.unsettled
-            ]
-            dates = [getattr(f, "time", None) or getattr(f, "start", None) for f in facts.unsettled]
-            named = [
-                f"{d}{'' if t is None else ' around ' + voice.when(t)} ({chance(f.probability)})"
-                for d, t, f in zip(doubts, dates, facts.unsettled, strict=True)
-            ]
-            yield Paragraph(f"The data hint at {'; '.join(named)}. That is too weak to state.", lead="Not established.")
+            yield Paragraph(describe_doubts(facts.unsettled, voice), lead="Not established.")
         for profile in facts.profiles:
             caption = f"The {CYCLE_ADJECTIVES[profile.cycle]} cycle, averaged over the data, with its 95% range."
             yield Figure((self.charts.profile(profile),), caption)
@@ -210,7 +202,10 @@ class _Report:
     def _backtest_table(self, test: Backtest) -> Table:
         header = ["Data up to", "Model", "Repeating the last value"]
         header += [sentence(seasonal_baseline(test, self.voice))[:-1]] * (test.season is not None)
-        lines = [*((self.voice.when(t.origin), t, len(t.rows)) for t in test.trials), ("All", test, test.n)]
+        lines: list[tuple[str, Trial | Backtest, int]] = [
+            (self.voice.when(t.origin), t, len(t.rows)) for t in test.trials
+        ]
+        lines.append(("All", test, test.n))
         rows = []
         for label, line, size in lines:
             errors = [e for e in (line.error, line.naive_error, line.seasonal_error) if e is not None]

@@ -15,24 +15,29 @@ from statistician.search.workers import Mapper
 
 # Every model is somewhat wrong, so evidence overstates how much better the best one will forecast.
 _TEMPERATURE = 4.0
-# For a hedge with and without drift: its share of the forecast if it fits as well as the best, and the nats per
-# observation over which that share decays.
-_HEDGES = {True: (0.3, 2.0), False: (0.15, 0.5)}
 _MODELS = 20
+# A hedge's share of the forecast, when it fits as well as the best model. The share decays with its misfit per
+# observation, not in total: a longer past does not make the future more likely to resemble it.
+_DRIFT_SHARE, _STANDSTILL_SHARE, _HEDGE_DECAY = 0.35, 0.25, 2.0
+_YOUNG = 30  # rows; a trend that has lasted longer is that much less likely to stop now
+_HEDGE_STRETCH = 2.0  # hedges also allow for a future that wanders more than the past did
 _CLEAR_SCALE = 3.0  # nats by which a transformed scale must win to show that the values have a limit
 
 
 def forecast_weights(found: Found, space: Workspace) -> dict[Fit, float]:
     n, best = len(space.series.x), found.models[0].score
+
+    def hedge_share(fit: Fit) -> float:
+        drifts = any(term.names == ("LIN",) and not term.gates for term in fit.model.form.terms)
+        share = _DRIFT_SHARE if drifts else _STANDSTILL_SHARE * min(1, _YOUNG / n)
+        return share * math.exp(min(best - fit.score, 0) / n / _HEDGE_DECAY)
+
     chosen = found.models[: _MODELS if n <= 500 else _MODELS // 2]
     tempered = np.exp((best - np.array([fit.score for fit in chosen])) / _TEMPERATURE)
-    # A hedge is judged by its fit per observation: a longer past makes the future no less likely to differ from it.
-    terms = [_HEDGES[any(t.names == ("LIN",) and not t.gates for t in fit.model.form.terms)] for fit in found.hedges]
-    gaps = [max(fit.score - best, 0) / n for fit in found.hedges]
-    hedged = [share * math.exp(-gap / decay) for (share, decay), gap in zip(terms, gaps, strict=True)]
+    hedged = [hedge_share(fit) for fit in found.hedges]
     shares = np.array([*(tempered / tempered.sum() * (1 - sum(hedged))), *hedged])
-    shares[shares < 0.004] = 0
-    return {fit: float(share) for fit, share in zip([*chosen, *found.hedges], shares / shares.sum(), strict=True) if share}
+    kept = {fit: float(share) for fit, share in zip([*chosen, *found.hedges], shares, strict=True) if share > 0.004}
+    return {fit: share / sum(kept.values()) for fit, share in kept.items()}
 
 
 def build_ensemble(found: Found, space: Workspace, mapper: Mapper = map) -> Ensemble:
@@ -45,17 +50,16 @@ def build_ensemble(found: Found, space: Workspace, mapper: Mapper = map) -> Ense
         draws = [theta for _ in range(1 + int(8 * weights[fit])) for theta in _draw_pair(fit, space, rng)]
         level, jitter = space.view(fit.model).background
         kernels = [fit.packed.unpack(theta).kernel().text(parameters=True) for theta in draws]
-        return [
-            Member(k, fit.model.scale, fit.model.dropped, level, jitter, weights[fit] / len(draws)) for k in kernels
-        ]
+        share, stretch = weights[fit] / len(draws), _HEDGE_STRETCH if fit in found.hedges else 1.0
+        return [Member(k, fit.model.scale, fit.model.dropped, level, jitter, share, stretch) for k in kernels]
 
     raw = min((fit.score for fit in fits if fit.model.scale.name == "none"), default=np.inf)
     favoured = best.model.scale if raw > best.score + _CLEAR_SCALE else None
-    errors = space.posterior(best.model).innovations[1:] if space.intermittent else None
+    spikes = space.view(best.model).y if space.intermittent else None
     return Ensemble(
         tuple(member for group in mapper(members, enumerate(weights)) for member in group),
         infer_bounds(series.name, series.values, space.options, favoured),
-        () if errors is None else tuple(np.quantile(errors, np.linspace(0, 1, 201)).tolist()),
+        () if spikes is None else tuple(np.quantile(spikes, np.linspace(0, 1, 201)).tolist()),
     )
 
 
@@ -72,6 +76,6 @@ def _draw_pair(fit: Fit, space: Workspace, rng: np.random.Generator) -> list[np.
         theta = mode.copy()
         theta[:size] = np.clip(mode[:size] + sign * step, prior.lower, prior.upper)
         rise = evaluate(problem, theta, -np.inf, False).nll + penalty(prior, theta) - at_mode
-        allowed = normal @ normal / 2 + 1
+        allowed = float(normal @ normal) / 2 + 1
         draws.append(mode + (theta - mode) * np.sqrt(allowed / max(rise, allowed)))
     return draws

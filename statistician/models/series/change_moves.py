@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from statistician.kernels.expression import Base, Switch
+from statistician.kernels.expression import Base, Fixed, Switch
 from statistician.kernels.normal_form import Gate, NormalForm, Term
 from statistician.models.series import scans
 from statistician.models.series.moves import Move, Parent
@@ -21,27 +21,34 @@ _SPREAD_GAIN, _SPREAD_WINDOW_GAIN = 5.0, 8.0
 
 
 def shifts(parent: Parent) -> Iterator[Move]:
-    """A step, a bend or a temporary shift, on top of what is there."""
+    """A step, a bend or a temporary shift, on top of what is there, and in place of the wandering."""
+    yield from _shifts_of(parent, eager=True)
+    # Wandering may be standing in for the shift, which hides both its date and how much it gains.
+    steady = [term for term in parent.terms if term.is_noise or term.periods or term.names in ((), ("LIN",))]
+    if len(steady) < len(parent.terms):
+        steady = [term for term in steady if term.names != ("WN",) or term.gates] + [Term(parent.error, (_WN,))]
+        sloped = [] if any(term.names == ("LIN",) for term in steady) else [parent.parts.term(0.7, parent.parts.line())]
+        for terms in [steady, steady + sloped] if sloped else [steady]:
+            plain = replace(parent, model=replace(parent.model, form=parent.model.form.only(terms)))
+            for label, form in _shifts_of(plain, eager=False):
+                yield f"{label} in place of wandering", form
+
+
+def _shifts_of(parent: Parent, eager: bool) -> Iterator[Move]:
     step, bend, pulse = scans.shifts(parent.posterior)
     on = (_next_gate(parent, True),)
+    # Without its wandering a model fits badly, and only a shift that mends most of the misfit is worth trying.
+    misfit = 0.0 if eager else (np.sum(parent.posterior.innovations**2) - 1.5 * len(parent.posterior.y)) / 2
     for place, least, label in ((step, _STEP_GAIN, "add a step"), (pulse, _PULSE_GAIN, "add an episode")):
-        if place and place.gain > least:
-            shift = Term(abs(place.size), (), on)
-            yield label, _switched(parent, place, ABRUPT, [*parent.terms, shift])
-            yield label, _switched(parent, place, 1.0, [*parent.terms, shift])
-            # Wandering may have been standing in for the shift, and would hide how much the shift gains.
-            steady = [term for term in parent.terms if term.is_noise or term.periods or term.names in ((), ("LIN",))]
-            if len(steady) < len(parent.terms):
-                noise = Term(parent.error / 2, (_WN,))
-                yield label, _switched(parent, place, ABRUPT, [*steady, noise, shift])
-    if bend and bend.gain > _BEND_GAIN:
+        if place and place.gain > max(least, misfit):
+            for width in (ABRUPT, 1.0) if eager else (ABRUPT,):
+                yield label, _switched(parent, place, width, [*parent.terms, Term(abs(place.size), (), on)])
+    if bend and bend.gain > max(_BEND_GAIN, misfit):
         hinge = Term(abs(bend.size), (Base("LIN"),), on)
-        yield "add a bend", _switched(parent, bend, 1.0, [*parent.terms, hinge])
-    if step and step.gain > 3 * _STEP_GAIN:
-        yield (
-            "split the model at a step",
-            _split(parent, step._replace(size=1.0), parent.terms, Term(abs(step.size), (), on)),
-        )
+        yield "add a bend", _switched(parent, bend, Fixed(ABRUPT), [*parent.terms, hinge])
+    if eager and step and step.gain > 3 * _STEP_GAIN:
+        shift = Term(abs(step.size), (), on)
+        yield "split the model at a step", _split(parent, step._replace(size=1.0), parent.terms, shift)
 
 
 def spreads(parent: Parent) -> Iterator[Move]:
@@ -180,6 +187,8 @@ def _moved(parent: Parent, number: int) -> Iterator[Move]:
     switches = list(parent.model.form.switches)
     switch: Any = switches[number]
     spacing = parent.space.spacing
+    if isinstance(switch.width, Fixed):  # a bend, which slides smoothly
+        return
     if switch.width < 0.4 * spacing:
         others = [replace(switch, width=spacing)]
         for name in switch.parameter_names[:-1]:

@@ -37,7 +37,7 @@ def _weigh(jury: Jury, claim: Event) -> Verdict[tuple[Event, str]] | None:
     def measure(reading: Reading) -> Measure[tuple[Event, str]] | None:
         event = min(counterparts(reading), key=lambda event: abs(event.start - claim.start))
         found = _measure(reading, event)
-        return found and Measure(found.confidence, found.draws, (event, found.kind), found.kind)
+        return Measure(found.confidence, found.draws, (event, found.kind), found.kind) if found else None
 
     return jury.weigh(lambda reading: bool(counterparts(reading)), measure)
 
@@ -49,6 +49,8 @@ def _finding(verdict: Verdict[tuple[Event, str]]) -> Change | Episode:
     common = verdict.common({"slope": reading.rate_unit, "variance": "%"}.get(what, reading.unit))
     if event.type == "change":
         earliest, latest = map(reading.time_after, _date_range(reading, event))
+        if what == "slope":
+            common["rate_after"], common["rate_before"] = (float(_rate(reading, s)) for s in _sides(reading, event))
         return Change(**common, time=reading.time_after(event.start), earliest=earliest, latest=latest, what=what)
     cycles = [term for term in reading.form.terms if term.periods]
     absent = bool(cycles) and all((event.switch, False) in term.gates for term in cycles)
@@ -114,8 +116,19 @@ def _bend(reading: Reading, slow: Sequence[Term], within: np.ndarray, without: n
     turn = reading.estimate(lines, slope_weights(reading.x, within) - slope_weights(reading.x, without))
     if turn.z < _CLEAR:
         return None
-    draws = reading.rate(float(average(within) @ reading.level), turn.draws, max(np.ptp(reading.x[within]), 1.0))
+    draws = _rate(reading, within, _slope(reading, without) + turn.draws) - _rate(reading, without)
     return Measure(turn.confidence, draws, None, "slope")
+
+
+def _slope(reading: Reading, rows: np.ndarray) -> np.ndarray:
+    lines = [term for term in reading.form.terms if set(term.names) == {"LIN"}]
+    return slope_weights(reading.x, rows) @ reading.posterior.mean(lines)
+
+
+def _rate(reading: Reading, rows: np.ndarray, slopes: np.ndarray | None = None) -> np.ndarray:
+    """The rate of the model's lines over some rows, or of other slopes there."""
+    slopes = _slope(reading, rows) if slopes is None else slopes
+    return reading.rate(float(average(rows) @ reading.level), slopes, max(np.ptp(reading.x[rows]), 1.0))
 
 
 def _offset(reading: Reading, event: Event, gated: Sequence[Term], within: np.ndarray) -> Measure[None] | None:

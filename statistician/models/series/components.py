@@ -17,7 +17,7 @@ _BAND = Z95 * np.array([[0], [-1], [1]])
 
 @dataclass(frozen=True)
 class _Function:
-    """A function's prior at all n rows: its variance (n,) and its covariance (n, m) with the m rows that were fitted."""
+    """A function's prior at all n rows: its variance (n,), and its covariance (n, m) with the m fitted rows."""
 
     variance: np.ndarray
     cross: np.ndarray

@@ -30,13 +30,14 @@ class Member:
     level: float
     jitter: float
     weight: float
+    stretch: float = 1.0  # multiplies the variance that builds up after the first step
 
 
 @dataclass(frozen=True)
 class Ensemble:
     members: tuple[Member, ...]
     bounds: Bounds
-    error_quantiles: tuple[float, ...] = ()  # the shape of standardised errors, where it is far from normal
+    spike_quantiles: tuple[float, ...] = ()  # of an intermittent series' standardised values, in place of a normal
 
 
 class Predictive:
@@ -49,7 +50,11 @@ class Predictive:
         def one(member: Member) -> tuple[np.ndarray, np.ndarray]:
             y = member.scale.standardise(np.delete(series.values, member.dropped))
             form, background = normal_form(parse(member.kernel)), Background(member.level, member.jitter)
-            return predict(form, joint[member.dropped], y, background)
+            mean, factor = predict(form, joint[member.dropped], y, background)
+            variance = np.sum(factor**2, axis=1)
+            if ensemble.spike_quantiles:
+                return _as_spikes(mean, factor / np.sqrt(variance)[:, None], ensemble.spike_quantiles)
+            return mean, factor * np.sqrt(1 + (member.stretch - 1) * np.maximum(1 - variance[0] / variance, 0))[:, None]
 
         means, self.factors = zip(*mapper(one, members), strict=True)
         self.means = np.array(means)  # (members, h)
@@ -73,6 +78,7 @@ class Predictive:
             middle = (low + high) / 2
             below = self._cdf(middle) < _LEVELS
             low, high = np.where(below, middle, low), np.where(below, high, middle)
+        high[np.abs(high) < 1e-9 * np.abs(high).max(axis=0)] = 0.0
         return self.ensemble.bounds.clip(np.vstack([self._mean(), high]))
 
     def sample(self, count: int, steps: int, rng: np.random.Generator) -> np.ndarray:
@@ -99,10 +105,19 @@ class Predictive:
     def _cdf(self, values: np.ndarray) -> np.ndarray:
         standardised = {scale: scale.standardise_any(values) for scale in set(self.scales)}
         errors = (np.array([standardised[scale] for scale in self.scales]) - self.means[:, None]) / self.sds[:, None]
-        shape = self.ensemble.error_quantiles
+        shape = self.ensemble.spike_quantiles
         chances = np.interp(errors, shape, np.linspace(0, 1, len(shape))) if shape else ndtr(errors)
         return np.tensordot(self.weights, chances, 1)
 
     def _errors(self, normal: np.ndarray) -> np.ndarray:
-        shape = self.ensemble.error_quantiles
+        shape = self.ensemble.spike_quantiles
         return np.interp(ndtr(normal), np.linspace(0, 1, len(shape)), shape) if shape else normal
+
+
+def _as_spikes(mean: np.ndarray, correlation: np.ndarray, shape: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The past values again, stretched about the usual one until they have the model's mean. Zeros stay zeros."""
+    usual = shape[len(shape) // 2]
+    if usual not in (shape[0], shape[-1]):  # spikes go both ways, so the mean says nothing about their size
+        return np.zeros(len(mean)), correlation
+    stretch = np.maximum(1 - mean / usual, 0.1)
+    return usual * (1 - stretch), correlation * stretch[:, None]

@@ -43,7 +43,9 @@ def rule_out_cycle(best: Reading, cycle: str) -> Absence:
     return Absence(type="period", cycle=cycle, low=0.0, high=high, unit=best.unit)
 
 
-def local_swing(reading: Reading, terms: Sequence[Term], period: float, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+def local_swing(
+    reading: Reading, terms: Sequence[Term], period: float, mask: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
     """Weights that average the peaks, and the troughs, of the cycles lying within `mask`."""
     mean = reading.posterior.mean(terms)
     rows = np.flatnonzero(mask)
@@ -102,7 +104,9 @@ def _fundamental(reading: Reading, term: Term, period: float) -> float:
         return period
     mean, covariance = reading.posterior.summarise([term], _waves(reading.x, period, harmonics.tolist()))
     power = (mean**2).reshape(-1, 2).sum(axis=1)
-    clear = harmonics[power > (7 if _cycle_name(reading, period) else 10) * np.diag(covariance).reshape(-1, 2).sum(axis=1)]
+    clear = harmonics[
+        power > (7 if _cycle_name(reading, period) else 10) * np.diag(covariance).reshape(-1, 2).sum(axis=1)
+    ]
     divisor = int(np.gcd.reduce(clear)) if len(clear) else 1
     return period / divisor if power[harmonics % divisor == 0].sum() > 0.7 * power.sum() else period
 

@@ -59,7 +59,8 @@ def belief(parameter: Parameter, space: Workspace) -> Belief:
             return _angle(term, space)
         case "width":
             return Belief(log(0.3 * space.spacing), 2.5, log(ABRUPT / 2), log(max(span / 12, ABRUPT)), 1.0)
-    return Belief(span / 2, math.inf, 0.0, span, max(2 * switch.width, 0.75 * space.spacing))
+    is_bend = isinstance(switch.width, Fixed)
+    return Belief(span / 2, math.inf, 0.0, span, max(span / 30 if is_bend else 2 * switch.width, 0.75 * space.spacing))
 
 
 def structure_cost(form: NormalForm, n: int) -> float:
@@ -68,7 +69,7 @@ def structure_cost(form: NormalForm, n: int) -> float:
     for term in form.terms:
         # A trend, or a shift in level somewhere, is about as likely as none.
         plain = term.names == (() if term.gates else ("LIN",))
-        cost += (0.0 if plain else _TERM_COST + _GATE_COST * len(term.gates))
+        cost += 0.0 if plain else _TERM_COST + _GATE_COST * len(term.gates)
         cost += _FACTOR_COST * max(len(term.factors) - 1, 0)
         cost += _FREE_PERIOD_COST * sum(not isinstance(period, Fixed) for period in term.periods)
     return cost + _SWITCH_COST * max(len(form.switches) - 1, 0)

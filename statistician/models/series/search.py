@@ -127,7 +127,9 @@ class Grammar:
         slow = [t for t in model.form.terms if not (t.gates or t.periods or t.is_noise or t.names == ("EXP",))]
         rest = [term for term in model.form.terms if term not in slow]
         walk = next((term for term in slow if term.names == ("RW",)), parts.term(0.3, parts.wandering("RW")))
-        drifting = Model(model.form.only([*rest, walk, parts.term(0.7, parts.line())]), self.space.scales[0], model.outliers)
+        drifting = Model(
+            model.form.only([*rest, walk, parts.term(0.7, parts.line())]), self.space.scales[0], model.outliers
+        )
         # What changed once may change again, so here the walk also takes over from lasting shifts and bends.
         switches = model.form.switches
         kept = [t for t in rest if t.names not in ((), ("LIN",)) or any(switches[i].window for i, _ in t.gates)]
@@ -178,6 +180,7 @@ class Grammar:
             used <= self.names
             and len(form.terms) <= _MAX_TERMS
             and all(len(term.gates) <= _MAX_GATES for term in form.terms)
+            and not (self.space.intermittent and any(t.is_noise and t.names != ("WN",) for t in form.terms))
             and len(set(walks)) == len(walks)
             and len(set(lines)) == len(lines)
             and _covers([set(term.gates) for term in form.terms if term.is_noise])
@@ -186,10 +189,11 @@ class Grammar:
     def _switches_hold_data(self, form: NormalForm) -> bool:
         """Two times or more on each side of every switch: one alone is an outlier, not a change."""
         x = self.space.distinct_x
+        least = max(2, len(x) // 6) if self.space.intermittent else 2  # a few spikes in a row are no change either
         switches: Any = form.switches
         for switch in switches:
             before, through = np.searchsorted(x, [switch.start, switch.end if switch.window else np.inf])
-            if through - before < 2 or (not 1 <= before < through < len(x) if switch.window else before < 2):
+            if through - before < least or (not 1 <= before < through < len(x) if switch.window else before < least):
                 return False
         return True
 

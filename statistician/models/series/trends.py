@@ -1,5 +1,7 @@
 """Whether the series drifts systematically. The claim is about the function, whichever kernel carries it."""
 
+from typing import Literal
+
 import numpy as np
 
 from statistician.facts.findings import Absence, Trend
@@ -13,7 +15,7 @@ def find_trend(jury: Jury) -> list[Trend]:
     verdict = jury.weigh(lambda reading: bool(_systematic(reading)), _measure)
     if verdict is None:
         return []
-    direction = "up" if verdict.size > 0 else "down"
+    direction: Literal["up", "down"] = "up" if verdict.size > 0 else "down"
     return [Trend(**verdict.common(verdict.reading.rate_unit), direction=direction)]
 
 

@@ -1,0 +1,135 @@
+"""The solvers against the plain twin, and against GPy as an independent oracle."""
+
+import GPy
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import BENDS, KERNELS, LINES, SAMPLES, STATIONARY, sample
+
+from statistician.gp import plain, toeplitz
+from statistician.gp.design import arrange
+from statistician.gp.gpy_bridge import to_gpy
+from statistician.gp.likelihood import evaluate, pose
+from statistician.gp.optimiser import Prior, begin, improve
+from statistician.gp.plan import Background, pack
+from statistician.gp.posterior import Posterior, predict
+from statistician.kernels import EXP, LIN, PER, RQ, SE, WN, ZERO, normal_form
+
+BACKGROUND = Background(level=2.0, jitter=1e-3)
+
+
+def posed(kernel, x, y, background=BACKGROUND):
+    packed = pack(normal_form(kernel), x, background)
+    return packed, pose(packed, arrange(x), y)
+
+
+def plain_matrix(kernel, x):
+    return plain.covariance(kernel, x) + BACKGROUND.level + BACKGROUND.jitter * np.eye(len(x))
+
+
+def differentiate(function, packed):
+    """Central differences by each free entry of θ."""
+    nudges = 1e-6 * np.eye(len(packed.theta))[: packed.plan.n_free]
+    forms = [(packed.unpack(packed.theta + nudge), packed.unpack(packed.theta - nudge)) for nudge in nudges]
+    return np.array([(function(up) - function(down)) / 2e-6 for up, down in forms])
+
+
+@given(KERNELS, SAMPLES)
+def test_likelihood_gradient_and_information_match_the_plain_twin(kernel, data):
+    x, y = data
+    packed, problem = posed(kernel, x, y)
+    got, matrix = evaluate(problem, packed.theta, np.inf, True), plain_matrix(kernel, x)
+    slopes = differentiate(lambda form: plain_matrix(form.kernel(), x), packed)
+    inverse = np.linalg.inv(matrix)
+    alpha = inverse @ y
+    assert got.nll == pytest.approx(plain.negative_log_likelihood(matrix, y), rel=1e-9)
+    gradient = np.sum(slopes * (inverse - np.outer(alpha, alpha)), axis=(1, 2)) / 2
+    np.testing.assert_allclose(got.gradient, gradient, rtol=1e-4, atol=1e-3)
+    information = (slopes @ alpha) @ inverse @ (slopes @ alpha).T / 2
+    np.testing.assert_allclose(got.information, information, rtol=1e-4, atol=1e-3)
+
+
+@given(KERNELS, SAMPLES)
+def test_likelihood_gradient_and_predictions_match_gpy(kernel, data):
+    x, y = data
+    packed, problem = posed(kernel, x, y)
+    got, oracle = evaluate(problem, packed.theta, np.inf, False), to_gpy(packed.form, x, y, BACKGROUND)
+    assert got.nll == pytest.approx(-oracle.log_likelihood(), rel=1e-7)
+    chain = differentiate(lambda form: to_gpy(form, x[:2], y[:2], BACKGROUND).param_array.copy(), packed)
+    np.testing.assert_allclose(got.gradient, -chain @ oracle.gradient, rtol=1e-4, atol=1e-3)
+
+    future = x[-1] + np.arange(1.0, 6)
+    mean, factor = predict(packed.form, arrange(np.append(x, future)), y, BACKGROUND)
+    expected_mean, expected_covariance = oracle.predict(future[:, None], full_cov=True)
+    np.testing.assert_allclose(mean, expected_mean[:, 0], atol=1e-6)
+    np.testing.assert_allclose(factor @ factor.T, expected_covariance, atol=1e-6)
+
+
+def test_a_model_of_gpys_stock_kernels_has_the_same_likelihood():
+    x, y = sample("irregular", 0)
+    ours = LIN(sd=0.1, zero=0.0) + SE(sd=1.0, lengthscale=9.0) * PER(period=7.0, lengthscale=0.2) + WN(sd=0.5)
+    ours += RQ(sd=0.7, lengthscale=3.0, alpha=4.0) + EXP(sd=0.6, lengthscale=2.0)
+    offset = np.exp(-25) * np.i0(25)  # StdPeriodic's mean over a cycle
+    kern = GPy.kern
+    periodic = kern.RBF(1, 1 / (1 - offset), 9.0) * kern.StdPeriodic(1, 1.0, 7.0, 0.1)
+    theirs = kern.Linear(1, 0.01) + periodic + kern.RatQuad(1, 0.49, 6.0, 4.0) + kern.Exponential(1, 0.36, 2.0)
+    ours += SE(sd=np.sqrt(offset / (1 - offset)), lengthscale=9.0)
+    packed, problem = posed(ours, x, y, Background())
+    oracle = GPy.models.GPRegression(x[:, None], y[:, None], theirs, noise_var=0.25)
+    assert evaluate(problem, packed.theta, np.inf, False).nll == pytest.approx(-oracle.log_likelihood(), rel=1e-6)
+
+
+@given(STATIONARY, STATIONARY, STATIONARY, st.just(ZERO) | LINES, st.just(ZERO) | BENDS, st.booleans())
+def test_toeplitz_equals_dense(a, b, c, line, bend, gaps):
+    x, y = sample("few gaps" if gaps else "full", 1)
+    packed, problem = posed(a + b * c + line + bend + WN(sd=0.3), x, y)
+    assert problem.use_toeplitz
+    size = packed.plan.n_free
+    gradient, information = np.zeros(size), np.zeros((size, size))
+    nll = toeplitz.evaluate(packed.plan, packed.theta, problem.design, y, np.inf, gradient, information)
+    dense = evaluate(problem._replace(use_toeplitz=False), packed.theta, np.inf, True)
+    assert nll == pytest.approx(dense.nll, rel=1e-9)
+    np.testing.assert_allclose(gradient, dense.gradient, rtol=1e-6, atol=1e-6)
+    np.testing.assert_allclose(information, dense.information, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("layout", ["sparse", "repeated", "irregular"])
+def test_other_layouts_take_the_dense_solver(layout):
+    assert not posed(SE(sd=1.0, lengthscale=3.0) + WN(sd=0.3), *sample(layout, 0))[1].use_toeplitz
+
+
+def test_a_nearly_noiseless_model_falls_back_to_the_dense_solver():
+    x = np.arange(100.0)
+    packed, problem = posed(SE(sd=3.0, lengthscale=30.0) + WN(sd=1e-4), x, np.sin(x / 30), Background())
+    dense = evaluate(problem._replace(use_toeplitz=False), packed.theta, np.inf, False)
+    assert evaluate(problem, packed.theta, np.inf, False).nll == dense.nll
+
+
+def test_the_optimiser_reaches_gpys_optimum_in_a_few_steps():
+    x, errors = sample("full", 3, n=120)
+    y = np.sin(x / 5) + 0.02 * x + 0.2 * errors
+    start = LIN(sd=0.05, zero=-5.0) + SE(sd=0.5, lengthscale=4.0) + WN(sd=0.6)
+    packed, problem = posed(start, x, y, Background())
+    size = packed.plan.n_free
+    flat = Prior(np.zeros(size), np.zeros(size), np.full(size, -20.0), np.full(size, 20.0), np.ones(size))
+    optimum = improve(problem, flat, begin(problem, flat, packed.theta), 20)
+    oracle = to_gpy(packed.form, x, y, Background())
+    oracle.mean_function.fix(warning=False)
+    oracle.kern.level.fix(warning=False)
+    oracle.optimize()
+    assert optimum.converged
+    assert optimum.at.nll < -oracle.log_likelihood() + 0.1
+
+    boxed = flat._replace(upper=packed.theta[:size] + 0.1)
+    assert np.all(improve(problem, boxed, begin(problem, boxed, packed.theta), 20).theta <= boxed.upper)
+
+
+@given(KERNELS, SAMPLES)
+def test_a_terms_posterior_matches_the_textbook(kernel, data):
+    x, y = data
+    form = normal_form(kernel)
+    part, inverse = plain.covariance(form.only(form.terms[:1]).kernel(), x), np.linalg.inv(plain_matrix(kernel, x))
+    mean, covariance = Posterior(form, arrange(x), y, BACKGROUND).summarise(form.terms[:1], np.eye(len(x)))
+    np.testing.assert_allclose(mean, part @ inverse @ y, atol=1e-7)
+    np.testing.assert_allclose(covariance, part - part @ inverse @ part, atol=1e-7)

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from strategies import analysed, monthly, noise
+
+import statistician
+from statistician import InputError
+from statistician.models.series.checks import diagnose, holm
+from statistician.models.series.forecasting import Predictive
+
+T = np.arange(100)
+FALLING = 62 - 0.6 * T + noise(0, 100)  # reaches zero just after the data end
+
+
+def test_exact_quantiles_agree_with_joint_samples(airline):
+    predictive = Predictive(airline.ensemble, airline.series, airline.series.future(12))
+    paths, table = predictive.sample(400_000, 12, np.random.default_rng(0)), predictive.table()
+    sampled = [paths.mean(axis=0), *np.quantile(paths, [0.5, 0.1, 0.9, 0.025, 0.975], axis=0)]
+    np.testing.assert_allclose(table, sampled, rtol=0.004)
+
+
+def test_a_longer_forecast_extends_a_shorter_one(airline):
+    short, long = (airline.forecast(steps).drop(columns="time") for steps in (24, 40))
+    np.testing.assert_allclose(long[:24], short, rtol=1e-7)
+
+
+def test_a_totals_interval_reflects_how_errors_move_together():
+    def width_over_sum_of_widths(values):
+        result = analysed(values, horizon=12)
+        total, steps = result.facts.forecast.total, result.forecast()
+        return (total.hi95 - total.lo95) / (steps.hi95 - steps.lo95).sum()
+
+    assert width_over_sum_of_widths(noise(1)) < 0.45
+    assert width_over_sum_of_widths(noise(1).cumsum()) > 0.8
+
+
+def test_intervals_hold_on_new_data():
+    inside = []
+    for seed in range(12):
+        values = (0.3 * noise(seed, 112)).cumsum() + 2 * np.sin(np.arange(112) * np.pi / 6) + noise(seed + 50, 112)
+        forecast = analysed(values[:100], horizon=12).forecast()
+        inside.append((forecast.lo95 <= values[100:]) & (values[100:] <= forecast.hi95))
+    assert 0.9 <= np.mean(inside) < 1
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "options", "floored"),
+    [
+        ("Sales", FALLING, {}, True),
+        ("value", FALLING.round(), {}, True),
+        ("value", FALLING, {"bounds": (0, None)}, True),
+        ("value", FALLING, {}, False),
+        ("Net profit", FALLING, {}, False),
+        ("Temperature", FALLING.round(), {}, False),
+        ("Sales", FALLING, {"bounds": (None, None)}, False),
+    ],
+)
+def test_a_floor_needs_evidence_and_is_stated(name, values, options, floored):
+    result = analysed(values, name, horizon=24, **options)
+    assert (result.forecast().drop(columns="time").min(axis=None) >= 0) == floored
+    assert ("never go below 0" in str(result.document())) == floored
+
+
+def test_bounds_that_the_data_break_are_refused():
+    with pytest.raises(InputError, match="outside --bounds"):
+        analysed(FALLING, bounds=(10, 100))
+
+
+@pytest.mark.parametrize("transform", ["none", "log", "boxcox", "logit"])
+def test_a_chosen_transform_is_used(transform):
+    assert analysed(FALLING, transform=transform).model.transform == transform
+
+
+def test_a_backtest_forecast_cannot_see_past_its_origin():
+    values = 50 + 0.2 * T + 3 * np.sin(T * np.pi / 6) + noise(2, 100)
+    honest = analysed(values, backtest=True, horizon=12).backtest
+    for number, trial in enumerate(honest.trials):
+        altered = np.where(trial.rows[0] > T, values, values[::-1] * 3 + 40)
+        np.testing.assert_array_equal(
+            analysed(altered, backtest=True, horizon=12).backtest.trials[number].table, trial.table
+        )
+
+
+def test_backtest_errors_are_those_of_the_baselines(airline):
+    values, trial = airline.series.values, airline.backtest.trials[-1]
+    assert trial.seasonal_error == pytest.approx(np.abs(values[-12:] - values[-24:-12]).mean())
+    assert trial.naive_error == pytest.approx(np.abs(values[-12:] - values[-13]).mean())
+    assert trial.error == pytest.approx(np.abs(values[-12:] - trial.table[1]).mean())
+
+
+def test_the_verdict_admits_when_naive_won():
+    values = np.minimum(T, 64) + noise(3, 100) / 100  # the rise stops at the first origin
+    backtest = statistician.analyze(monthly(values), kernel="LIN + WN", horizon=12).backtest
+    assert backtest.error > backtest.naive_error
+    assert "the naive forecast won" in backtest.text
+
+
+def failed_checks(errors):
+    return {check.name for check in diagnose(errors, 12, np.random.default_rng(0)).checks if not check.passed}
+
+
+def test_checks_pass_noise_and_catch_each_fault():
+    assert sum(bool(failed_checks(noise(seed))) for seed in range(60)) <= 7
+    t = np.arange(150)
+    assert "autocorrelation" in failed_checks(np.convolve(noise(0), [1, 1], "same"))
+    assert "periodogram" in failed_checks(noise(0) + np.sin(t))
+    assert "normality" in failed_checks(np.exp(noise(0)))
+    assert "spread" in failed_checks(noise(0) * (1 + t / 30))
+
+
+def test_holm():
+    np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.5, 0.03])), [0.09, 0.04, 0.5, 0.09])
