@@ -1,3 +1,5 @@
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,18 @@ settings.load_profile("seeded")
 def one_blas_thread():
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(scope="session")
+def gpy():
+    if sys.version_info < (3, 11, 5):
+        pytest.skip("GPy needs Python 3.11.5 or later")
+    return import_module("GPy")
+
+
+@pytest.fixture(scope="session")
+def to_gpy(gpy):
+    return import_module("statistician.gp.gpy_bridge").to_gpy
 
 
 @pytest.fixture(scope="session")

@@ -64,7 +64,7 @@ def test_mostly_zeros_with_spikes(seed):
     assert not result.findings
     assert forecast.lo95.min() == 0
     assert forecast["median"].max() < values.mean() / 2
-    assert forecast["mean"].mean() == pytest.approx(values.mean(), rel=0.5)
+    assert values.mean() / 2 < forecast["mean"].mean() < max(1.5 * values.mean(), values[-20:].mean())
     assert forecast.hi95.min() > np.quantile(values, 0.93)
 
 

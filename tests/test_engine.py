@@ -1,6 +1,5 @@
 """The solvers against the plain twin, and against GPy as an independent oracle."""
 
-import GPy
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +8,6 @@ from strategies import BENDS, KERNELS, LINES, SAMPLES, STATIONARY, sample
 
 from statistician.gp import plain, toeplitz
 from statistician.gp.design import arrange
-from statistician.gp.gpy_bridge import to_gpy
 from statistician.gp.likelihood import evaluate, pose
 from statistician.gp.optimiser import Prior, begin, improve
 from statistician.gp.plan import Background, pack
@@ -51,7 +49,7 @@ def test_likelihood_gradient_and_information_match_the_plain_twin(kernel, data):
 
 
 @given(KERNELS, SAMPLES)
-def test_likelihood_gradient_and_predictions_match_gpy(kernel, data):
+def test_likelihood_gradient_and_predictions_match_gpy(to_gpy, kernel, data):
     x, y = data
     packed, problem = posed(kernel, x, y)
     got, oracle = evaluate(problem, packed.theta, np.inf, False), to_gpy(packed.form, x, y, BACKGROUND)
@@ -66,17 +64,17 @@ def test_likelihood_gradient_and_predictions_match_gpy(kernel, data):
     np.testing.assert_allclose(factor @ factor.T, expected_covariance, atol=1e-6)
 
 
-def test_a_model_of_gpys_stock_kernels_has_the_same_likelihood():
+def test_a_model_of_gpys_stock_kernels_has_the_same_likelihood(gpy):
     x, y = sample("irregular", 0)
     ours = LIN(sd=0.1, zero=0.0) + SE(sd=1.0, lengthscale=9.0) * PER(period=7.0, lengthscale=0.2) + WN(sd=0.5)
     ours += RQ(sd=0.7, lengthscale=3.0, alpha=4.0) + EXP(sd=0.6, lengthscale=2.0)
     offset = np.exp(-25) * np.i0(25)  # StdPeriodic's mean over a cycle
-    kern = GPy.kern
+    kern = gpy.kern
     periodic = kern.RBF(1, 1 / (1 - offset), 9.0) * kern.StdPeriodic(1, 1.0, 7.0, 0.1)
     theirs = kern.Linear(1, 0.01) + periodic + kern.RatQuad(1, 0.49, 6.0, 4.0) + kern.Exponential(1, 0.36, 2.0)
     ours += SE(sd=np.sqrt(offset / (1 - offset)), lengthscale=9.0)
     packed, problem = posed(ours, x, y, Background())
-    oracle = GPy.models.GPRegression(x[:, None], y[:, None], theirs, noise_var=0.25)
+    oracle = gpy.models.GPRegression(x[:, None], y[:, None], theirs, noise_var=0.25)
     assert evaluate(problem, packed.theta, np.inf, False).nll == pytest.approx(-oracle.log_likelihood(), rel=1e-6)
 
 
@@ -106,7 +104,7 @@ def test_a_nearly_noiseless_model_falls_back_to_the_dense_solver():
     assert evaluate(problem, packed.theta, np.inf, False).nll == dense.nll
 
 
-def test_the_optimiser_reaches_gpys_optimum_in_a_few_steps():
+def test_the_optimiser_reaches_gpys_optimum_in_a_few_steps(to_gpy):
     x, errors = sample("full", 3, n=120)
     y = np.sin(x / 5) + 0.02 * x + 0.2 * errors
     start = LIN(sd=0.05, zero=-5.0) + SE(sd=0.5, lengthscale=4.0) + WN(sd=0.6)

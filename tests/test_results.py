@@ -80,7 +80,7 @@ def test_a_bad_result_gets_a_plain_message(airline, tmp_path, name, content, cau
         statistician.load(tmp_path)
 
 
-def test_to_gpy_predicts_as_the_best_model_does_on_the_fitted_scale(airline):
+def test_to_gpy_predicts_as_the_best_model_does_on_the_fitted_scale(airline, gpy):
     best, series, model = airline.best, airline.series, airline.to_gpy()
     np.testing.assert_allclose(model.Y[:, 0], np.log(series.values))
     joint, background = arrange(np.append(series.x, series.future(12))), Background(best.level, best.jitter)
@@ -92,7 +92,7 @@ def test_to_gpy_predicts_as_the_best_model_does_on_the_fitted_scale(airline):
     np.testing.assert_allclose(model.predict(model.X)[0][:, 0], signal, atol=1e-6)
 
 
-def test_cross_validated_error_equals_refitting_without_each_block(airline):
+def test_cross_validated_error_equals_refitting_without_each_block(airline, gpy):
     model, errors = airline.to_gpy(), []
     x, y = np.array(model.X), np.array(model.Y)
     for block in np.array_split(np.arange(144), 10):

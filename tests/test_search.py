@@ -112,7 +112,7 @@ def test_a_given_structure_is_kept(text):
     assert str(normal_form(parse(analysed(SEASONAL, kernel=text).model.expression))) == str(normal_form(parse(text)))
 
 
-def test_bic_is_that_of_the_reported_model_on_the_raw_values():
+def test_bic_is_that_of_the_reported_model_on_the_raw_values(gpy):
     result = analysed(SEASONAL, criterion="bic", transform="none")
     nll = -result.to_gpy().log_likelihood()
     assert result.model.bic == pytest.approx(2 * nll + result.model.n_parameters * np.log(150), abs=1e-4)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -104,6 +105,8 @@ class SeriesResult:
 
         X counts steps from the first observation, as `series.x` does, and Y is on the fitted scale.
         """
+        if find_spec("GPy") is None:
+            raise InputError("to_gpy needs the GPy package, which installs on Python 3.11.5 or later.")
         from statistician.gp.gpy_bridge import to_gpy
 
         best, scale = self.best, self.best.scale

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from statistician.describe.numbers import chance, count, join, number
+from statistician.describe.numbers import chance, join, number
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.findings import Absence, AnyFinding, Change, Episode, Finding, Outlier, Period, Trend
 

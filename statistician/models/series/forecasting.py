@@ -115,9 +115,12 @@ class Predictive:
 
 
 def _as_spikes(mean: np.ndarray, correlation: np.ndarray, shape: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The past values again, stretched about the usual one until they have the model's mean. Zeros stay zeros."""
+    """The past values again, stretched about the usual one towards the model's mean. Zeros stay zeros.
+
+    The stretch goes only half way, in ratio, because a normal likelihood makes too much of a few spikes.
+    """
     usual = shape[len(shape) // 2]
     if usual not in (shape[0], shape[-1]):  # spikes go both ways, so the mean says nothing about their size
         return np.zeros(len(mean)), correlation
-    stretch = np.maximum(1 - mean / usual, 0.1)
+    stretch = np.sqrt(np.maximum(1 - mean / usual, 0.01))
     return usual * (1 - stretch), correlation * stretch[:, None]

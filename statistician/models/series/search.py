@@ -40,7 +40,7 @@ class Found(NamedTuple):
 
 _EFFORTS = {
     "quick": Effort(Limits(width=1, rounds=8, min_gain=1.0), 3, 5, 120),
-    "normal": Effort(Limits(width=1, rounds=20, min_gain=0.3), 5, 14, 350),
+    "normal": Effort(Limits(width=1, rounds=20, min_gain=0.3), 5, 14, 300),
     "thorough": Effort(Limits(width=3, rounds=30, patience=2, min_gain=0.1), 16, 24, 4_000),
 }
 
@@ -57,7 +57,8 @@ def search(
         # An edit that did not help an earlier model seldom helps this one, so it waits until nothing else does.
         best, waiting = race.best, [candidate for candidate in candidates if candidate.edit in failed]
         fits = [fit for fit in race([c for c in candidates if c.edit not in failed]) if grammar.admits(fit)]
-        if all(fit.score > best - _CLEAR_GAIN for fit in fits):
+        enough = _CLEAR_GAIN if race.work < effort.budget / 10 else effort.limits.min_gain
+        if all(fit.score > best - enough for fit in fits):
             fits += [fit for fit in race(waiting) if grammar.admits(fit)]
         failed.update(candidate.edit for candidate in candidates if candidate.edit)
         failed.difference_update(fit.start.edit for fit in fits if fit.hope < fit.start.to_beat)
