@@ -7,12 +7,16 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from statistician.errors import InputError
+
+if TYPE_CHECKING:
+    from statistician.data.series import Series
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -23,9 +27,20 @@ def _option(text: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
-File = Annotated[Path, typer.Argument(help="The data file.", metavar="FILE", show_default=False)]
+File = Annotated[
+    Path, typer.Argument(help="The data file, or - for standard input.", metavar="FILE", show_default=False)
+]
 TimeColumn = Annotated[str | None, _option("The column of times.", "--time", metavar="COL")]
 ValueColumn = Annotated[str | None, _option("The column of values.", "--value", metavar="COL")]
+SeriesName = Annotated[
+    str | None, _option("The series to take from a file that holds several.", "--series", metavar="NAME")
+]
+DayFirst = Annotated[bool, _option("01/02/2024 is 1 February.", "--dayfirst")]
+MonthFirst = Annotated[bool, _option("01/02/2024 is 2 January.", "--monthfirst")]
+Decimal = Annotated[str | None, _option("The decimal mark: point or comma.", "--decimal", metavar="MARK")]
+Missing = Annotated[str | None, _option("Numbers that mean missing, or none.", "--missing", metavar="LIST")]
+Sheet = Annotated[str | None, _option("The workbook's sheet, by name or number.", "--sheet", metavar="NAME")]
+Encoding = Annotated[str | None, _option("The text encoding. Default: UTF-8.", "--encoding", metavar="NAME")]
 
 
 @app.callback()
@@ -35,6 +50,7 @@ def commands() -> None:
 
 @app.command(epilog="Example: statistician report examples/airline.csv")
 def report(
+    context: typer.Context,
     file: File,
     output: Annotated[
         Path | None, _option("Output folder. Default: reports/<file stem>.", "-o", "--output", metavar="DIR")
@@ -45,6 +61,13 @@ def report(
     horizon: Annotated[int | None, _option("Steps to forecast.", metavar="N")] = None,
     time: TimeColumn = None,
     value: ValueColumn = None,
+    series: SeriesName = None,
+    dayfirst: DayFirst = False,
+    monthfirst: MonthFirst = False,
+    decimal: Decimal = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
     effort: Annotated[str, _option("quick, normal (default) or thorough.", metavar="LEVEL")] = "normal",
     seed: Annotated[int, _option("Seed for sampling. Default: 0.", metavar="N")] = 0,
     jobs: Annotated[int | None, _option("Cores to use. Default: all.", metavar="N")] = None,
@@ -60,18 +83,17 @@ def report(
     """What is going on in this series, and what comes next?"""
     from statistician.api.series import analyze
     from statistician.api.series_result import DATA_FILES, format_names
-    from statistician.data.reader import read_series
     from statistician.report.folder import check_folder, write_folder
 
     names, limits = format_names(formats), _parse_bounds(bounds)
-    series = read_series(file, time=time, value=value)
-    owner = hashlib.sha256(repr(("report", file.resolve(), series.name)).encode()).hexdigest().encode()
+    data = _read(file, context)
+    owner = hashlib.sha256(repr(("report", file.resolve(), data.name)).encode()).hexdigest().encode()
     folder = output or _default_folder(file, owner)
     reports = [f"report.{name}" for name in names]
     check_folder(folder, [*reports, *DATA_FILES])
     with _progress() as progress:
         result = analyze(
-            series,
+            data,
             horizon=horizon,
             kernel=kernel,
             criterion=criterion,
@@ -88,6 +110,37 @@ def report(
         write_folder(folder, {**result.files(names), _OWNER: owner})
     print(result.summary)
     print(f"\nWrote {', '.join(str(folder / name) for name in reports or ['result.json'])}", file=sys.stderr)
+
+
+@app.command(epilog="Example: statistician read examples/airline.csv")
+def read(
+    context: typer.Context,
+    file: File,
+    time: TimeColumn = None,
+    value: ValueColumn = None,
+    series: SeriesName = None,
+    dayfirst: DayFirst = False,
+    monthfirst: MonthFirst = False,
+    decimal: Decimal = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """How was my file understood? Prints the series as CSV, and notes to stderr."""
+    from statistician.describe.voice import Voice
+
+    data = _read(file, context)
+    print("\n".join([f"Read '{data.name}': {Voice(data).overview}.", *data.notes]), file=sys.stderr)
+    rows = zip(data.axis.stamps(data.times), data.values.tolist(), strict=True)
+    print("\n".join(["time,value", *(f"{str(t).removesuffix('.0')},{repr(v).removesuffix('.0')}" for t, v in rows)]))
+
+
+def _read(file: Path, context: typer.Context) -> "Series":
+    """Read with the command's own values for every reading option."""
+    from statistician.data.options import ReadOptions
+    from statistician.data.reader import read_series
+
+    return read_series(file, **{field.name: context.params[field.name] for field in fields(ReadOptions)})
 
 
 def main() -> None:

@@ -7,24 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from statistician.cli import main
-
 QUICK = ("--format", "none", "--no-backtest", "--effort", "quick")
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path, examples):
-    """Run the command in an empty folder that holds nile.csv. Gives the exit status, stdout and stderr."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(examples / "nile.csv", tmp_path)
-
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["statistician", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return command
 
 
 def contents(folder):

@@ -16,7 +16,7 @@ import pandas as pd
 from statistician.api import storage
 from statistician.data.series import Series
 from statistician.describe.method import Provenance
-from statistician.describe.series import headlines, overview
+from statistician.describe.series import headlines
 from statistician.describe.voice import Voice
 from statistician.errors import InputError
 from statistician.facts.findings import Absence, AnyFinding
@@ -71,7 +71,7 @@ class SeriesResult:
     def summary(self) -> str:
         """The first page, as plain text."""
         voice = Voice(self.series)
-        lines = [f"{voice.title}: {overview(voice)}", "", *(f"- {line}" for line in headlines(self.facts)), ""]
+        lines = [f"{voice.title}: {voice.overview}", "", *(f"- {line}" for line in headlines(self.facts)), ""]
         lines += [f"{figure.label}: {figure.value} ({figure.detail})" for figure in key_figures(self.facts, voice)]
         return "\n".join(lines + ([self.backtest.text] if self.backtest else []))
 

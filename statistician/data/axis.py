@@ -4,7 +4,7 @@ Months count as months and working days as working days, so evenly kept records 
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -80,10 +80,18 @@ class Axis:
         """Times as they are written to files."""
         if self.kind == "number":
             return [float(f"{time:.15g}") for time in times]
+        wall = self.local(times)
+        units = ("s", "ms", "us") if self.zone else ("D", "s", "ms", "us")
+        exact: Any = next(unit for unit in units if np.all(wall == wall.astype(f"datetime64[{unit}]")))
+        stamps = np.datetime_as_string(wall, exact)
         if self.zone:
-            return [time.isoformat() for time in self.index(times)]
-        exact = (unit for unit in ("D", "s", "ms", "us") if np.all(times == times.astype(f"datetime64[{unit}]")))
-        return np.datetime_as_string(times, next(exact)).tolist()  # type: ignore[call-overload]
+            minutes, places = np.unique((wall - times) // np.timedelta64(1, "m"), return_inverse=True)
+            stamps = np.strings.add(stamps, np.array([utc_offset(offset) for offset in minutes.tolist()])[places])
+        return stamps.tolist()
+
+
+def utc_offset(minutes: int) -> str:
+    return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
 
 
 def place(times: np.ndarray, unit: str = "step", zone: str | None = None) -> tuple[Axis, np.ndarray]:
@@ -91,14 +99,14 @@ def place(times: np.ndarray, unit: str = "step", zone: str | None = None) -> tup
     if times.dtype.kind != "M":
         return _place_numbers(times, unit)
     dates = times.astype("datetime64[D]")
-    one_a_day = zone is None and np.ptp(times - dates) == 0
+    one_a_day = zone in (None, "UTC") and np.ptp(times - dates) == 0
     if one_a_day and (day := _day_of_month(dates)):
         months = dates.astype("datetime64[M]").astype(np.int64)
         step = int(np.gcd.reduce(np.diff(months)))
-        return Axis("month", float(months[0]), step, day_of_month=day), (months - months[0]) / step
+        return Axis("month", float(months[0]), step, day_of_month=day, zone=zone), (months - months[0]) / step
     if one_a_day and np.all(times == dates) and _is_working_week(dates):
         counts = np.busday_count(_MONDAY, dates)
-        return Axis("workday", float(counts[0]), 1.0), (counts - counts[0]).astype(float)
+        return Axis("workday", float(counts[0]), 1.0, zone=zone), (counts - counts[0]).astype(float)
     ticks = times.astype("datetime64[us]").astype(np.int64)
     spacing, x = _grid((ticks - ticks[0]).astype(float))
     return Axis("clock", float(ticks[0]), spacing, zone=zone), x

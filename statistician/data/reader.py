@@ -1,75 +1,112 @@
-"""A clean CSV file, a pandas object or arrays, to a Series."""
+"""Any data to one Series, with a note of every guess and every row left out."""
 
-import hashlib
-import io
-import os
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statistician.data.series import Series, Source, assemble, count_rows
+from statistician.data import wide
+from statistician.data.cells import TOTAL, as_text, is_text, matches, names_time
+from statistician.data.choosing import choose_rows, choose_value, series_keys
+from statistician.data.layout import Body
+from statistician.data.notes import count_rows, listing, quoted, row_numbers
+from statistician.data.numbers import is_numeric, looks_numeric
+from statistician.data.options import ReadOptions
+from statistician.data.series import GENERIC_NAMES, Series, assemble
+from statistician.data.sources import open_data
+from statistician.data.table import read_values, without_totals
+from statistician.data.times import Times, find_times, finest_rows
 from statistician.errors import InputError
 
 
-def read_series(data: Any, time: str | None = None, value: str | None = None) -> Series:
-    source = None
-    if isinstance(data, str | os.PathLike):
-        frame, source = _read_file(Path(data))
-    elif isinstance(data, pd.Series):
-        frame = data.rename(data.name or "value").rename_axis(data.index.name or "time").reset_index()
-    elif isinstance(data, pd.DataFrame):
-        frame = data if isinstance(data.index, pd.RangeIndex) else data.reset_index()
-    elif isinstance(data, tuple) and len(data) == 2:
-        frame = pd.DataFrame({"time": data[0], "value": data[1]})
-    else:
-        frame = pd.DataFrame({"value": data})
-    frame = frame.rename(columns=str)
-    if frame.empty:
-        raise InputError("There are no data rows.")
-    for chosen in (time, value):
-        if chosen is not None and chosen not in frame:
-            raise InputError(f"There is no column '{chosen}'. The columns are: {', '.join(frame.columns)}.")
-    time = time or (frame.columns[0] if frame.shape[1] > 1 else None)
-    numeric = [name for name in frame if name != time and pd.api.types.is_numeric_dtype(frame[name])]
-    if not numeric or (value is not None and value not in numeric):
-        raise InputError("There is no numeric column to analyse.")
-    if value is None and len(numeric) > 1:
-        raise InputError(f"There are several numeric columns: {', '.join(numeric)}. Choose one with --value.")
-    value = value or numeric[0]
-    values = frame[value].to_numpy(float)
-    if np.isinf(values).any():
-        raise InputError(f"'{value}' holds an infinite value in data row {np.isinf(values).argmax() + 1}.")
-    times, unit = _times(frame[time]) if time else (np.arange(1.0, len(frame) + 1), "step")
-    usable = ~(np.isnan(values) | pd.isna(times))
-    notes = [] if usable.all() else [f"{count_rows((~usable).sum())} with no time or no value left out."]
-    return assemble(value, time or "Observation", times[usable], values[usable], notes, source, unit)
+def read_series(data: Any, **given: Any) -> Series:
+    """`given` takes the fields of `ReadOptions`."""
+    options = ReadOptions(**given)
+    body, source = open_data(data, options)
+    if unfolded := None if options.time or options.value else wide.unfold(body):
+        body, options = unfolded, replace(options, time=wide.TIME, value=wide.VALUE)
+    value = None if options.value is None else body.column(options.value, "--value")
+    times = find_times(body, options, value)
+    notes = list(body.notes)
+    if value is None:
+        value, remarks = choose_value(body, times, options)
+        notes += remarks
+    if not is_numeric(body.frame[value]):
+        raise InputError(
+            f"The column {quoted(value)} is not numeric." if not unfolded else "The table has no numeric values."
+        )
+    times = times or _row_counts(body, value, options)
+
+    timed = ~pd.isna(times.values)
+    chosen, label = choose_rows(body, series_keys(body, times, value), timed, value, options.series)
+    notes += [*times.notes, *_untimed(body, times, value, chosen & ~timed)]
+    rows, remarks = finest_rows(times, chosen & timed)
+    column = body.frame[value][rows]
+    numbers = read_values(column, body, options)
+    present = ~np.isnan(numbers.values)
+    notes += [*remarks, *numbers.notes, *_unvalued(column[~present])]
+
+    name = label if label and value.lower() in GENERIC_NAMES else f"{label}: {value}" if label else value
+    name = f"{name} ({numbers.unit})" if numbers.unit and numbers.unit not in name else name
+    found = times.values[rows][present], numbers.values[present]
+    return assemble(name, times.name, *found, notes, source, times.unit, times.zone)
 
 
-def _read_file(path: Path) -> tuple[pd.DataFrame, Source]:
-    try:
-        content = path.read_bytes()
-        return pd.read_csv(io.BytesIO(content)), Source(path.name, hashlib.sha256(content).hexdigest())
-    except OSError as error:
-        raise InputError(f"Cannot open '{path}': {error.strerror}.") from None
-    except pd.errors.EmptyDataError:
-        raise InputError(f"'{path}' is empty.") from None
-    except (pd.errors.ParserError, UnicodeDecodeError):
-        raise InputError(f"'{path}' is not a CSV file in UTF-8.") from None
+def _row_counts(body: Body, value: str, options: ReadOptions) -> Times:
+    """Observations numbered from 1, for data with no time column."""
+    _refuse_hidden_times(body, value)
+    kept, notes = without_totals(body)
+    values = read_values(body.frame[value][kept], body, options).values
+    if (
+        len(values) > 5
+        and np.nanmax(np.abs(values[:-1]), initial=0) < abs(values[-1]) / 2.5
+        and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-6, atol=0)
+    ):
+        kept[np.flatnonzero(kept)[-1]] = False
+        notes.append("The last value was left out, because it is the sum of the others.")
+    notes.append("There is no time column, so the observations were numbered from 1.")
+    return Times("observation", [], np.where(kept, np.cumsum(kept), np.nan), unit="step", notes=notes)
 
 
-def _times(column: pd.Series) -> tuple[np.ndarray, str]:
-    if pd.api.types.is_numeric_dtype(column):
-        numbers = column.to_numpy(float)
-        if not np.isfinite(numbers).all():
-            raise InputError(f"The time column '{column.name}' holds an empty or infinite value.")
-        if numbers.min() < 1000 or numbers.max() > 2200:
-            return numbers, "step"
-        if np.any(numbers % 1):
-            return numbers, "year"
-        return (numbers.astype(int) - 1970).astype("datetime64[Y]").astype("datetime64[us]"), "day"
-    try:
-        return pd.to_datetime(column, format="ISO8601", utc=True).dt.tz_localize(None).to_numpy("datetime64[us]"), "day"
-    except (ValueError, TypeError):
-        raise InputError(f"The time column '{column.name}' holds neither ISO dates nor numeric times.") from None
+def _refuse_hidden_times(body: Body, value: str) -> None:
+    """Numbering the rows would hide gaps and reversals in times that are there but could not be read."""
+    for name, column in body.frame.items():
+        if name != value and is_text(column) and not is_numeric(column):
+            sample = column.iloc[:200]
+            if matches(sample, r"\d[-/.:]\d").mean() > 0.8 or (
+                names_time(str(name)) and matches(sample, r"\d{4}").mean() > 0.8
+            ):
+                raise InputError(
+                    f"Cannot read the times in {quoted(name)}, such as {quoted(sample.iloc[0])} in row "
+                    f"{sample.index[0]}. Write them in full, as in 2024-03-31 or 2024-03-31 14:00."
+                )
+
+
+def _untimed(body: Body, times: Times, value: str, rows: np.ndarray) -> list[str]:
+    """Rows without a time are totals, headings and footnotes, unless they look like data with a mistyped date."""
+    if not rows.any() or not times.columns:
+        return []
+    frame = body.frame[rows]
+    cells = [as_text(frame[name]) for name in times.columns]
+    label = cells[0].str.cat(cells[1:], sep=" ").str.strip() if len(cells) > 1 else cells[0]
+    has_value = looks_numeric(as_text(frame[value]))
+    is_summary = matches(label, TOTAL) | matches(label, r"(?i)\b(M13|Q0?5|year|jahr|all)\b|^\d{4} ?[-–] ?\d{4}$")
+    mistyped = has_value & matches(cells[-1], r"\d") & ~is_summary
+    if mistyped.any() or has_value.sum() > (~pd.isna(times.values)).sum():
+        row = int((mistyped if mistyped.any() else has_value).argmax())
+        raise InputError(
+            f"Cannot read the time {quoted(label.iloc[row])} in row {frame.index[row]}. Correct it, or choose the "
+            "time column with --time and the order of a date with --dayfirst or --monthfirst."
+        )
+    named = f": {listing(label[label != ''])}" if (label != "").any() else ""
+    return [f"{count_rows(len(frame))} left out for having no time ({row_numbers(frame.index.tolist())}){named}."]
+
+
+def _unvalued(cells: pd.Series) -> list[str]:
+    if cells.empty:
+        return []
+    text = as_text(cells)
+    marks = f", marked {listing(text[text != ''])}" if (text != "").any() else ""
+    count = "1 value is" if len(cells) == 1 else f"{len(cells):,} values are"
+    return [f"{count} missing{marks} ({row_numbers(cells.index.tolist())}); nothing was filled in."]

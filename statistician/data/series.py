@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from statistician.data.axis import Axis, place
+from statistician.data.notes import count_rows
 from statistician.errors import InputError
+
+GENERIC_NAMES = {"y", "x", "v", "value", "values", "data", "series", "obs_value", "column 1", "column 2"}
 
 
 @dataclass(frozen=True)
@@ -66,16 +69,11 @@ def assemble(
     same_time = np.concatenate([[False], times[1:] == times[:-1]])
     repeats = same_time & np.concatenate([[False], values[1:] == values[:-1]])
     if repeats.any():
-        notes.append(f"{count_rows(repeats.sum())} with the same time and value as another counted once.")
+        notes.append(f"{count_rows(repeats.sum())} left out for repeating another's time and value.")
     if shared := int((same_time & ~repeats).sum()):
-        notes.append(f"{count_rows(shared)} with the same time as another but a different value kept as repeated "
-                     "measurements.")  # fmt: skip
+        notes.append(f"{count_rows(shared)} kept as repeated measurements, sharing another's time but not its value.")
     times, values = times[~repeats], values[~repeats]
     if len(times) == 0 or times[0] == times[-1]:
         raise InputError(f"'{name}' has too few points: a series needs values at two or more different times.")
     axis, x = place(times, unit, zone)
     return Series(name, time_name, times, values, axis, x, tuple(notes), source)
-
-
-def count_rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

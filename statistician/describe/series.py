@@ -43,9 +43,3 @@ def headlines(facts: SeriesFacts) -> list[str]:
     sized = [absence.text for absence in facts.absences if absence.high is not None]
     plain = [absence.text for absence in facts.absences if absence.high is None]
     return [*lines, *sized, *([" ".join(plain)] if plain else [])][:_HEADLINES]
-
-
-def overview(voice: Voice) -> str:
-    """`144 monthly values from January 1949 to December 1960`."""
-    first, last = voice.label(voice.series.times[[0, -1]])
-    return f"{len(voice.series.x):,} {voice.spacing} from {first} to {last}"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from statistician.data.calendar import MONTHS, UNIT_DAYS, dates, months_per_step
-from statistician.data.series import Series
+from statistician.data.series import GENERIC_NAMES, Series
 from statistician.describe.numbers import count, number, reading, with_unit
 from statistician.facts.findings import Time
 
@@ -19,7 +19,6 @@ _SPACINGS = {
     "1 day": "daily",
     "1 hour": "hourly",
 }
-_NAMELESS = {"y", "x", "v", "value", "values", "data", "series", "0"}
 
 
 class Voice:
@@ -28,8 +27,8 @@ class Voice:
         bare = (
             series.name[: max(series.name.rfind("("), series.name.rfind("["))].strip() if series.unit else series.name
         )
-        self.subject = "the series" if bare.lower() in _NAMELESS else bare
-        self.title = "Time series" if series.name.lower() in _NAMELESS else series.name
+        self.subject = "the series" if bare.lower() in GENERIC_NAMES else bare
+        self.title = "Time series" if series.name.lower() in GENERIC_NAMES else series.name
         if self.title != series.name and series.source:
             self.title = series.source.name
 
@@ -142,3 +141,9 @@ class Voice:
         if step in _SPACINGS:
             return f"{_SPACINGS[step]} values{gaps}"
         return f"evenly spaced values{gaps}" if self.axis.days_per_step is None else f"values {step} apart{gaps}"
+
+    @property
+    def overview(self) -> str:
+        """`144 monthly values from January 1949 to December 1960`."""
+        first, last = self.label(self.series.times[[0, -1]])
+        return f"{len(self.series.x):,} {self.spacing} from {first} to {last}"

@@ -7,7 +7,7 @@ import numpy as np
 from statistician.describe.findings import describe_doubts
 from statistician.describe.method import Provenance, describe_method
 from statistician.describe.numbers import aligned, chance, count, percent, reading, sentence
-from statistician.describe.series import headlines, overview
+from statistician.describe.series import headlines
 from statistician.describe.trust import (
     SCALE_NAMES,
     describe_assumptions,
@@ -50,7 +50,7 @@ def series_document(facts: SeriesFacts, voice: Voice, provenance: Provenance) ->
         report.rivals(),
         report.method(provenance),
     )
-    return Document(voice.title, overview(voice), tuple(block for section in sections for block in section))
+    return Document(voice.title, voice.overview, tuple(block for section in sections for block in section))
 
 
 def overview_figure(facts: SeriesFacts, voice: Voice) -> Figure:

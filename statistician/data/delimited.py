@@ -1,0 +1,82 @@
+"""Text to a grid of cells. The delimiter is the one that leaves the most cells looking like dates and numbers."""
+
+import csv
+import io
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from statistician.data.cells import MISSING, TEXT, matches
+from statistician.data.layout import Grid, value_like
+from statistician.data.options import check_size
+from statistician.errors import InputError
+
+_NO_DELIMITER, _GAPS, _SPACES = "\x1f", r"\s{2,}|\t", r"\s+"
+_DELIMITERS = ("\t", ";", "|", ",", _GAPS, _SPACES, _NO_DELIMITER)
+_COMMENT = r"^\s*(#([^A-Z]|[A-Z][^/A-Z]|[A-Z]{2,}([^A-Z!?/]|$)|.?$)|//|%[ %])"  # but not #N/A or #REF!
+
+
+def split_text(text: str) -> Grid:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    check_size(rows=text.count("\n"))
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+    is_comment = matches(lines, _COMMENT)
+    comments = dict(zip((np.flatnonzero(is_comment) + 1).tolist(), lines.filter(is_comment).to_pylist(), strict=True))
+    lines = pc.if_else(is_comment, "", lines)
+    filled = np.flatnonzero(matches(lines, r"\S"))
+    if not len(filled):
+        raise InputError("The file is empty" + (", apart from comments." if comments else "."))
+    sample = [
+        line[:20_000] for line in lines.take(np.union1d(filled[:60], filled[:: len(filled) // 60 + 1])).to_pylist()
+    ]
+    delimiter = max(_DELIMITERS, key=lambda candidate: _merit(sample, candidate))
+
+    if delimiter == _GAPS:
+        lines, separator = pc.replace_substring_regex(pc.utf8_trim_whitespace(lines), _GAPS, "\t"), "\t"
+    else:
+        separator = delimiter
+    counts = pc.count_substring_regex(lines, _SPACES) if delimiter == _SPACES else pc.count_substring(lines, separator)
+    width = pc.max(counts).as_py() + 1
+    check_size(len(lines), width)
+    if comments or delimiter == _GAPS:
+        text = "\n".join(lines.to_pylist())
+    try:
+        cells = pd.read_csv(
+            io.StringIO(text), sep=separator, header=None, names=range(width), dtype=TEXT, na_filter=False,
+            skip_blank_lines=False, skipinitialspace=True, index_col=False, low_memory=False,
+        )  # fmt: skip
+    except pd.errors.ParserError as error:
+        opened = re.search(r"EOF inside string starting at row (\d+)", str(error))
+        cause = f"a quotation mark in row {int(opened[1]) + 1} is never closed" if opened else str(error).strip()
+        raise InputError(f"The file cannot be split into columns: {cause}.") from None
+    cells.index += 1
+    heading = comments.get(max((row for row in comments if row <= filled[0]), default=0), "")
+    return Grid(cells, list(comments.values()), delimiter, _fields(heading.strip().lstrip("#/% "), delimiter))
+
+
+def _fields(line: str, delimiter: str) -> list[str]:
+    if delimiter in (_GAPS, _SPACES):
+        line, delimiter = re.sub(delimiter, "\t", line.strip()), "\t"
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+def _merit(sample: list[str], delimiter: str) -> tuple[float, ...]:
+    """The share of lines that split alike and cleanly, then whether a header agrees."""
+    rows = [_fields(line, delimiter) for line in sample]
+    cells = pa.array([cell for row in rows for cell in row], pa.string())
+    bounds = np.cumsum([len(row) for row in rows])[:-1]
+    is_value = value_like(cells)
+    # Text is fine as a label, but a label with a delimiter between two digits is a line split in the wrong place.
+    is_wreck = ~is_value & ~matches(cells, MISSING) & matches(cells, r'\d"?\s*[,;\t| ]\s*"?[-$(]?\d|[;\t|]')
+    values, wrecks = ([int(part.sum()) for part in np.split(flags, bounds)] for flags in (is_value, is_wreck))
+    data = [i for i, count in enumerate(values) if count] or list(range(len(rows)))
+    width = Counter(len(rows[i]) for i in data).most_common(1)[0][0]
+    if width == 1 and delimiter != _NO_DELIMITER:
+        return (-1.0,)
+    clean = sum(1 / (1 + wrecks[i]) * (1 if len(rows[i]) == width else 0.9) for i in data if values[i]) / len(rows)
+    has_header = any(len(row) == width for row, count in zip(rows[: data[0] + 1], values, strict=False) if not count)
+    return round(clean, 1), has_header and data[0] > 0 and len(rows[data[0] - 1]) == width, clean

@@ -1,0 +1,47 @@
+"""What a user may say about a file, and how large a file may be."""
+
+from dataclasses import dataclass, fields
+
+from statistician.errors import InputError
+
+MAX_BYTES = 1_000_000_000  # on disk, and again when unpacked
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 20_000
+MAX_CELLS = 100_000_000
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each is needed only when the data are ambiguous. A column is given by name, or by position from 1."""
+
+    time: str | None = None
+    value: str | None = None
+    series: str | None = None
+    dayfirst: bool = False
+    monthfirst: bool = False
+    decimal: str | None = None
+    missing: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.dayfirst and self.monthfirst:
+            raise InputError("Give --dayfirst or --monthfirst, not both.")
+        if self.decimal not in (None, "point", "comma"):
+            raise InputError(f"--decimal must be point or comma, not '{self.decimal}'.")
+
+    def flags(self) -> tuple[str, ...]:
+        """The same options, as on the command line."""
+        given = {field.name: getattr(self, field.name) for field in fields(self)}
+        return tuple(
+            f"--{k}" if v is True else f"--{k}={v}" for k, v in given.items() if v is not None and v is not False
+        )
+
+
+def check_size(rows: int = 0, columns: int = 0, size: int = 0) -> None:
+    measures = {"bytes": (size, MAX_BYTES), "rows": (rows, MAX_ROWS), "columns": (columns, MAX_COLUMNS)}
+    for name, (amount, limit) in {**measures, "cells": (rows * columns, MAX_CELLS)}.items():
+        if amount > limit:
+            raise InputError(
+                f"The data are too large: the limit is {limit:,} {name}. Keep only the part that you need."
+            )

@@ -1,0 +1,75 @@
+"""Tables and matrices. They keep every row of data, repeats included."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statistician.data.cells import MISSING, TOTAL, is_text, matches
+from statistician.data.layout import Body
+from statistician.data.missing import missing_marks
+from statistician.data.notes import count_rows, listing, quoted, row_numbers
+from statistician.data.numbers import Numbers, is_numeric, parse_numbers
+from statistician.data.options import ReadOptions
+from statistician.data.series import Source
+from statistician.data.sources import open_data
+from statistician.data.times import holds_dates
+from statistician.errors import InputError
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame  # float and text columns, with NaN or NA where missing, indexed by row number in the file
+    notes: tuple[str, ...]
+    source: Source | None
+
+
+def read_table(data: Any, **options: Any) -> Table:
+    reading = ReadOptions(**options)
+    body, source = open_data(data, reading)
+    kept, notes = without_totals(body)
+    columns = {}
+    for name, column in body.frame[kept].items():
+        if is_numeric(column) and not holds_dates(column):
+            numbers = read_values(column, body, reading)
+            columns[name] = pd.Series(numbers.values, column.index)
+            notes += [f"In {quoted(name)}: {note[0].lower()}{note[1:]}" for note in numbers.notes]
+        else:
+            columns[name] = column.mask(matches(column, MISSING)) if is_text(column) else column
+    return Table(pd.DataFrame(columns), (*body.notes, *notes), source)
+
+
+def read_values(column: pd.Series, body: Body, options: ReadOptions) -> Numbers:
+    """A column's numbers, with NaN for missing-value marks. Refuses a cell that is nearly a number."""
+    numbers = parse_numbers(column, body.convention(options.decimal))
+    for rows, fault in ((numbers.unreadable, "is not a number"), (np.isinf(numbers.values), "is infinite")):
+        if rows.any():
+            cell = f"{quoted(column.iloc[rows.argmax()])} in row {column.index[rows.argmax()]} of {quoted(column.name)}"
+            raise InputError(f"The value {cell} {fault}. Correct it or empty the cell.")
+    for mark in missing_marks(numbers.values, body.remarks, options.missing):
+        if (rows := numbers.values == mark).any():
+            numbers.values = np.where(rows, np.nan, numbers.values)
+            numbers.notes.append(f"{mark:.7g} was read as a mark for a missing value; --missing none keeps it.")
+    return numbers
+
+
+def without_totals(body: Body) -> tuple[np.ndarray, list[str]]:
+    """All rows but repeats of the header and a closing total, for a table that has no times to tell them by."""
+    frame = body.frame
+    text = [column for _, column in frame.items() if is_text(column)]
+    dropped = np.zeros(len(frame), bool)
+    if len(text) == frame.shape[1] and body.has_header:
+        dropped = np.all([(column == column.name).to_numpy(bool) for column in text], axis=0)
+    for column in text:
+        # A label that turns up higher in the column too is a category, such as a rating of "average".
+        labelled = matches(column, rf"^\W*((?i:grand) )?{TOTAL}\W*$")
+        closing = np.logical_and.accumulate(labelled[::-1])[::-1]
+        if closing.any() and not labelled[~closing].any():
+            dropped |= closing
+    if not dropped.any():
+        return ~dropped, []
+    found = listing(next(filter(None, map(str, row))) for row in frame[dropped].to_numpy())
+    return ~dropped, [
+        f"{count_rows(dropped.sum())} left out as totals or headers: {found} ({row_numbers(frame.index[dropped].tolist())})."
+    ]
