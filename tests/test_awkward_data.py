@@ -76,6 +76,23 @@ def test_small_counts(rate):
     assert result.forecast()["mean"].mean() == pytest.approx(rate, rel=0.3)
 
 
+def test_counts_are_forecast_as_whole_numbers():
+    bands = reported(RNG(2).poisson(2, 120)).forecast()[["median", "lo95", "hi95"]]
+    assert (bands % 1 == 0).all(axis=None)
+
+
+def test_zeros_before_a_launch_are_left_out_and_stated():
+    result = reported(np.where(T < 50, 0, 200 + 3 * (T - 50) + 5 * noise(7, 120)), transform="none")
+    (trend,) = result.findings
+    assert trend.low < 36 < trend.high
+    assert "first 50 values are all zero" in " ".join(result.series.notes)
+
+
+def test_the_mean_of_a_skewed_series_stays_inside_its_band():
+    forecast = reported(np.exp(3 * noise(8, 12)), horizon=24).forecast()
+    assert (forecast["mean"] < forecast.hi95).all()
+
+
 def test_half_the_span_missing():
     values = 50 + 0.1 * T + 3 * np.sin(2 * np.pi * T / 12) + noise(2, 120) / 2
     values[30:90] = np.nan

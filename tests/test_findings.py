@@ -94,6 +94,48 @@ def test_one_wild_value_is_an_outlier(row):
     assert (outlier.type, outlier.time, outlier.is_latest) == ("outlier", month(row), row == 149)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rise_and_a_larger_fall_are_two_changes(seed):
+    result = analysed(np.select([T < 50, T < 100], [50, 65], 40) + 2 * noise(seed))
+    changes = sorted((f.time, f.size) for f in result.findings if f.type != "trend")
+    assert changes == [(month(50), pytest.approx(15, abs=2)), (month(100), pytest.approx(-25, abs=2))]
+
+
+@pytest.mark.parametrize(("row", "over"), [(90, True), (138, False)])
+def test_a_crash_that_heals_is_an_episode_and_leaves_the_forecast_alone(row, over):
+    t = np.arange(174)
+    values = 100 + 0.2 * t + 4 * np.sin(np.pi * t / 6) - 60 * (t >= row) * np.exp(-abs(t - row) / 8)
+    result = analysed(values[:150] + noise(13))
+    (episode,) = of_type(result, "episode")
+    assert types(result) == ["episode", "period", "trend"]
+    assert (episode.start, episode.fading, episode.remaining is None) == (month(row), True, over)
+    forecast = result.forecast(24)
+    assert ((forecast.lo95 < values[150:]) & (values[150:] < forecast.hi95)).all()
+    assert (forecast.hi95 - forecast.lo95).max() < 30
+
+
+def test_a_gradual_shift_is_sized_in_full():
+    (change,) = analysed(30 / (1 + np.exp((75 - T) / 6)) + noise(14)).findings
+    assert change.size == pytest.approx(30, abs=1)
+
+
+def test_a_trend_that_has_slowed_says_so():
+    (trend,) = of_type(analysed(100 - 100 * np.exp(-T / 40) + noise(15), transform="none"), "trend")
+    assert trend.recent_rate < trend.size / 3
+    assert "Since" in trend.text
+
+
+def test_no_trend_is_not_claimed_beside_a_change_of_slope():
+    result = analysed(200 - 2 * abs(T - 75) + noise(16))
+    assert "trend" not in {absence.type for absence in result.absences}
+
+
+def test_a_season_too_short_to_confirm_is_not_called_noise():
+    summary = analysed(SEASON[:18] + noise(17, 18) / 10).summary
+    assert "It takes two years of data to test for a yearly cycle" in summary
+    assert "chance" not in summary
+
+
 def test_a_change_of_variance():
     (change,) = analysed(noise(9) * np.where(T < 80, 1, 5)).findings
     assert change.what == "variance"

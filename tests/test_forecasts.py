@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from strategies import analysed, monthly, noise
 
@@ -31,6 +32,37 @@ def test_a_totals_interval_reflects_how_errors_move_together():
 
     assert width_over_sum_of_widths(noise(1)) < 0.45
     assert width_over_sum_of_widths(noise(1).cumsum()) > 0.8
+
+
+HOURS, DAYS = pd.date_range("2024-01-01", periods=24 * 42, freq="h"), pd.date_range("2024-01-01", periods=120)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        HOURS[(HOURS.hour >= 9) & (HOURS.hour < 17) & (HOURS.day_of_week < 5)],
+        HOURS[:200][HOURS.hour[:200] > 6],
+        DAYS[DAYS.day_of_week < 6],
+        pd.date_range("2020-01-01", periods=70, freq="SMS"),
+        pd.date_range("2020-01-15", periods=70, freq="SME"),
+    ],
+    ids=["office hours", "no nights", "no Sundays", "1st and 15th", "15th and last"],
+)
+def test_times_that_never_occur_are_not_forecast(times):
+    past = pd.Series(noise(0, len(times) - 30), times[:-30])
+    result = statistician.analyze(past, horizon=30, kernel="WN", backtest=False)
+    assert result.forecast().time.dt.round("s").tolist() == times[-30:].tolist()
+
+
+def test_chance_gaps_are_not_taken_for_a_schedule():
+    past = pd.Series(noise(0, 120), DAYS).sample(70, random_state=0).sort_index()
+    forecast = statistician.analyze(past, horizon=14, kernel="WN", backtest=False).forecast()
+    assert (forecast.time.diff().dropna() == pd.Timedelta(days=1)).all()
+
+
+@pytest.mark.parametrize(("name", "word"), [("Sales", "Total"), ("Weight (kg)", "Average"), ("CPI", "Average")])
+def test_only_flows_are_totalled(name, word):
+    assert f"{word} over the next year" in analysed(80 + noise(0), name).summary
 
 
 def test_intervals_hold_on_new_data():

@@ -19,6 +19,7 @@ from statistician.errors import InputError
 from statistician.kernels.expression import Kernel
 from statistician.models.series.analysis import analyse
 from statistician.models.series.options import GRAMMAR, Options
+from statistician.models.series.workspace import without_lead_in
 from statistician.search.workers import workers
 
 
@@ -59,9 +60,10 @@ def analyze(
         seed=seed,
     )
     series = data if isinstance(data, Series) else read_series(data if values is None else (data, values), **reading)
+    series = without_lead_in(series)
     with workers(jobs) as mapper:
         facts, ensemble, best = analyse(series, options, mapper, progress or (lambda message: None))
-    provenance = Provenance(version("statistician"), seed, _command(series, options), kernel is not None)
+    provenance = Provenance(version("statistician"), seed, _command(series, options))
     return SeriesResult(series, with_words(facts, Voice(series)), ensemble, best, provenance)
 
 

@@ -71,7 +71,7 @@ class SeriesResult:
     def summary(self) -> str:
         """The first page, as plain text."""
         voice = Voice(self.series)
-        lines = [f"{voice.title}: {voice.overview}", "", *(f"- {line}" for line in headlines(self.facts)), ""]
+        lines = [f"{voice.title}: {voice.overview}", "", *(f"- {line}" for line in headlines(self.facts, voice)), ""]
         lines += [f"{figure.label}: {figure.value} ({figure.detail})" for figure in key_figures(self.facts, voice)]
         return "\n".join(lines + ([self.backtest.text] if self.backtest else []))
 

@@ -76,6 +76,14 @@ class Axis:
         """Times as the wall clock shows them."""
         return self.index(times).tz_localize(None).to_numpy() if self.zone else times
 
+    def parse(self, time: Time) -> np.ndarray:
+        """(1,): a stamp, as a series holds times."""
+        if not isinstance(time, str):
+            return np.array([time])
+        if self.zone:
+            return np.array([pd.Timestamp(time).tz_convert(None).as_unit("us").to_datetime64()])
+        return np.array([time], "datetime64[us]")
+
     def stamps(self, times: np.ndarray) -> list[Time]:
         """Times as they are written to files."""
         if self.kind == "number":

@@ -7,6 +7,7 @@ import numpy as np
 
 from statistician.data.axis import Axis, place
 from statistician.data.notes import count_rows
+from statistician.data.schedule import next_steps
 from statistician.errors import InputError
 
 GENERIC_NAMES = {"y", "x", "v", "value", "values", "data", "series", "obs_value", "column 1", "column 2"}
@@ -43,9 +44,17 @@ class Series:
     def head(self, count: int) -> "Series":
         return replace(self, times=self.times[:count], values=self.values[:count], x=self.x[:count])
 
+    def tail(self, first: int) -> "Series":
+        axis, x = place(self.times[first:], self.axis.unit, self.axis.zone)
+        return replace(self, times=self.times[first:], values=self.values[first:], axis=axis, x=x)
+
     def future(self, horizon: int) -> np.ndarray:
-        """The next steps after the last observation."""
-        return self.x[-1] + np.arange(1, horizon + 1)
+        """The steps of the next so many observations."""
+        return next_steps(self.axis, self.times, self.x, horizon)
+
+    def count_within(self, steps: float) -> int:
+        """How many of the next observations fall within so many steps of the last."""
+        return int(np.sum(self.future(int(1.2 * steps) + 1) <= self.span + steps + 1e-6))
 
 
 def assemble(

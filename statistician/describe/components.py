@@ -37,7 +37,9 @@ class _Term:
         form = normal_form(parse(piece.kernel))
         self.piece, self.unit, self.leading, self.voice = piece, unit, leading, voice
         self.term, self.span = form.terms[0], voice.series.span
-        self.gates: Any = [(form.switches[number], on) for number, on in self.term.gates]
+        fades = form.fades
+        self.fade: Any = next((form.switches[number] for number in fades), None)
+        self.gates: Any = [(form.switches[number], on) for number, on in self.term.gates if number not in fades]
         factors: Any = self.term.factors
         self.lines = [factor for factor in factors if factor.name == "LIN"]
         self.cycles = [factor for factor in factors if factor.name == "PER"]
@@ -52,7 +54,9 @@ class _Term:
         else:
             head = self._line() if self.lines else self._constant()
             sentences, outlook = [head.text], head.outlook
-        if any(on == switch.window for switch, on in self.gates):
+        if self.fade:
+            outlook = "Goes on dying away."
+        elif any(on == switch.window for switch, on in self.gates):
             outlook = "Has ended, and adds nothing."
         return Words(head.title + self._title_dates(), " ".join([*sentences, *self._when()]), outlook)
 
@@ -66,6 +70,9 @@ class _Term:
             level = voice.value(piece.last, float(voice.series.values.std()))
             return Words("Level", f"The base level of {voice.subject} is constant, at {level}.", "Stays where it is.")
         verb = "raises" if piece.last > 0 else "lowers"
+        if self.fade:
+            size = voice.amount(abs(piece.first), self.unit)
+            return Words("Fading shock", f"A shock at first {verb} {voice.subject} by {size}.", "")
         return Words("Shift", f"A fixed shift {verb} {voice.subject} by {self.size}.", "Stays in place.")
 
     def _line(self) -> Words:
@@ -81,7 +88,8 @@ class _Term:
         piece, voice = self.piece, self.voice
         change = abs(piece.last - piece.first)
         if self.leading:
-            return f"takes {voice.subject} from {voice.value(piece.first, change)} to {voice.value(piece.last, change)}"
+            first, last = (voice.value(end, change) for end in (piece.first, piece.last))
+            return f"would on its own take {voice.subject} from {first} to {last}"
         first, last = (
             voice.amount(end if abs(end) > change / 100 else 0, self.unit) for end in (piece.first, piece.last)
         )
@@ -168,6 +176,10 @@ class _Term:
         if not self.gates:
             return []
         sentences = [f"It applies {', '.join(self._dates())}."]
+        if self.fade:
+            sentences.append(
+                f"It dies away, in the end halving about every {self.voice.roughly(0.7 * self.fade.width)}."
+            )
         if (width := max(switch.width for switch, _ in self.gates)) > 1:
             sentences.append(f"The transition takes about {self.voice.roughly(4 * width)}.")
         return sentences

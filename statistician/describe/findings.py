@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from statistician.describe.numbers import chance, join, number
+from statistician.describe.numbers import chance, join, number, sentence
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.findings import Absence, AnyFinding, Change, Episode, Finding, Outlier, Period, Trend
 
-NOTHING_FOUND = "No pattern was found: no trend, cycle or change stands out from what chance would produce."
+_EXACT = 1e-3  # a range narrower than this share of its size is not worth printing
 
 
 def describe_finding(finding: AnyFinding, others: Sequence[AnyFinding], voice: Voice) -> str:
@@ -27,14 +27,15 @@ def describe_absence(absence: Absence, voice: Voice) -> str:
     if absence.type == "trend":
         unit, per = _split_rate(absence.unit)
         if low < 0 < high:
-            return f"No trend was found: any drift is within {voice.amount(max(-low, high), unit)} {per}."
-        return "No trend could be told apart from chance wandering."
+            where = " outside the changes in level" * absence.between_changes
+            return f"No trend was found{where}: any drift is within {voice.amount(max(-low, high), unit)} {per}."
+        return "No steady trend was found."
     if absence.type == "period" and absence.cycle:
         size = voice.amount(high, absence.unit)
         return (
             f"No {CYCLE_ADJECTIVES[absence.cycle]} pattern was found: any such pattern stays within {size} of normal."
         )
-    subjects = {"period": "repeating cycle", "change": "lasting change", "outlier": "unusual value"}
+    subjects = {"period": "repeating cycle", "change": "lasting change", "outlier": "lone unusual value"}
     return f"No {subjects[absence.type]} was found."
 
 
@@ -63,21 +64,33 @@ def _size(finding: Finding, voice: Voice, unit: str | None = None, suffix: str =
     """`12% (9% to 15%)`, without the sign, which the verb carries."""
     unit, sign = unit or finding.unit, -1 if finding.size < 0 else 1
     low, high = sorted((sign * finding.low, sign * finding.high))
+    if high - low < _EXACT * abs(finding.size):
+        return f"{voice.amount(abs(finding.size), unit, abs(finding.size) / 20)}{suffix}"
     return f"{voice.amount(abs(finding.size), unit, high - low)}{suffix} ({voice.between(low, high, unit)})"
 
 
 def _trend(trend: Trend, others: Sequence[AnyFinding], voice: Voice) -> str:
     unit, per = _split_rate(trend.unit)
-    kind, verb = ("a rising", "grows") if trend.direction == "up" else ("a falling", "declines")
+    kind, verb = ("a rising", "grew") if trend.direction == "up" else ("a falling", "declined")
     shifts = sum(isinstance(other, Change) and other.what == "level" for other in others)
     aside = "" if not shifts else f"apart from the {'change' if shifts == 1 else 'changes'} in level, "
     rate = _size(trend, voice, unit, f" {per}")
-    return f"There is {kind} trend in {voice.subject}: {aside}on average it {verb} by {rate}."
+    text = f"There is {kind} trend in {voice.subject}: {aside}on average it {verb} by {rate}."
+    bends = any(isinstance(other, Change) and other.what == "slope" for other in others)
+    if trend.recent_rate is None or trend.recent_from is None or bends:
+        return text
+    lately = f"{'risen' if trend.recent_rate > 0 else 'fallen'} by {voice.amount(abs(trend.recent_rate), unit)} {per}"
+    flat = abs(trend.recent_rate) < abs(trend.size) / 10
+    return f"{text} Since {voice.when(trend.recent_from)} it has {'been nearly flat' if flat else lately}."
+
+
+def cycle_name(cycle: str) -> str:
+    return f"{'an' if cycle == 'hour' else 'a'} {CYCLE_ADJECTIVES[cycle]} cycle"
 
 
 def _cycle_name(period: Period, voice: Voice) -> str:
     if period.cycle:
-        return f"{'an' if period.cycle == 'hour' else 'a'} {CYCLE_ADJECTIVES[period.cycle]} cycle"
+        return cycle_name(period.cycle)
     return f"a cycle of about {voice.length(period.period / voice.axis.duration(1.0))}"
 
 
@@ -87,12 +100,13 @@ def _period(period: Period, voice: Voice) -> str:
     shortest, longest = (f"{end / unit:#.3g}".rstrip(".") for end in (period.period_low, period.period_high))
     if shortest != longest and period.period_high / unit < 999:
         text += f" ({shortest} to {longest})"
+    swing = _size(period, voice, suffix=" of the normal level" * (period.unit == "%" and period.size > 90))
     if period.peak and period.peak_size is not None and period.trough_size is not None:
         above, below = (voice.amount(abs(size), period.unit) for size in (period.peak_size, period.trough_size))
         text += f": {period.peak} runs {above} above normal and {period.trough} {below} below, "
-        text += f"a swing of {_size(period, voice)}."
+        text += f"a swing of {swing}."
     else:
-        text += f", with a typical swing from trough to peak of {_size(period, voice)}."
+        text += f", with a typical swing from trough to peak of {swing}."
     if period.first_swing is not None and period.last_swing is not None:
         verb = "grown" if period.last_swing > period.first_swing else "shrunk"
         first, last = (voice.value(swing, swing) for swing in (period.first_swing, period.last_swing))
@@ -115,7 +129,7 @@ def _change(change: Change, voice: Voice) -> str:
             voice.amount(rate if abs(rate) > abs(change.size) / 100 else 0, unit)
             for rate in (change.rate_before or 0, change.rate_after or 0)
         )
-        shift = f"{'up' if up else 'down'} by {_size(change, voice, unit)}"
+        shift = f"{'up' if up else 'down'} by {_size(change, voice, 'percentage points' if unit == '%' else unit)}"
         return f"The trend changed {when}: its rate went from {before} to {after} {per}, {shift}."
     if change.what == "variance":
         size = _scaled(change, voice, "became")
@@ -133,6 +147,15 @@ def _scaled(finding: Finding, voice: Voice, verb: str) -> str:
 def _episode(episode: Episode, voice: Voice) -> str:
     during = f"From {voice.when(episode.start)} to {voice.when(episode.end)}"
     up = episode.size > 0
+    if episode.fading:
+        side = " above normal" if up else " below normal"
+        jump = (
+            f"{voice.on(episode.start)} the series {'jumped' if up else 'dropped'} {_size(episode, voice, suffix=side)}"
+        )
+        if episode.remaining is None:
+            return sentence(f"{jump}, and was back near normal by {voice.when(episode.end)}")
+        left = f"{voice.amount(abs(episode.remaining), episode.unit)}{side} {voice.on(episode.end)}"
+        return sentence(f"{jump}. It has come part of the way back, and was still {left}")
     if episode.what == "level":
         side = " above normal" if up else " below normal"
         return f"{during} the series ran {_size(episode, voice, suffix=side)}, and then returned."

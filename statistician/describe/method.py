@@ -17,7 +17,6 @@ class Provenance:
     version: str
     seed: int
     command: str  # empty unless the data came from a file
-    given_kernel: bool
 
 
 class Method(NamedTuple):
@@ -31,7 +30,7 @@ def describe_method(facts: SeriesFacts, voice: Voice, provenance: Provenance) ->
     model, source = facts.model, voice.series.source
     chosen = (
         "The kernel's structure was given, and its fits were ranked by"
-        if provenance.given_kernel
+        if model.given
         else "A greedy search over sums, products and changes of base kernels ranked models by"
     )
     paragraph = (

@@ -27,9 +27,9 @@ def reading(value: float, doubt: float) -> str:
 def aligned(values: Sequence[float], doubt: float) -> list[str]:
     """A column of values, all to one number of decimals."""
     largest = max(map(abs, values))
-    if not doubt or (largest and not 1e-4 <= largest < 1e15):
+    if not doubt or not 1e-4 <= max(largest, doubt) < 1e15:
         return [number(value, doubt, 3) for value in values]
-    places = min(max(2 - _magnitude(largest or doubt), -_magnitude(doubt / 5)), 12)
+    places = min(max(2 - _magnitude(max(largest, doubt)), -_magnitude(doubt / 5)), 12)
     return [f"{round(value, places) + 0.0:,.{max(places, 0)}f}".replace("-", "−") for value in values]
 
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from statistician.describe.components import describe_component
-from statistician.describe.findings import NOTHING_FOUND, describe_absence, describe_finding
+from statistician.describe.findings import cycle_name, describe_absence, describe_doubts, describe_finding
 from statistician.describe.numbers import count
 from statistician.describe.trust import describe_backtest, describe_check
 from statistician.describe.voice import Voice
@@ -11,6 +11,7 @@ from statistician.facts.findings import Outlier
 from statistician.facts.series import SeriesFacts
 
 _HEADLINES = 5
+_WANDERS = 0.5  # the R² at which a series with no pattern is still plainly not noise
 
 
 def with_words(facts: SeriesFacts, voice: Voice) -> SeriesFacts:
@@ -33,13 +34,25 @@ def with_words(facts: SeriesFacts, voice: Voice) -> SeriesFacts:
     )
 
 
-def headlines(facts: SeriesFacts) -> list[str]:
-    """The largest findings, topped up with what was ruled out."""
+def headlines(facts: SeriesFacts, voice: Voice) -> list[str]:
+    """The largest findings, topped up with what is in doubt and what was ruled out."""
     lines = [finding.text for finding in facts.findings]
     if all(isinstance(finding, Outlier) for finding in facts.findings):
-        lines.insert(0, "No pattern could be established with confidence." if facts.unsettled else NOTHING_FOUND)
+        lines.insert(0, _no_pattern(facts, voice))
     if len(lines) > _HEADLINES:
         return [*lines[:_HEADLINES], f"The next page has {count(len(lines) - _HEADLINES, 'smaller finding')}."]
+    doubts = [describe_doubts(facts.unsettled[:2], voice)] if facts.unsettled else []
     sized = [absence.text for absence in facts.absences if absence.high is not None]
     plain = [absence.text for absence in facts.absences if absence.high is None]
-    return [*lines, *sized, *([" ".join(plain)] if plain else [])][:_HEADLINES]
+    return [*lines, *doubts, *sized, *([" ".join(plain)] if plain else [])][:_HEADLINES]
+
+
+def _no_pattern(facts: SeriesFacts, voice: Voice) -> str:
+    if facts.model.given:
+        return "The model that was given shows no trend, cycle or change. Other models were not tried."
+    text = "No pattern could be established with confidence" if facts.unsettled else "No pattern was found"
+    if facts.components[-2].r2 < _WANDERS:
+        return f"{text}: no trend, cycle or change stands out from what chance would produce."
+    text += ". The series wanders, each value staying close to the last, but no trend, cycle or change stands out."
+    short = [cycle for cycle, steps in voice.axis.cycles.items() if steps / 2 < voice.series.span + 1 < 2 * steps]
+    return text + "".join(f" It takes two {cycle}s of data to test for {cycle_name(cycle)}." for cycle in short)

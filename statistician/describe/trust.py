@@ -22,8 +22,9 @@ _FLOOR_REASONS = {
     "name": "the column's name suggests an amount",
     "counts": "the values are whole numbers, none negative",
     "zeros": "the values often come close to zero and never cross it",
-    "scale": "the values vary less as they near zero",
+    "scale": "the values are positive, and their swings grow with their level",
     "share": "the values look like shares",
+    "binary": "every value is 0 or 1",
 }
 
 
@@ -38,7 +39,9 @@ def describe_backtest(backtest: Backtest, voice: Voice) -> str:
         baseline, name = backtest.seasonal_error, seasonal_baseline(backtest, voice)
     ahead = f"{voice.steps(backtest.horizon)} ahead"
     trials = f"In {count(len(backtest.trials), 'backtest')}, {'up to ' * (backtest.horizon > 1)}{ahead},"
-    if abs(backtest.error - baseline) <= _TIE * baseline + 1e-4 * float(voice.series.values.std()):
+    if max(backtest.error, baseline) < voice.resolution:
+        verdict = f"{trials} the forecast was almost exact, as was simply {name}"
+    elif abs(backtest.error - baseline) <= _TIE * baseline + 1e-4 * float(voice.series.values.std()):
         verdict = f"{trials} the forecast did no better than simply {name}"
     elif backtest.error < baseline:
         gain = 1 - backtest.error / baseline
@@ -48,8 +51,16 @@ def describe_backtest(backtest: Backtest, voice: Voice) -> str:
         verdict = f"{trials} the naive forecast won: the model's error was {loss} than that of simply {name}"
     text = f"{verdict}, and {backtest.inside95} of {count(backtest.n, 'value')} fell inside the 95% band."
     if backtest.inside95 < 0.8 * backtest.n and backtest.n >= 5:
+        missed = [trial for trial in backtest.trials if trial.inside95 < 0.8 * len(trial.rows)]
+        if len(missed) == 1 < len(backtest.trials):
+            return f"{text} Most misses came after {voice.when(missed[0].origin)}, when the series took a new turn."
         text += " That is too few, so take the band as too narrow."
     return text
+
+
+def describe_no_backtest(voice: Voice) -> str:
+    reason = "The series is too short for a backtest" if len(voice.series.x) < 12 else "No backtest was made"
+    return f"{reason}, so the forecast is untested."
 
 
 def describe_check(check: Check) -> str:
@@ -69,9 +80,7 @@ def describe_bounds(bounds: Limits) -> str:
     ]
     if not sides:
         return "Forecasts have no floor or ceiling" + (", as asked." if bounds.reason == "given" else ".")
-    reason = (
-        "as asked" if bounds.reason == "given" else f"because {_FLOOR_REASONS[bounds.reason]} (--bounds overrides this)"
-    )
+    reason = "as asked" if bounds.reason == "given" else f"because {_FLOOR_REASONS[bounds.reason]}"
     return f"Forecasts never go {join(sides, 'or')}, {reason}."
 
 

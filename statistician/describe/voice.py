@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-import pandas as pd
 
 from statistician.data.calendar import MONTHS, UNIT_DAYS, dates, months_per_step
 from statistician.data.series import GENERIC_NAMES, Series
-from statistician.describe.numbers import count, number, reading, with_unit
+from statistician.describe.numbers import aligned, count, number, reading, with_unit
 from statistician.facts.findings import Time
 
 CYCLE_ADJECTIVES = {"year": "yearly", "week": "weekly", "day": "daily", "hour": "hourly"}
@@ -28,6 +27,8 @@ class Voice:
             series.name[: max(series.name.rfind("("), series.name.rfind("["))].strip() if series.unit else series.name
         )
         self.subject = "the series" if bare.lower() in GENERIC_NAMES else bare
+        self.resolution = float(series.values.std()) / 200  # finer digits are rounding error, or of no interest
+        self.is_whole = bool(np.all(series.values % 1 == 0))
         self.title = "Time series" if series.name.lower() in GENERIC_NAMES else series.name
         if self.title != series.name and series.source:
             self.title = series.source.name
@@ -47,18 +48,16 @@ class Voice:
         return " to ".join(with_unit(end, symbol) for end in ends)
 
     def value(self, value: float, doubt: float) -> str:
-        return with_unit(reading(value, doubt), self.series.unit)
+        return with_unit(reading(value, max(doubt, self.resolution)), self.series.unit)
 
-    def parse(self, time: Time) -> np.ndarray:
-        """(1,): a time from a finding, as the series holds times."""
-        if not isinstance(time, str):
-            return np.array([time])
-        if self.axis.zone:
-            return np.array([pd.Timestamp(time).tz_convert(None).as_unit("us").to_datetime64()])
-        return np.array([time], "datetime64[us]")
+    def estimate(self, median: float, *ends: float) -> list[str]:
+        """A forecast and the ends of its ranges, all to the precision that the widest range deserves."""
+        if self.is_whole and all(value % 1 == 0 for value in (median, *ends)):
+            return [f"{value + 0.0:,.0f}".replace("-", "−") for value in (median, *ends)]
+        return aligned([median, *ends], max(max(ends) - min(ends), self.resolution))
 
     def when(self, time: Time) -> str:
-        return self.label(self.parse(time))[0]
+        return self.label(self.axis.parse(time))[0]
 
     def at(self, step: float) -> str:
         return self.label(self.axis.at(np.array([step])))[0]
@@ -119,6 +118,11 @@ class Voice:
         name, size = self.length_unit(steps)
         return count(float(f"{steps / size:.{1 if steps / size < 10 else 2}g}"), name)
 
+    def ahead(self, observations: int) -> str:
+        """The time that the next so many observations take."""
+        steps = float(self.series.future(observations)[-1] - self.series.span)
+        return self.steps(observations) if steps == observations else self.length(steps)
+
     def steps(self, steps: int) -> str:
         """A horizon, counted in the data's own steps where they have a name."""
         if self.axis.kind == "workday":
@@ -126,6 +130,8 @@ class Voice:
         if months_per_step(self.axis) == 3:
             return count(steps, "quarter")
         name, size = self.length_unit(1.0)
+        if self.axis.kind == "clock" and name != "day" and steps / size > 60:
+            return self.length(steps)
         return count(steps / size, name)
 
     @property

@@ -24,6 +24,8 @@ class Trend(Finding, frozen=True, kw_only=True, tag="trend"):
     """The size is the average rate."""
 
     direction: Literal["up", "down"]
+    recent_rate: float | None = None  # given only when it clearly differs from the average
+    recent_from: Time | None = None
 
 
 class Period(Finding, frozen=True, kw_only=True, tag="period"):
@@ -62,6 +64,8 @@ class Episode(Finding, frozen=True, kw_only=True, tag="episode"):
     end: Time
     what: Literal["level", "variance", "shape"]
     cycle_absent: bool = False
+    fading: bool = False  # a jump that dies away; the size is then the jump's
+    remaining: float | None = None  # what is left at `end` of a jump that has not yet died away
 
 
 class Outlier(Finding, frozen=True, kw_only=True, tag="outlier"):
@@ -84,4 +88,5 @@ class Absence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     high: float | None = None
     unit: str = ""
     cycle: str | None = None
+    between_changes: bool = False  # of a trend: the level does shift, but only in steps
     text: str = ""

@@ -58,6 +58,7 @@ class ModelFacts(Fact, frozen=True, kw_only=True):
     expression: str
     transform: Literal["none", "log", "boxcox", "logit"]
     kernel: str
+    given: bool  # by the user, and not searched for
     criterion: str
     nll: float  # of the values in their own units, outliers aside
     bic: float

@@ -78,6 +78,19 @@ class NormalForm:
     def only(self, terms: Iterable[Term]) -> NormalForm:
         return NormalForm.of(terms, self.switches)
 
+    @property
+    def fades(self) -> dict[int, int]:
+        """Each switch that only fades out what another brought in, as in CP(0, CP(shock, 0)), with that other."""
+        found = {}
+        for number, switch in enumerate(self.switches):
+            gates = {frozenset(term.gates) for term in self.terms if number in dict(term.gates)}
+            shared = gates.pop() if len(gates) == 1 else frozenset()
+            sides = {on: other for other, on in shared}
+            paired = len(shared) == 2 and sides.get(False) == number and True in sides
+            if paired and not switch.window and not self.switches[sides[True]].window:
+                found[number] = sides[True]
+        return found
+
     def parameters(self) -> list[Parameter]:
         """The switches' parameters, then each term's sd and the parameters of its factors."""
         found = [Parameter(name, getattr(s, name), switch=s) for s in self.switches for name in s.parameter_names]

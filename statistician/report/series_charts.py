@@ -23,7 +23,7 @@ class SeriesCharts:
 
     def recent(self, with_paths: bool) -> Chart:
         """The forecast, with only as much history as keeps it legible."""
-        rows = self._last(2 * self.facts.forecast.horizon)
+        rows = self._last(2 * (self.series.future(self.facts.forecast.horizon)[-1] - self.series.span))
         if not with_paths:
             return self._chart([self._data(rows), *self._forecast()], self.series.name, "Forecast")
         paths = [Line(self.future, path, "sample", "Possible future") for path in self.facts.forecast.paths]
@@ -90,7 +90,7 @@ class SeriesCharts:
         return dates(axis, times).to_numpy() if axis.is_calendar or short_decimal_years else times
 
     def _at(self, time: Time) -> float | np.datetime64:
-        return self._shown(self.voice.parse(time))[0]
+        return self._shown(self.series.axis.parse(time))[0]
 
     def _last(self, steps: float) -> slice:
         return slice(min(int(np.searchsorted(self.series.x, self.series.span - steps)), max(len(self.x) - 20, 0)), None)

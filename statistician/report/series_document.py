@@ -6,13 +6,14 @@ import numpy as np
 
 from statistician.describe.findings import describe_doubts
 from statistician.describe.method import Provenance, describe_method
-from statistician.describe.numbers import aligned, chance, count, percent, reading, sentence
+from statistician.describe.numbers import aligned, chance, count, percent, sentence, with_unit
 from statistician.describe.series import headlines
 from statistician.describe.trust import (
     SCALE_NAMES,
     describe_assumptions,
     describe_bounds,
     describe_checks,
+    describe_no_backtest,
     describe_p,
     seasonal_baseline,
 )
@@ -54,7 +55,7 @@ def series_document(facts: SeriesFacts, voice: Voice, provenance: Provenance) ->
 
 
 def overview_figure(facts: SeriesFacts, voice: Voice) -> Figure:
-    caption = f"The data, and the forecast for the next {voice.steps(facts.forecast.horizon).removeprefix('1 ')}."
+    caption = f"The data, and the forecast for the next {voice.ahead(facts.forecast.horizon).removeprefix('1 ')}."
     return Figure((SeriesCharts(facts, voice).overview(),), caption, tall=True)
 
 
@@ -62,15 +63,13 @@ def key_figures(facts: SeriesFacts, voice: Voice) -> list[KeyFigure]:
     forecast, series = facts.forecast, voice.series
 
     def figure(label: str, median: float, low: float, high: float) -> KeyFigure:
-        width = high - low
-        return KeyFigure(
-            label, voice.value(median, width), f"95% range {reading(low, width)} to {reading(high, width)}"
-        )
+        middle, *ends = voice.estimate(median, low, high)
+        return KeyFigure(label, with_unit(middle, series.unit), f"95% range {' to '.join(ends)}")
 
     first, last = voice.label(series.axis.at(series.future(forecast.horizon)[[0, -1]]))
     figures = [figure(f"Next value, {first}", *forecast.table[[1, 4, 5], 0])]
     if (total := forecast.total).steps > 1:
-        label = f"over the next {'year' if total.cycle == 'year' and total.steps < 13 else voice.steps(total.steps)}"
+        label = f"over the next {total.cycle or voice.ahead(total.steps)}"
         word, divisor = ("Total", 1) if total.adds_up else ("Average", total.steps)
         figures.append(figure(f"{word} {label}", total.median / divisor, total.lo95 / divisor, total.hi95 / divisor))
     if forecast.horizon > 1:
@@ -86,17 +85,18 @@ class _Report:
 
     def first_page(self) -> Iterator[Block]:
         facts = self.facts
-        yield Bullets(tuple(headlines(facts)), prominent=True)
+        yield Bullets(tuple(headlines(facts, self.voice)), prominent=True)
         yield overview_figure(facts, self.voice)
         yield KeyFigures(tuple(key_figures(facts, self.voice)))
-        tested = facts.backtest.text if facts.backtest else "No backtest was made, so the forecast is untested."
+        tested = facts.backtest.text if facts.backtest else describe_no_backtest(self.voice)
         yield Paragraph(f"{tested} {describe_checks(facts.diagnostics.checks)}", lead="How far to trust it.")
         fitting = [note for i, note in enumerate(self.notes) if len(" ".join(self.notes[: i + 1])) < _NOTES_ON_PAGE_ONE]
         more = [f"The Method section has {count(len(self.notes) - len(fitting), 'more note')}."] * (
             fitting != self.notes
         )
-        notes = " ".join([*fitting, *more, "Ranges in brackets are 95% intervals."])
-        yield Paragraph(notes, lead="About the data.", small=True)
+        ranges = ["Ranges in brackets are 95% intervals."] * any(" (" in finding.text for finding in facts.findings)
+        if notes := " ".join([*fitting, *more, *ranges]):
+            yield Paragraph(notes, lead="About the data.", small=True)
         yield PageBreak()
 
     def findings(self) -> Iterator[Block]:
@@ -135,16 +135,17 @@ class _Report:
         scale = self.facts.model.transform
         on_scale = "" if scale == "none" else f", on a {SCALE_NAMES[scale]} scale"
         yield Paragraph(
-            f"The best single model is a sum of {count(len(components), 'component')}{on_scale}. They show how it "
-            "fits the data. A component is not a finding: rival models may do without it."
+            f"The best single model is a sum of {count(len(components), 'component')}{on_scale}, the last of them "
+            "noise. They show how it fits the data. A component is not a finding: rival models may do without it."
         )
         errors = [self.facts.baseline_error, *(c.cv_error for c in components if c.cv_error is not None)]
         shown = aligned(errors, min(errors) / 5)
-        rows = [("A constant alone", "", "", shown[0], "")]
+        rows = [("A constant alone", "", "", shown[0], "")] * (components[0].expression != "C")
         for number, component in enumerate(components[:-1], 1):
             change = percent(errors[number] / errors[number - 1] - 1 + 0.0).replace("−0%", "0%")
             r2, residual = (f"{100 * max(share, 0):.1f}%" for share in (component.r2, component.residual_r2))
-            rows.append((f"{number}. {component.title}", r2, residual, shown[number], change))
+            cells = (r2, residual, shown[number], change) if rows else ("", "", shown[number], "")
+            rows.append((f"{number}. {component.title}", *cells))
         yield Table(
             ("Component", "R² so far", "Residual R²", "Cross-validated error", "Change in error"),
             tuple(rows),
@@ -167,16 +168,16 @@ class _Report:
         facts, forecast = self.facts, self.facts.forecast
         yield Heading("Forecast")
         yield Paragraph(
-            "The forecast averages the rival models and allows for doubt about their parameters. It assumes that no "
-            f"new change or shock arrives. {describe_bounds(facts.bounds)}"
+            "The forecast averages the rival models and allows for doubt about their parameters. It allows a little "
+            "for a trend slowing or stopping, which can make the bands lopsided, but not for a sudden shock. "
+            f"{describe_bounds(facts.bounds)} The option --bounds sets such limits."
         )
         charts = (self.charts.recent(with_paths=False), self.charts.recent(with_paths=True))
         yield Figure(charts, "The forecast is the middle of many possible futures, and is smoother than any of them.")
         early = np.arange(min(forecast.horizon, _FORECAST_ROWS))
         steps = np.unique([*early, *np.linspace(early[-1], forecast.horizon - 1, 5).round().astype(int)])
         times = self.voice.label(self.series.axis.at(self.series.future(forecast.horizon)[steps]))
-        table = forecast.table[[1, 2, 3, 4, 5]][:, steps]
-        cells = np.reshape(aligned(table.ravel().tolist(), float(np.min(table[4] - table[3]))), table.shape).T.tolist()
+        cells = [self.voice.estimate(*forecast.table[1:, step].tolist()) for step in steps]
         rows = tuple(
             (time, c[0], f"{c[1]} to {c[2]}", f"{c[3]} to {c[4]}") for time, c in zip(times, cells, strict=True)
         )
@@ -234,11 +235,14 @@ class _Report:
 
         def model(rival: Rival) -> tuple[str, str, str]:
             aside = f", less {count(rival.outliers, 'value')}" if rival.outliers else ""
+            aside += " (a hedge against the trend changing)" * (rival.move == "hedge")
             return rival.expression + aside, SCALE_NAMES[rival.transform], f"{rival.behind:.1f}"
 
         path = tuple((rival.move[0].upper() + rival.move[1:], *model(rival)) for rival in facts.path)
         yield Table(("Step", "Model", "Scale", "Behind"), path, "lllr", "The search path.")
         rows = tuple((*model(rival), percent(rival.weight)) for rival in facts.rivals)
+        if (others := 1 - sum(rival.weight for rival in facts.rivals)) > 0.005:
+            rows += (("All others", "", "", percent(others)),)
         yield Table(("Model", "Scale", "Behind", "Weight in forecast"), rows, "llrr", "The leading models.")
 
     def method(self, provenance: Provenance) -> Iterator[Block]:

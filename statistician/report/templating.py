@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from statistician.report import fitting, style
-from statistician.report.document import Block, Document, Figure, Table
+from statistician.report.document import Block, Document, Figure, Heading, Paragraph, Table
 from statistician.report.first_page import fit_first_page
 from statistician.report.fonts import Face
 from statistician.report.static_charts import draw_svgs
@@ -23,6 +23,7 @@ class Item:
     number: int  # among the figures, or among the captioned tables
     svgs: Sequence[str]
     prominent_size: float
+    sticks: bool  # it opens a section, and must stay with the figure that follows
 
 
 def prepare(document: Document, fallbacks: Sequence[Face]) -> list[Item]:
@@ -30,12 +31,13 @@ def prepare(document: Document, fallbacks: Sequence[Face]) -> list[Item]:
     counts: Counter[str] = Counter()
     first_page = fit_first_page(document)
     items = []
-    for block in document.blocks:
+    for place, block in enumerate(document.blocks):
         kind = type(block).__name__
         counts[kind] += not isinstance(block, Table) or bool(block.caption)
         stretch = first_page.stretch if block is first_page.figure and not counts["PageBreak"] else 0.0
         svgs = draw_svgs(block, f"figure-{counts[kind]}", fallbacks, stretch) if isinstance(block, Figure) else []
-        items.append(Item(kind, block, counts[kind], svgs, first_page.prominent_size))
+        sticks = [type(near) for near in document.blocks[max(place - 1, 0) : place + 2]] == [Heading, Paragraph, Figure]
+        items.append(Item(kind, block, counts[kind], svgs, first_page.prominent_size, sticks))
     return items
 
 

@@ -8,7 +8,7 @@ from statistician.gp.likelihood import evaluate, pose
 from statistician.gp.optimiser import penalty
 from statistician.models.series.fitting import Fit
 from statistician.models.series.forecasting import Ensemble, Member
-from statistician.models.series.scales import infer_bounds
+from statistician.models.series.scales import infer_bounds, is_small_count
 from statistician.models.series.search import Found
 from statistician.models.series.workspace import Workspace
 from statistician.search.workers import Mapper
@@ -60,6 +60,7 @@ def build_ensemble(found: Found, space: Workspace, mapper: Mapper = map) -> Ense
         tuple(member for group in mapper(members, enumerate(weights)) for member in group),
         infer_bounds(series.name, series.values, space.options, favoured),
         () if spikes is None else tuple(np.quantile(spikes, np.linspace(0, 1, 201)).tolist()),
+        is_small_count(series.values),
     )
 
 

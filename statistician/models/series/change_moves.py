@@ -16,17 +16,16 @@ from statistician.models.series.workspace import Model, Outlier
 
 _WN = Base("WN")
 # The least gain, in nats, that a scan must promise before its switch is worth fitting.
-_STEP_GAIN, _BEND_GAIN, _PULSE_GAIN = 3.0, 1.5, 6.0
+_STEP_GAIN, _BEND_GAIN, _PULSE_GAIN, _SHOCK_GAIN = 3.0, 1.5, 6.0, 9.0
 _SPREAD_GAIN, _SPREAD_WINDOW_GAIN = 5.0, 8.0
 
 
 def shifts(parent: Parent) -> Iterator[Move]:
     """A step, a bend or a temporary shift, on top of what is there, and in place of the wandering."""
     yield from _shifts_of(parent, eager=True)
+    yield from _shocks(parent)
     # Wandering may be standing in for the shift, which hides both its date and how much it gains.
-    steady = [term for term in parent.terms if term.is_noise or term.periods or term.names in ((), ("LIN",))]
-    if len(steady) < len(parent.terms):
-        steady = [term for term in steady if term.names != ("WN",) or term.gates] + [Term(parent.error, (_WN,))]
+    if steady := _without_wandering(parent):
         sloped = [] if any(term.names == ("LIN",) for term in steady) else [parent.parts.term(0.7, parent.parts.line())]
         for terms in [steady, steady + sloped] if sloped else [steady]:
             plain = replace(parent, model=replace(parent.model, form=parent.model.form.only(terms)))
@@ -34,8 +33,44 @@ def shifts(parent: Parent) -> Iterator[Move]:
                 yield f"{label} in place of wandering", form
 
 
+def _without_wandering(parent: Parent) -> list[Term]:
+    """Empty when the model has no wandering to lose."""
+    steady = [term for term in parent.terms if term.is_noise or term.periods or term.names in ((), ("LIN",))]
+    if len(steady) == len(parent.terms):
+        return []
+    return [term for term in steady if term.names != ("WN",) or term.gates] + [Term(parent.error, (_WN,))]
+
+
+def _shocks(parent: Parent) -> Iterator[Move]:
+    """A sudden shift that dies away: a step, behind a second, gradual switch whose tail is the decay."""
+    step, switches = parent.shifts[0], parent.model.form.switches
+    if step and step.gain > _SHOCK_GAIN:
+        on, off = Gate(len(switches), True), Gate(len(switches) + 1, False)
+        pair = Switch(False, step.start, None, ABRUPT), _decay(parent, step.start)
+        for terms in filter(None, (parent.terms, _without_wandering(parent))):
+            yield "add a fading shock", NormalForm.of([*terms, Term(abs(step.size), (), (on, off))], [*switches, *pair])
+    for number, switch in enumerate(switches):
+        behind = [term for term in parent.terms if number in dict(term.gates)]
+        added = [t for t in behind if t.gates == (Gate(number, True),) and "LIN" not in t.names and not t.periods]
+        if switch.window or added != behind or all(term.factors for term in added):
+            continue
+        rest = [term for term in parent.terms if term not in added]
+        fading = [replace(term, gates=(*term.gates, _next_gate(parent, False))) for term in added]
+        plain = [term for term in fading if not term.factors]
+        choices = [[*rest, *fading], [*rest, *plain]]
+        if steady := [term for term in _without_wandering(parent) if term not in added]:
+            choices.append([*steady, *plain])
+        for terms in choices:
+            yield "let a step fade", NormalForm.of(terms, [*switches, _decay(parent, switch.start or 0.0)])
+
+
+def _decay(parent: Parent, start: float) -> Switch:
+    width = max(min(parent.space.span / 25, (parent.space.span - start) / 4), parent.space.spacing)
+    return Switch(False, min(start + width, parent.space.span), None, width)
+
+
 def _shifts_of(parent: Parent, eager: bool) -> Iterator[Move]:
-    step, bend, pulse = scans.shifts(parent.posterior)
+    step, bend, pulse = parent.shifts
     on = (_next_gate(parent, True),)
     # Without its wandering a model fits badly, and only a shift that mends most of the misfit is worth trying.
     misfit = 0.0 if eager else (np.sum(parent.posterior.innovations**2) - 1.5 * len(parent.posterior.y)) / 2
@@ -116,6 +151,7 @@ def removals(parent: Parent) -> Iterator[Move]:
             walk = parent.parts.term(0.5, parent.parts.wandering("RW"))
             yield "replace a change with RW", form.only([*form.terms, walk])
         yield from _moved(parent, number)
+        yield from _as_two_steps(parent, number)
 
 
 def outlier_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
@@ -180,6 +216,17 @@ def _without(parent: Parent, number: int, side: bool) -> NormalForm:
     kept = [term for term in parent.terms if Gate(number, not side) not in term.gates]
     freed = [_freed(parent, term, tuple(gate for gate in term.gates if gate.switch != number)) for term in kept]
     return parent.model.form.only(term for term in freed if term.factors or term.gates)
+
+
+def _as_two_steps(parent: Parent, number: int) -> Iterator[Move]:
+    """A shift that ends need not end where it began."""
+    switches = list(parent.model.form.switches)
+    window, behind = switches[number], [term for term in parent.terms if number in dict(term.gates)]
+    if window.window and [(term.factors, term.gates) for term in behind] == [((), (Gate(number, True),))]:
+        switches[number] = Switch(False, window.start, None, window.width)
+        back = replace(behind[0], gates=(_next_gate(parent, True),))
+        ending = Switch(False, window.end, None, window.width)
+        yield "turn an episode into two steps", NormalForm.of([*parent.terms, back], [*switches, ending])
 
 
 def _moved(parent: Parent, number: int) -> Iterator[Move]:

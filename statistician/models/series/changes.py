@@ -12,34 +12,41 @@ from statistician.gp.likelihood import evaluate, pose
 from statistician.gp.plan import pack
 from statistician.kernels.normal_form import Term
 from statistician.models.series import tails
-from statistician.models.series.events import Event, events, quiet_stretch
+from statistician.models.series.events import Event, events, quiet_stretch, retold
 from statistician.models.series.periods import local_swing, swing_draws
 from statistician.models.series.reading import Estimate, Jury, Measure, Reading, Verdict, average, slope_weights
 
 _CLEAR = 2.5  # standard deviations
+_LASTING, _GONE = 0.5, 0.1  # shares of a jump
 
 
 def find_changes(jury: Jury) -> list[Change | Episode]:
-    claims: list[Event] = []
-    for reading in jury.leaders:
-        claims += [e for e in events(reading) if e.type != "outlier" and not any(e.matches(known) for known in claims)]
+    claims: dict[Event, list[Event]] = {}
+    for beside in map(events, jury.leaders):
+        known = list(claims)
+        for event in beside:
+            if event.type != "outlier" and not any(map(event.matches, claims)) and not retold(event, beside, known):
+                claims[event] = beside
     findings: list[Change | Episode] = []
-    for claim in claims:
-        if (verdict := _weigh(jury, claim)) and (finding := _finding(verdict)) not in findings:
+    for claim, beside in claims.items():
+        if (verdict := _weigh(jury, claim, beside)) and (finding := _finding(verdict)) not in findings:
             findings.append(finding)
     return findings
 
 
-def _weigh(jury: Jury, claim: Event) -> Verdict[tuple[Event, str]] | None:
+def _weigh(jury: Jury, claim: Event, beside: list[Event]) -> Verdict[tuple[Event, str]] | None:
     def counterparts(reading: Reading) -> list[Event]:
         return [event for event in events(reading) if claim.matches(event)]
+
+    def holds(reading: Reading) -> bool | None:
+        return True if counterparts(reading) else None if retold(claim, beside, events(reading)) else False
 
     def measure(reading: Reading) -> Measure[tuple[Event, str]] | None:
         event = min(counterparts(reading), key=lambda event: abs(event.start - claim.start))
         found = _measure(reading, event)
         return Measure(found.confidence, found.draws, (event, found.kind), found.kind) if found else None
 
-    return jury.weigh(lambda reading: bool(counterparts(reading)), measure)
+    return jury.weigh(holds, measure)
 
 
 def _finding(verdict: Verdict[tuple[Event, str]]) -> Change | Episode:
@@ -47,6 +54,8 @@ def _finding(verdict: Verdict[tuple[Event, str]]) -> Change | Episode:
     event: Event = verdict.detail[0]
     what: Any = verdict.detail[1]
     common = verdict.common({"slope": reading.rate_unit, "variance": "%"}.get(what, reading.unit))
+    if event.type == "change" and what == "level" and (recovery := _recovery(reading, event)):
+        return Episode(**common, start=reading.time_after(event.start), what="level", fading=True, **recovery)
     if event.type == "change":
         earliest, latest = map(reading.time_after, _date_range(reading, event))
         if what == "slope":
@@ -60,6 +69,24 @@ def _finding(verdict: Verdict[tuple[Event, str]]) -> Change | Episode:
     return Episode(
         **common, start=reading.time_after(start), end=reading.time_before(end), what=what, cycle_absent=absent
     )
+
+
+def _recovery(reading: Reading, event: Event) -> dict[str, Any] | None:
+    """When a jump had died away, or how much of it is left. None when most of it lasts."""
+    gated = [term for term in reading.form.terms if event.switch in dict(term.gates)]
+    added = [term for term in gated if not term.periods and not term.is_noise]
+    if any((event.switch, False) in term.gates for term in added):
+        return None
+    rows, path = np.flatnonzero(_sides(reading, event)[0]), reading.posterior.mean(added)
+    peak = rows[np.argmax(np.abs(path[rows[: max(3, len(rows) // 5)]]))]
+    left = path[peak : rows[-1] + 1] / path[peak]
+    if left[-max(1, len(left) // 10) :].mean() > _LASTING:
+        return None
+    gone = np.flatnonzero(left < _GONE)
+    if len(gone):
+        return {"end": reading.time_before(reading.x[peak + gone[0]])}
+    remaining = reading.effect(reading.level[rows[-1]] - path[rows[-1]], path[rows[-1]])
+    return {"end": reading.time_before(reading.x[rows[-1]]), "remaining": float(remaining)}
 
 
 def _measure(reading: Reading, event: Event) -> Measure[None] | None:
@@ -94,8 +121,10 @@ def _sides(reading: Reading, event: Event) -> tuple[np.ndarray, np.ndarray]:
 
 def _step(reading: Reading, event: Any, slow: Sequence[Term]) -> Measure[None] | None:
     x, width = reading.x, reading.form.switches[event.switch].width or 0.0
-    before = max(int(np.searchsorted(x, event.start - 3 * width)) - 1, 0)
-    after = min(int(np.searchsorted(x, event.start + 3 * width)), len(x) - 1)
+    alone = all(not term.factors and len(term.gates) == 1 for term in slow)
+    reach = (6 if alone else 3) * width  # a wider view takes in the whole shift, but also whatever else moves
+    before = max(int(np.searchsorted(x, event.start - reach)) - 1, 0)
+    after = min(int(np.searchsorted(x, event.start + reach)), len(x) - 1)
     # A bend is continuous, and what it adds between these rows is not a jump.
     terms = [term for term in slow if not (term.names == ("LIN",) and term.factors[0].zero is None)]
     weights = np.zeros(len(x))

@@ -96,7 +96,7 @@ def decompose(reading: Reading) -> tuple[tuple[Component, ...], float]:
         own = work.band(splits[index][2]) if number and index is not None else lead
         effect = reading.effect(lead[0], own) if number else scale.restore(lead)
         term = Term(1.0) if index is None else terms[index]
-        before, left = left, unexplained(scale.restore(running[0]))
+        before, left = left, whole_sum if index is None else unexplained(scale.restore(running[0]))
         components.append(
             Component(
                 expression=str(reading.form.only([term])),
@@ -126,7 +126,7 @@ def _piece(reading: Reading, term: Term, shown: np.ndarray, deviation: np.ndarra
 
 def _rows_where_open(reading: Reading, term: Term) -> np.ndarray:
     exposure = reading.posterior.exposure(term)
-    return reading.space.view(reading.model).rows[exposure >= min(0.9, exposure.max())]
+    return reading.space.view(reading.model).rows[exposure >= 0.9 * exposure.max()]
 
 
 def _noise(reading: Reading, signal: np.ndarray) -> Component:

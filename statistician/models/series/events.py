@@ -14,6 +14,7 @@ class Event(NamedTuple):
     slack: float  # how far off another model may date it
     switch: int | None = None  # None for rows that were set aside
     rows: tuple[int, ...] = ()
+    may_fade: bool = False  # of a change whose shift need not last
 
     def matches(self, other: "Event") -> bool:
         if self.type != other.type or self.type == "outlier":
@@ -28,10 +29,14 @@ def events(reading: Reading) -> list[Event]:
     """One for each switch, each lone outlier, and each run of outliers, which is an episode by another name."""
     found, x, spacing, span = [], reading.series.x, reading.space.spacing, reading.series.span
     switches: Any = reading.form.switches
+    fades = reading.form.fades
     for number, switch in enumerate(switches):
+        if number in fades:
+            continue
         abrupt = all(not term.factors for term in reading.form.terms if number in dict(term.gates))
         slack = max(4 * spacing, 2 * switch.width, span / (30 if abrupt else 10))
-        found.append(Event("episode" if switch.window else "change", switch.start, switch.end or span, slack, number))
+        kind: Any = "episode" if switch.window else "change"
+        found.append(Event(kind, switch.start, switch.end or span, slack, number, may_fade=number in fades.values()))
     dropped = np.array(reading.model.dropped, int)
     for run in np.split(dropped, np.flatnonzero(np.diff(dropped) > 1) + 1) if len(dropped) else ():
         rows, start, end = tuple(run.tolist()), x[run[0]] - spacing / 2, x[run[-1]] + spacing / 2
@@ -41,6 +46,22 @@ def events(reading: Reading) -> list[Event]:
         else:
             found += [Event("outlier", x[row], x[row], 0.0, rows=(row,)) for row in rows]
     return found
+
+
+def retold(claim: Event, beside: list[Event], rival: list[Event]) -> bool:
+    """Whether a rival model tells the same story in other terms: an episode as two steps, or as a step that fades.
+
+    `beside` holds the events of the model that made the claim.
+    """
+
+    def steps_for(episode: Event, others: list[Event]) -> list[Event]:
+        changes = [other for other in others if other.type == "change"]
+        first, last = ([c for c in changes if abs(c.start - edge) <= c.slack] for edge in (episode.start, episode.end))
+        return first + last if first and last and first != last else [change for change in first if change.may_fade]
+
+    if claim.type == "episode":
+        return bool(steps_for(claim, rival))
+    return any(claim in steps_for(other, beside) for other in rival if other.type == "episode")
 
 
 def quiet_stretch(switch: Any) -> tuple[float, float]:

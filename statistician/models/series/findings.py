@@ -69,8 +69,9 @@ def _absences(jury: Jury, claims: list[AnyFinding]) -> list[Absence]:
     space, types = jury.space, {claim.type for claim in claims}
     searched = set() if space.options.kernel else set(space.options.base)
     absences = []
-    if "trend" not in types and "LIN" in searched:
-        absences.append(rule_out_trend(jury.best))
+    changes = {claim.what for claim in claims if isinstance(claim, Change)}
+    if "trend" not in types and "slope" not in changes and "LIN" in searched:
+        absences.append(rule_out_trend(jury.best, "level" in changes))
     if "PER" in searched:
         found = [claim.period / space.series.axis.duration(1.0) for claim in claims if isinstance(claim, Period)]
         for cycle, period in space.cycles.items():
@@ -79,9 +80,10 @@ def _absences(jury: Jury, claims: list[AnyFinding]) -> list[Absence]:
                 abs(period / other - round(period / other)) < 0.05 and 0.9 < period / other < 6.5 for other in found
             ):
                 absences.append(rule_out_cycle(jury.best, cycle))
-        if "period" not in types and not space.cycles:
+        if "period" not in types and not space.series.axis.cycles:
             absences.append(Absence(type="period"))
-    if "change" not in types and "CP" in searched:
+    recovering = any(isinstance(claim, Episode) and claim.remaining is not None for claim in claims)
+    if "change" not in types and not recovering and "CP" in searched:
         absences.append(Absence(type="change"))
     if "outlier" not in types and space.by_evidence and not space.intermittent and not jury.best.model.outliers:
         absences.append(Absence(type="outlier"))
@@ -97,10 +99,9 @@ def _importance(finding: AnyFinding, best: Reading) -> float:
         return share * best.series.span / best.steps_per_rate_unit / 3.5
     if isinstance(finding, Period):
         return share / 2.8
+    if isinstance(finding, Episode) and finding.what == "level":
+        first, last = (best.row_at(time) for time in (finding.start, finding.end))
+        return min(share * np.sqrt((last - first + 1) / len(values)) / 2, 1.0)
     if isinstance(finding, Change | Episode) and finding.what != "level":
         return 0.15
-    return (
-        min(share / 2, 1.0)
-        if isinstance(finding, Change)
-        else min(share / 10, 0.1 if finding.type == "outlier" else 0.3)
-    )
+    return min(share / 2, 1.0) if isinstance(finding, Change) else min(share / 10, 0.1)

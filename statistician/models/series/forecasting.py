@@ -17,6 +17,7 @@ from statistician.search.workers import Mapper
 
 COLUMNS = ("mean", "median", "lo80", "hi80", "lo95", "hi95")
 _LEVELS = np.array([0.5, 0.1, 0.9, 0.025, 0.975])[:, None]
+_TAIL = 5  # widths of the 95% band
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 
 
@@ -38,6 +39,7 @@ class Ensemble:
     members: tuple[Member, ...]
     bounds: Bounds
     spike_quantiles: tuple[float, ...] = ()  # of an intermittent series' standardised values, in place of a normal
+    whole: bool = False  # the values are small counts, so quantiles and paths are whole numbers too
 
 
 class Predictive:
@@ -79,7 +81,8 @@ class Predictive:
             below = self._cdf(middle) < _LEVELS
             low, high = np.where(below, middle, low), np.where(below, high, middle)
         high[np.abs(high) < 1e-9 * np.abs(high).max(axis=0)] = 0.0
-        return self.ensemble.bounds.clip(np.vstack([self._mean(), high]))
+        mean = self._mean(ceiling=high[4] + _TAIL * (high[4] - high[3]))
+        return self.ensemble.bounds.clip(np.vstack([mean, high.round() if self.ensemble.whole else high])) + 0.0
 
     def sample(self, count: int, steps: int, rng: np.random.Generator) -> np.ndarray:
         """(count, steps): joint paths over the first so many future times."""
@@ -93,12 +96,14 @@ class Predictive:
             paths[chosen == number] = self.scales[number].restore(
                 self.means[number, :steps] + sd * self._errors(normal)
             )
-        return self.ensemble.bounds.clip(paths)
+        return self.ensemble.bounds.clip(paths.round() if self.ensemble.whole else paths)
 
-    def _mean(self) -> np.ndarray:
+    def _mean(self, ceiling: np.ndarray) -> np.ndarray:
+        """On a log scale, a sliver of the upper tail could otherwise put the mean far above the whole band."""
         spread = self.means[..., None] + self.sds[..., None] * _NODES
         means = [
-            scale.restore(z) @ _NODE_WEIGHTS / _NODE_WEIGHTS.sum() for scale, z in zip(self.scales, spread, strict=True)
+            np.minimum(scale.restore(z), ceiling[:, None]) @ _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
+            for scale, z in zip(self.scales, spread, strict=True)
         ]
         return means[0] + self.weights @ (np.array(means) - means[0])
 

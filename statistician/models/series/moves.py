@@ -93,6 +93,11 @@ class Parent:
         weight = self.posterior.exposure(self.home) if self.home.gates else None
         return [p for p in scans.periods(self.posterior, self.space.longest_period, 3, weight) if p.gain > _PEAK_GAIN]
 
+    @cached_property
+    def shifts(self) -> tuple[scans.Place | None, scans.Place | None, scans.Place | None]:
+        """The best step, bend and temporary shift."""
+        return scans.shifts(self.posterior)
+
     def add(self, size: float, *factors: Base) -> NormalForm:
         return self.plus(self.parts.term(size, *factors, like=self.home))
 

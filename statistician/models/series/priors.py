@@ -65,14 +65,16 @@ def belief(parameter: Parameter, space: Workspace) -> Belief:
 
 def structure_cost(form: NormalForm, n: int) -> float:
     shortness = max(math.log(_ROWS_PER_CHANGE / n), 0)
-    cost = sum(shortness + _WINDOW_COST * switch.window for switch in form.switches)
+    fades = form.fades  # a shock that fades costs as much as a window
+    events = [switch for number, switch in enumerate(form.switches) if number not in fades]
+    cost = sum(shortness + _WINDOW_COST * switch.window for switch in events) + _WINDOW_COST * len(fades)
     for term in form.terms:
         # A trend, or a shift in level somewhere, is about as likely as none.
         plain = term.names == (() if term.gates else ("LIN",))
         cost += 0.0 if plain else _TERM_COST + _GATE_COST * len(term.gates)
         cost += _FACTOR_COST * max(len(term.factors) - 1, 0)
         cost += _FREE_PERIOD_COST * sum(not isinstance(period, Fixed) for period in term.periods)
-    return cost + _SWITCH_COST * max(len(form.switches) - 1, 0)
+    return cost + _SWITCH_COST * max(len(events) - 1, 0)
 
 
 def _size(term: Term, span: float) -> Belief:

@@ -136,6 +136,9 @@ class Reading:
     def time_before(self, x: float) -> Time:
         return self.stamp(max(int(np.searchsorted(self.series.x, x, side="right")) - 1, 0))
 
+    def row_at(self, time: Time) -> int:
+        return int(np.searchsorted(self.series.times, self.series.axis.parse(time)[0]))
+
     def stamp(self, row: int) -> Time:
         return self.series.axis.stamps(self.series.times[[0, row, -1]])[1]
 
@@ -175,14 +178,15 @@ class Jury:
         return [reading for reading in self.readings[:_SIDE] if reading.fit.score < self.best.fit.score + 2]
 
     def weigh(
-        self, holds: Callable[[Reading], bool], measure: Callable[[Reading], Measure[Detail] | None]
+        self, holds: Callable[[Reading], bool | None], measure: Callable[[Reading], Measure[Detail] | None]
     ) -> Verdict[Detail] | None:
         """The probability of a claim, and its size pooled over the models that hold it.
 
         The search tries many variants of its leader and few of anything else, so summing every weight would favour
-        whatever the leader holds. Each side is therefore represented by its three best models.
+        whatever the leader holds. Each side is therefore represented by its three best models. A model for which
+        `holds` gives None takes neither side.
         """
-        sides: dict[bool, list[Reading]] = {True: [], False: []}
+        sides: dict[bool | None, list[Reading]] = {True: [], False: [], None: []}
         for reading in self.readings:
             sides[holds(reading)].append(reading)
         holders, doubters = sides[True][:_SIDE], sides[False][:_SIDE]

@@ -26,8 +26,15 @@ _SHARES = {
     "%", "availability", "fraction", "humidity", "occupancy", "pct", "percent", "percentage", "proportion", "share",
     "uptime", "utilisation", "utilization",
 }  # fmt: skip
-_LEVELS = {"close", "concentration", "index", "level", "population", "ppm", "pressure", "price", "rate", "ratio"}
-_FLOWS = {"earnings", "income", "loss", "profit", "profits"}
+_LEVELS = {
+    "active", "average", "avg", "close", "concentration", "cumulative", "customers", "employees", "employment",
+    "growth", "headcount", "index", "inventory", "level", "margin", "mean", "median", "per", "population", "ppm",
+    "pressure", "price", "rank", "rate", "ratio", "score", "stock", "subscribers", "users", "weight",
+}  # fmt: skip
+_FLOWS = {
+    "cost", "costs", "earnings", "expenses", "exports", "imports", "income", "kwh", "loss", "mwh", "payments", "profit",
+    "profits", "spend", "spending",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -86,7 +93,7 @@ class Scale:
 class Bounds:
     low: float | None = None
     high: float | None = None
-    reason: Literal["none", "given", "name", "counts", "zeros", "scale", "share"] = "none"
+    reason: Literal["none", "given", "name", "counts", "zeros", "scale", "share", "binary"] = "none"
 
     def clip(self, y: np.ndarray) -> np.ndarray:
         return np.clip(y, -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high)
@@ -123,6 +130,8 @@ def infer_bounds(name: str, y: np.ndarray, options: Options, favoured: Scale | N
     """The limits for forecasts. `favoured` is the scale that clearly beat the raw one, if any did."""
     if options.bounds:
         return Bounds(*options.bounds, "given")
+    if np.isin(y, (0, 1)).all():
+        return Bounds(0.0, 1.0, "binary")
     limits = _share_limits(name, y, options)
     if limits and (_words(name) & _SHARES or (favoured and favoured.name == "logit") or np.sum(y == limits[1]) > 1):
         return Bounds(limits[0], limits[1], "share")
@@ -138,9 +147,15 @@ def infer_bounds(name: str, y: np.ndarray, options: Options, favoured: Scale | N
     return Bounds(0.0, None, "zeros") if np.sum(y < 0.25 * y.std()) >= max(3, len(y) / 20) else Bounds()
 
 
-def adds_up(name: str, bounds: Bounds) -> bool:
-    """False when a total over time would mean nothing, as for a price or a temperature."""
-    return bounds.high is None and (bool(_words(name) & _FLOWS) or not _words(name) & (_LEVELS | _SHARES | _SIGNED))
+def adds_up(name: str, y: np.ndarray) -> bool:
+    """Whether the values look like a flow. The total of a price or a weight means nothing; an average always does."""
+    words = _words(name)
+    counted = np.all(y % 1 == 0) and y.min() >= 0 and y.max() > 1 and not words & _SIGNED
+    return bool(counted or words & (_AMOUNTS | _FLOWS)) and not words & (_LEVELS | _SHARES)
+
+
+def is_small_count(y: np.ndarray) -> bool:
+    return bool(np.all(y % 1 == 0) and y.min() >= 0 and np.median(y) <= 10)
 
 
 def is_intermittent(y: np.ndarray) -> bool:
@@ -170,7 +185,7 @@ def _share_limits(name: str, y: np.ndarray, options: Options) -> tuple[float, fl
 def _check_bounds(y: np.ndarray, options: Options) -> None:
     outside = y != Bounds(*(options.bounds or (None, None))).clip(y)
     if outside.any():
-        raise InputError(f"The value {y[outside][0]:g} lies outside --bounds.")
+        raise InputError(f"The values run from {y.min():g} to {y.max():g}, so some lie outside --bounds.")
 
 
 def _standardised(scale: Scale, y: np.ndarray) -> Scale:

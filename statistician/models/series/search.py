@@ -133,7 +133,8 @@ class Grammar:
         )
         # What changed once may change again, so here the walk also takes over from lasting shifts and bends.
         switches = model.form.switches
-        kept = [t for t in rest if t.names not in ((), ("LIN",)) or any(switches[i].window for i, _ in t.gates)]
+        passing = {*model.form.fades, *(number for number, switch in enumerate(switches) if switch.window)}
+        kept = [term for term in rest if term.names not in ((), ("LIN",)) or passing & set(dict(term.gates))]
         level = replace(model, form=model.form.only([*kept, walk]))
         return [Candidate(hedge, "hedge") for hedge in (drifting, level) if not self.given and self._allows(hedge.form)]
 
@@ -192,7 +193,18 @@ class Grammar:
         x = self.space.distinct_x
         least = max(2, len(x) // 6) if self.space.intermittent else 2  # a few spikes in a row are no change either
         switches: Any = form.switches
-        for switch in switches:
+        fades = form.fades
+        steps = [s.start for number, s in enumerate(switches) if not s.window and number not in fades]
+        for number, switch in enumerate(switches):
+            if number in fades:
+                continue
+            # A step on the edge of a shifted window is two steps in disguise, and would be told as an episode.
+            shifts = switch.window and Gate(number, True) in {
+                t.gates[0] for t in form.terms if t.gates and not t.factors
+            }
+            edges = np.searchsorted(x, [switch.start, switch.end]) if shifts else ()
+            if any(abs(np.searchsorted(x, step) - edge) < 2 for step in steps for edge in edges):
+                return False
             before, through = np.searchsorted(x, [switch.start, switch.end if switch.window else np.inf])
             if through - before < least or (not 1 <= before < through < len(x) if switch.window else before < least):
                 return False

@@ -1,6 +1,6 @@
 """Whether the series drifts systematically. The claim is about the function, whichever kernel carries it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,17 +16,35 @@ def find_trend(jury: Jury) -> list[Trend]:
     if verdict is None:
         return []
     direction: Literal["up", "down"] = "up" if verdict.size > 0 else "down"
-    return [Trend(**verdict.common(verdict.reading.rate_unit), direction=direction)]
+    return [Trend(**verdict.common(verdict.reading.rate_unit), direction=direction, **_lately(verdict.reading))]
 
 
-def rule_out_trend(best: Reading) -> Absence:
+def _lately(reading: Reading) -> dict[str, Any]:
+    """The rate over the last fifth of the span, when it is far from the average."""
+    terms, x = _systematic(reading), reading.x
+    late = x >= x[-1] - np.ptp(x) / 5
+    if len(np.unique(x[late])) < 4:
+        return {}
+    whole, recent = (reading.estimate(terms, slope_weights(x, rows)) for rows in (True, late))
+    gap = reading.estimate(terms, slope_weights(x, late) - slope_weights(x))
+    if gap.z < 3 or abs(gap.mean) < 0.4 * abs(whole.mean):
+        return {}
+    rate = float(reading.rate(float(reading.level[late].mean()), recent.mean, np.ptp(x[late])))
+    return {"recent_rate": rate, "recent_from": reading.time_after(x[late][0])}
+
+
+def rule_out_trend(best: Reading, between_changes: bool) -> Absence:
     """The rates that a straight line added to the best model could have."""
+    # A bound would mislead where other terms are free to carry a rise or a fall.
+    slow = [term for term in best.form.terms if term.factors and not term.periods and not term.is_noise]
+    if any(term.gates for term in slow) or best.posterior.mean(_systematic(best)).var() > 0.25:
+        return Absence(type="trend")
     line = (best.x - best.x.mean())[:, None]
     rest = best.without(_systematic(best))
     slope, variance = rest.regress(line)
     ends = slope[0] + Z95 * np.sqrt(variance[0, 0]) * np.array([-1, 1])
     low, high = best.rate(float(best.level.mean()), ends, best.series.span).tolist()
-    return Absence(type="trend", low=low, high=high, unit=best.rate_unit)
+    return Absence(type="trend", low=low, high=high, unit=best.rate_unit, between_changes=between_changes)
 
 
 def _systematic(reading: Reading) -> list[Term]:

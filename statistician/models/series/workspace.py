@@ -1,7 +1,7 @@
 """A series as the search sees it: on each scale, with or without its outliers."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -90,6 +90,17 @@ class Workspace:
         """−log of the prior for which rows are outliers, and of a scale-free density 1/(4|miss|) for their values."""
         n, k = len(self.series.x), len(model.outliers)
         return math.log(math.comb(n, k)) + 0.5 * math.log(1 + k) + sum(math.log(4 * o.miss) for o in model.outliers)
+
+
+def without_lead_in(series: Series) -> Series:
+    """Zeros before a launch record that there was nothing to measure, and would distort every size."""
+    first = int(np.argmax(series.values != 0))
+    rest = series.values[first:]
+    if first < 4 or len(rest) < 2 * MIN_POINTS or np.ptp(rest) == 0 or np.mean(rest == 0) > 0.05:
+        return series
+    start = series.axis.stamps(series.times[[0, first, -1]])[1]
+    note = f"The first {first:,} values are all zero, so the analysis begins after them, at {start}."
+    return replace(series.tail(first), notes=(*series.notes, note))
 
 
 def check_series(series: Series) -> None:
