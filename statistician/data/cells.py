@@ -13,14 +13,15 @@ TEXT = pd.StringDtype("pyarrow")
 
 # These patterns run on whole columns in Arrow, so they keep to the syntax that RE2 and Python share.
 MISSING = (
-    r"(?i)^(|[-–—.:*?_x/…]+|n\.?/?a\.?|n\.?/?d\.?|nan|nat|null|none|nil|missing|no data|k\.a\.|<na>|\((na|x|d|s)\)|\[[a-z]\]"
-    r"|#(n/a|nv|value!|div/0!|ref!|num!|name\?|null!)|: [a-z]+)$"
+    r"(?i)^(|[-–—.:*?_x/…]+|n\.?/?a\.?|n\.?/?d\.?|nan|nat|null|none|nil|missing|no data|k\.a\.|<na>"
+    r"|\((na|x|d|s)\)|\[[a-z]\]|#(n/a|nv|value!|div/0!|ref!|num!|name\?|null!)|: [a-z]+)$"
 )
 _CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|SEK|NOK|DKK|PLN|INR|BRL|Rs\.?|kr\.?"
 NUMBER = (
     rf"^(?P<bound>[<>≤≥]=?|~)? ?(?P<lead>[-+−–(]?) ?(?P<before>{_CURRENCY})? ?(?P<sign>[-+−–(]?) ?"
     r"(?P<digits>(?:\d+(?:['’ ]\d{3})*(?:[.,]\d+)*\.?|[.,]\d+)(?:[eE][-+]?\d+)?)(?P<trail>-?)"
-    r" ?(?P<after>[^\d ()\[\]*†.,:;+-]{0,5}) ?(?P<close>\)?) ?(?P<late>[%€$£]?)(?P<flag> ?(?:[*†]+|\[\w+\]|\([A-Za-z]\)))?$"
+    r" ?(?P<after>[^\d ()\[\]*†.,:;+-]{0,5}) ?(?P<close>\)?) ?(?P<late>[%€$£]?)"
+    r"(?P<flag> ?(?:[*†]+|\[\w+\]|\([A-Za-z]\)))?$"
 )
 TOTAL = (
     r"(?i)\b(totals?|totale|totaal|sub-?total|sum|summe|suma|somme|gesamt\w*|insgesamt|average|avg|mean|median|"

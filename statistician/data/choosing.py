@@ -13,25 +13,15 @@ from statistician.errors import InputError
 
 _IDENTIFIERS = {"id", "code", "key", "series", "sku", "symbol", "ticker"}
 _KINDS_OF_THING = {
-    "store",
-    "shop",
-    "item",
-    "product",
-    "station",
-    "site",
-    "sensor",
-    "country",
-    "region",
-    "dept",
-    "group",
+    *("store", "shop", "item", "product", "station", "site", "sensor", "country", "region", "dept", "group"),
 }
-_ADVICE = "Choose a column with --value or a series with --series, or analyse them all with `statistician batch`."
+_ADVICE = "Choose a column with --value or a series with --series, or analyse them all with `statistician batch FILE`."
 
 
-def series_keys(body: Body, times: Times, value: str | None) -> list[str]:
+def series_keys(body: Body, times: Times, values: list[str]) -> list[str]:
     """The columns that say which series a row of a long table belongs to."""
     known = ~pd.isna(times.values)
-    frame = body.frame.drop(columns=[*times.columns, *([value] if value else [])])
+    frame = body.frame.drop(columns=[*times.columns, *values])
     labels = [
         str(name)
         for name, cells in frame.items()
@@ -43,7 +33,7 @@ def series_keys(body: Body, times: Times, value: str | None) -> list[str]:
     keys = [name for name, code in codes.items() if 0 < code.max(initial=0) < len(code) / 2]
 
     def distinct(chosen: list[str]) -> int:
-        return len(pd.DataFrame({0: moments, **{name: codes[name] for name in chosen}}).drop_duplicates())
+        return len(pd.DataFrame(dict(enumerate([moments, *map(codes.get, chosen)]))).drop_duplicates())
 
     if not keys:
         return []
@@ -56,13 +46,25 @@ def series_keys(body: Body, times: Times, value: str | None) -> list[str]:
     return keys
 
 
-def choose_value(body: Body, times: Times | None, options: ReadOptions) -> tuple[str, list[str]]:
-    """The one column of values, when none was named."""
+def series_labels(body: Body, keys: list[str]) -> pd.Series:
+    labels = as_text(body.frame[keys[0]]) if keys else pd.Series("", body.frame.index)
+    for key in keys[1:]:
+        labels = labels + " / " + as_text(body.frame[key])
+    return labels
+
+
+def value_columns(body: Body, times: Times | None) -> tuple[list[str], list[str]]:
+    """The columns that look like series, and all the numeric ones."""
     frame = body.frame.drop(columns=times.columns if times else [])
     numeric = [str(name) for name, cells in frame.items() if is_numeric(cells) and not holds_dates(cells)]
     if not numeric:
         raise InputError(f"There is no numeric column to analyse among {listing(body.frame.columns, 20)}.")
-    likely = [name for name in numeric if len(numeric) == 1 or not _is_bookkeeping(frame[name], name)] or numeric
+    return [name for name in numeric if len(numeric) == 1 or not _is_bookkeeping(frame[name], name)] or numeric, numeric
+
+
+def choose_value(body: Body, times: Times | None, options: ReadOptions) -> tuple[str, list[str]]:
+    """The one column of values, when none was named."""
+    likely, numeric = value_columns(body, times)
     if options.series is not None and (named := [n for n in numeric if folded(n) == folded(str(options.series))]):
         return named[0], []
     if len(likely) > 1:
@@ -78,9 +80,7 @@ def choose_rows(
     frame, everything = body.frame, np.ones(len(usable), bool)
     if wanted is None and not keys:
         return everything, ""
-    labels = as_text(frame[keys[0]]) if keys else pd.Series("", frame.index)
-    for key in keys[1:]:
-        labels = labels + " / " + as_text(frame[key])
+    labels = series_labels(body, keys)
     found = labels[usable].unique().tolist()
     if wanted is not None:
         # Any label of a series will do, such as a country's code in place of its name.

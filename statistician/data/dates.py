@@ -39,24 +39,8 @@ MONTH_NUMBERS = {name: n for n, line in enumerate(_MONTH_NAMES.strip().splitline
 _FILLERS = {
     *("mon", "tue", "tues", "wed", "thu", "thur", "thurs", "fri", "sat", "sun", "monday", "tuesday", "wednesday"),
     *("thursday", "friday", "saturday", "sunday", "mo", "di", "mi", "do", "fr", "sa", "so", "montag", "dienstag"),
-    *(
-        "mittwoch",
-        "donnerstag",
-        "freitag",
-        "samstag",
-        "sonntag",
-        "st",
-        "nd",
-        "rd",
-        "th",
-        "er",
-        "of",
-        "de",
-        "at",
-        "年",
-        "月",
-        "日",
-    ),
+    *("mittwoch", "donnerstag", "freitag", "samstag", "sonntag"),
+    *("st", "nd", "rd", "th", "er", "of", "de", "at", "年", "月", "日"),
 }
 _MARKERS = {
     **dict.fromkeys(("q", "qtr", "quarter", "quartal", "t", "k"), "q"),
@@ -69,7 +53,8 @@ _ANY_ORDER = {
     "Y": (YEAR, "%Y"), "Ym": (MONTH, "%Y %m"), "mY": (MONTH, "%m %Y"), "Yn": (MONTH, "%Y %m"), "nY": (MONTH, "%m %Y"),
     "mn": (MONTH, "%m %y"), "nm": (MONTH, "%y %m"), "Ynn": (DAY, "%Y %m %d"), "Ymn": (DAY, "%Y %m %d"),
     "nmY": (DAY, "%d %m %Y"), "mnY": (DAY, "%m %d %Y"), "nmn": (DAY, "%d %m %y"), "mnn": (DAY, "%m %d %y"),
-    "Yq": (QUARTER, "%Y %m"), "qY": (QUARTER, "%m %Y"), "qn": (QUARTER, "%m %y"), "Yh": (HALF, "%Y %m"), "hY": (HALF, "%m %Y"),
+    "Yq": (QUARTER, "%Y %m"), "qY": (QUARTER, "%m %Y"), "qn": (QUARTER, "%m %y"),
+    "Yh": (HALF, "%Y %m"), "hY": (HALF, "%m %Y"),
     "Yw": (WEEK, "%G %V %u"), "wY": (WEEK, "%V %G %u"), "Ywn": (DAY, "%G %V %u"),
 }  # fmt: skip
 _BY_ORDER = {
@@ -103,7 +88,8 @@ def tokens(text: str) -> tuple[str, tuple[int, ...]]:
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
     text = re.sub(r"^([1-4])(?:st|nd|rd|th|\.)? ?(q|t|qtr|quarter|quartal)(?![a-z])", r"q\1 ", text)
     text = re.sub(r"^(?:x|y|yr|fy) ?(?=\d{4}$)", "", text)
-    shape, numbers, marker = "", [], ""
+    numbers: list[int] = []
+    shape = marker = ""
     for token in re.findall(r"[0-9]+|[^\W0-9_]+|[^\s,./'’_–-]", text):
         if token in MONTH_NUMBERS:
             shape, numbers = shape + "m", [*numbers, MONTH_NUMBERS[token]]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,10 +38,13 @@ class Body:
     delimiter: str | None = None
     has_header: bool = True
 
-    def convention(self, given: str | None) -> Convention:
+    @cached_property
+    def evident_mark(self) -> str | None:
         columns = [column for _, column in self.frame.iloc[:200, :200].items() if is_text(column)]
-        cells = pa.concat_arrays([arrow(column) for column in columns]) if columns else None
-        return Convention(given, None if cells is None else evident_mark(cells), self.delimiter)
+        return evident_mark(pa.concat_arrays([arrow(column) for column in columns])) if columns else None
+
+    def convention(self, given: str | None) -> Convention:
+        return Convention(given, self.evident_mark, self.delimiter)
 
     def column(self, wanted: object, option: str) -> str:
         """The column that a user means: by name, then by name in any case, then by position."""
@@ -79,7 +83,7 @@ def find_body(grid: Grid) -> Body:
     if body.empty:
         raise InputError("The file has a header but no data rows.")
     used = (body != "").any().to_numpy()
-    names, header_rows = _header(text[:first], is_value[first : last + 1].any(axis=0), across)
+    names, header_rows = _header(text[:first], np.asarray(is_value[first : last + 1].any(axis=0)), across)
     if not header_rows and len(grid.commented_header) == len(used):
         names = grid.commented_header
     if header_rows:

@@ -16,19 +16,8 @@ from statistician.errors import InputError
 _BARE = r"^[-+]?(\d+([.,]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?$"
 _INFINITE = r"(?i)^[-+−]?(inf|infinity|∞)$"
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9, "T": 1e12}
-_FLAGS = {
-    "p",
-    "e",
-    "r",
-    "b",
-    "u",
-    "P",
-    "E",
-    "R",
-    "ep",
-    "be",
-    "bp",
-}  # provisional, estimated, revised, break, unreliable
+# Provisional, estimated, revised, break in the series, unreliable.
+_FLAGS = {"p", "e", "r", "b", "u", "P", "E", "R", "ep", "be", "bp"}
 
 
 @dataclass(frozen=True)

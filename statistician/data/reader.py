@@ -1,6 +1,8 @@
 """Any data to one Series, with a note of every guess and every row left out."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import pandas as pd
 
 from statistician.data import wide
 from statistician.data.cells import TOTAL, as_text, is_text, matches, names_time
-from statistician.data.choosing import choose_rows, choose_value, series_keys
+from statistician.data.choosing import choose_rows, choose_value, series_keys, series_labels, value_columns
 from statistician.data.layout import Body
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
 from statistician.data.numbers import is_numeric, looks_numeric
@@ -22,35 +24,73 @@ from statistician.errors import InputError
 
 def read_series(data: Any, **given: Any) -> Series:
     """`given` takes the fields of `ReadOptions`."""
-    options = ReadOptions(**given)
-    body, source = open_data(data, options)
-    if unfolded := None if options.time or options.value else wide.unfold(body):
-        body, options = unfolded, replace(options, time=wide.TIME, value=wide.VALUE)
-    value = None if options.value is None else body.column(options.value, "--value")
-    times = find_times(body, options, value)
-    notes = list(body.notes)
-    if value is None:
-        value, remarks = choose_value(body, times, options)
-        notes += remarks
-    if not is_numeric(body.frame[value]):
-        raise InputError(
-            f"The column {quoted(value)} is not numeric." if not unfolded else "The table has no numeric values."
-        )
-    times = times or _row_counts(body, value, options)
+    return _Opened(data, ReadOptions(**given)).only_series()
 
-    timed = ~pd.isna(times.values)
-    chosen, label = choose_rows(body, series_keys(body, times, value), timed, value, options.series)
-    notes += [*times.notes, *_untimed(body, times, value, chosen & ~timed)]
-    rows, remarks = finest_rows(times, chosen & timed)
-    column = body.frame[value][rows]
-    numbers = read_values(column, body, options)
-    present = ~np.isnan(numbers.values)
-    notes += [*remarks, *numbers.notes, *_unvalued(column[~present])]
 
-    name = label if label and value.lower() in GENERIC_NAMES else f"{label}: {value}" if label else value
-    name = f"{name} ({numbers.unit})" if numbers.unit and numbers.unit not in name else name
-    found = times.values[rows][present], numbers.values[present]
-    return assemble(name, times.name, *found, notes, source, times.unit, times.zone)
+def list_series(data: Any, **given: Any) -> list[tuple[str, Callable[[], Series]]]:
+    """Every series in a long or wide table: its name, and a call that reads it or raises `InputError`."""
+    opened = _Opened(data, ReadOptions(**given))
+    body, times, options = opened.body, opened.times, opened.options
+    if options.series is not None:
+        return [(str(options.series), opened.only_series)]
+    values = [opened.value] if opened.value else value_columns(body, times)[0]
+    keys = series_keys(body, times, values) if times else []
+    if not keys and len(values) == 1:
+        return [(values[0], opened.only_series)]
+    labels = series_labels(body, keys)
+    groups: Any = labels.groupby(labels.to_numpy(), sort=False).indices
+    timed = ~pd.isna(times.values) if times else np.ones(len(labels), bool)
+
+    def entry(label: str, rows: np.ndarray, value: str) -> tuple[str, Callable[[], Series]]:
+        column = value if len(values) > 1 else None
+        choosing = replace(options, series=label or None, value=column or options.value)
+        return " / ".join(filter(None, [label, column])), partial(opened.series, value, label, rows, choosing)
+
+    return [entry(label, rows, value) for label, rows in groups.items() if timed[rows].any() for value in values]
+
+
+class _Opened:
+    """A table whose times are known, and whose values are too if an option or its shape names them."""
+
+    def __init__(self, data: Any, options: ReadOptions) -> None:
+        self.options = options
+        self.body, self.source = open_data(data, options)
+        if unfolded := None if options.time or options.value else wide.unfold(self.body):
+            self.body, options = unfolded, replace(options, time=wide.TIME, value=wide.VALUE)
+        self.value = None if options.value is None else self.body.column(options.value, "--value")
+        self.times = find_times(self.body, options, self.value)
+        if self.value and not is_numeric(self.body.frame[self.value]):
+            raise InputError(
+                "The table has no numeric values." if unfolded else f"The column {quoted(self.value)} is not numeric."
+            )
+
+    def only_series(self) -> Series:
+        body, options = self.body, self.options
+        value, remarks = (self.value, []) if self.value else choose_value(body, self.times, options)
+        times = self.times or _row_counts(body, value, options)
+        keys = series_keys(body, times, [value])
+        chosen, label = choose_rows(body, keys, ~pd.isna(times.values), value, options.series)
+        return self.series(value, label, np.flatnonzero(chosen), options, remarks)
+
+    def series(
+        self, value: str, label: str, rows: np.ndarray, options: ReadOptions, remarks: Sequence[str] = ()
+    ) -> Series:
+        """The series in some rows of one column. `options` are those that would choose it."""
+        body = self.body
+        times = self.times or _row_counts(body, value, options)
+        timed = ~pd.isna(times.values[rows])
+        notes = [*body.notes, *remarks, *times.notes, *_untimed(body, times, value, rows[~timed])]
+        rows, coarser = finest_rows(times, rows[timed])
+        column = body.frame[value].iloc[rows]
+        numbers = read_values(column, body, options)
+        present = ~np.isnan(numbers.values)
+        notes += [*coarser, *numbers.notes, *_unvalued(column[~present])]
+
+        name = label if label and value.lower() in GENERIC_NAMES else f"{label}: {value}" if label else value
+        name = f"{name} ({numbers.unit})" if numbers.unit and numbers.unit not in name else name
+        found = times.values[rows][present], numbers.values[present]
+        source = self.source and replace(self.source, flags=options.flags())
+        return assemble(name, times.name, *found, notes, source, times.unit, times.zone)
 
 
 def _row_counts(body: Body, value: str, options: ReadOptions) -> Times:
@@ -85,9 +125,9 @@ def _refuse_hidden_times(body: Body, value: str) -> None:
 
 def _untimed(body: Body, times: Times, value: str, rows: np.ndarray) -> list[str]:
     """Rows without a time are totals, headings and footnotes, unless they look like data with a mistyped date."""
-    if not rows.any() or not times.columns:
+    if not len(rows) or not times.columns:
         return []
-    frame = body.frame[rows]
+    frame = body.frame.iloc[rows]
     cells = [as_text(frame[name]) for name in times.columns]
     label = cells[0].str.cat(cells[1:], sep=" ").str.strip() if len(cells) > 1 else cells[0]
     has_value = looks_numeric(as_text(frame[value]))

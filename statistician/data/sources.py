@@ -95,7 +95,7 @@ def _from_workbook(content: bytes, wanted: str | None) -> Body:
 
     bodies, refusals = {}, []
     for name, sheet in sheets.items():
-        check_size(sheet.total_height, sheet.total_width)
+        check_size(*(last + 1 for last in sheet.end or ()))
         rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
         try:
             bodies[name] = find_body(Grid(pd.DataFrame(rows, index=range(1, len(rows) + 1))))
@@ -120,7 +120,7 @@ def _check_unpacked_size(content: bytes) -> None:
         for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
             xml = archive.read(name)
             letters = max(set(re.findall(rb'c r="([A-Z]+)\d', xml)), key=lambda found: (len(found), found), default=b"")
-            rows = max(map(int, re.findall(rb'row r="(\d+)"[^>]*[^/]>', xml)), default=0)
+            rows = max(map(int, re.findall(rb'row r="(\d+)"[^>]*(?<!/)>', xml)), default=0)
             check_size(rows, sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1])))
 
 

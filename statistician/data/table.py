@@ -70,6 +70,5 @@ def without_totals(body: Body) -> tuple[np.ndarray, list[str]]:
     if not dropped.any():
         return ~dropped, []
     found = listing(next(filter(None, map(str, row))) for row in frame[dropped].to_numpy())
-    return ~dropped, [
-        f"{count_rows(dropped.sum())} left out as totals or headers: {found} ({row_numbers(frame.index[dropped].tolist())})."
-    ]
+    where = row_numbers(frame.index[dropped].tolist())
+    return ~dropped, [f"{count_rows(dropped.sum())} left out as totals or headers: {found} ({where})."]

@@ -270,4 +270,4 @@ def finest_rows(times: Times, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
         if count and grain != finest
     ]
     note = f"The time column mixes periods: {GRAINS[finest]}s were kept, and {' and '.join(others)} left out."
-    return rows & (times.grain == finest), [note] * bool(others)
+    return rows[times.grain[rows] == finest], [note] * bool(others)
