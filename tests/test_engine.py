@@ -26,9 +26,10 @@ def plain_matrix(kernel, x):
     return plain.covariance(kernel, x) + BACKGROUND.level + BACKGROUND.jitter * np.eye(len(x))
 
 
-def differentiate(function, packed):
-    """Central differences by each free entry of θ."""
+def differentiate(function, packed, directions=None):
+    """Central differences by each free entry of θ, or along the given directions."""
     nudges = 1e-6 * np.eye(len(packed.theta))[: packed.plan.n_free]
+    nudges = nudges if directions is None else directions @ nudges
     forms = [(packed.unpack(packed.theta + nudge), packed.unpack(packed.theta - nudge)) for nudge in nudges]
     return np.array([(function(up) - function(down)) / 2e-6 for up, down in forms])
 
@@ -54,8 +55,9 @@ def test_likelihood_gradient_and_predictions_match_gpy(to_gpy, kernel, data):
     packed, problem = posed(kernel, x, y)
     got, oracle = evaluate(problem, packed.theta, np.inf, False), to_gpy(packed.form, x, y, BACKGROUND)
     assert got.nll == pytest.approx(-oracle.log_likelihood(), rel=1e-7)
-    chain = differentiate(lambda form: to_gpy(form, x[:2], y[:2], BACKGROUND).param_array.copy(), packed)
-    np.testing.assert_allclose(got.gradient, -chain @ oracle.gradient, rtol=1e-4, atol=1e-3)
+    direction = np.random.default_rng(0).standard_normal((1, packed.plan.n_free))  # GPy is slow to build a model
+    chain = differentiate(lambda form: to_gpy(form, x[:2], y[:2], BACKGROUND).param_array.copy(), packed, direction)
+    np.testing.assert_allclose(direction @ got.gradient, -chain @ oracle.gradient, rtol=1e-4, atol=1e-3)
 
     future = x[-1] + np.arange(1.0, 6)
     mean, factor = predict(packed.form, arrange(np.append(x, future)), y, BACKGROUND)

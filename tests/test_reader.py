@@ -217,3 +217,24 @@ def test_a_small_workbook_with_a_vast_sheet_is_refused_before_it_is_built(tmp_pa
             target.writestr(entry, source.read(entry).replace(old, new) if entry == member else source.read(entry))
     with pytest.raises(InputError, match="too large"):
         read_series(tmp_path / "vast")
+
+
+def test_full_width_digits_are_digits_and_other_digits_are_refused():
+    frame = SALES.assign(Sales=["１，２３４．５", *map(str, range(13))])
+    assert read_series(frame).values[0] == 1234.5
+    with pytest.raises(InputError, match="row 1 of 'Sales' is not a number"):
+        read_series(frame.replace("１，２３４．５", "١٢٣"))
+
+
+def test_times_without_values_are_not_a_series():
+    with pytest.raises(InputError, match="'Year' holds the times"):
+        read_series(pd.DataFrame({"Year": range(1990, 2020), "Flow": np.nan}))
+
+
+def test_a_workbooks_text_numbers_and_day_numbers(tmp_path):
+    weeks = pd.DataFrame({"Week starting": 44564 + 7 * np.arange(9), "Orders": [f"2.{n}38" for n in range(9)]})
+    weeks.to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.raises(InputError, match="--decimal"):
+        read_series(tmp_path / "a.xlsx")
+    series = read_series(tmp_path / "a.xlsx", decimal="comma")
+    assert (series.times[0], series.values[0]) == (np.datetime64("2022-01-03"), 2038)

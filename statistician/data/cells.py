@@ -63,6 +63,8 @@ def as_text(column: pd.Series) -> pd.Series:
         cells = pc.replace_substring_regex(
             pc.replace_substring_regex(cells, "[\u200b\ufeff]", ""), "[\\s\u00a0\u202f\u2009]+", " "
         )
+    if matches(cells, "[０-９]").any():  # as East Asian keyboards type numbers; names stay as they are
+        cells = pc.if_else(matches(cells, r"\pL"), cells, pc.utf8_normalize(cells, "NFKC"))
     return pd.Series(pd.arrays.ArrowStringArray(pa.chunked_array([cells])), column.index, name=column.name)
 
 

@@ -13,6 +13,7 @@ from statistician.data.cells import MISSING, NUMBER, arrow, is_text, matches
 from statistician.data.notes import listing, quoted
 from statistician.errors import InputError
 
+WORKBOOK = "workbook"  # in place of a delimiter: a number left as text there was typed in a foreign style
 _BARE = r"^[-+]?(\d+([.,]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?$"
 _INFINITE = r"(?i)^[-+−]?(inf|infinity|∞)$"
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9, "T": 1e12}
@@ -78,7 +79,7 @@ def parse_numbers(column: pd.Series, convention: Convention) -> Numbers:
     if not valid.all():
         others = cells.filter(~valid)
         found.values[~valid] = np.where(matches(others, _INFINITE), np.inf, np.nan)
-        found.unreadable[~valid] = matches(others, r"\d") & ~matches(others, MISSING)
+        found.unreadable[~valid] = matches(others, r"\pN") & ~matches(others, MISSING)
     return found
 
 
@@ -86,7 +87,7 @@ def _valid(decimal: str, thousands: str) -> str:
     grouped = (
         rf"[1-9]\d{{0,2}}([{thousands}]\d{{3}})+|[1-9]\d?([{thousands}]\d\d)+[{thousands}]\d{{3}}"  # and as in India
     )
-    return rf"^[-+]?(({grouped}|\d+)([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?$"
+    return rf"^[-+]?(({grouped})([{decimal}]\d*)?|(\d+([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?)$"
 
 
 def _undress(cells: Any, found: Numbers, bare_cells: int) -> tuple[Any, np.ndarray]:
@@ -163,7 +164,7 @@ def _guess_mark(sign: str, unmarked: Any, marked: int, convention: Convention, u
     passes_a_thousand = len(np.unique(whole[whole >= 100])) >= 2 and whole.max() < 1000
     if convention.seen:
         return convention.seen
-    if sign == "." and convention.delimiter != ";":
+    if sign == "." and convention.delimiter not in (";", WORKBOOK):
         return None if passes_a_thousand and len(whole) > marked / 10 else "point"
     if passes_a_thousand:
         return as_thousands

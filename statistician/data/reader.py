@@ -105,6 +105,8 @@ def _row_counts(body: Body, value: str, options: ReadOptions) -> Times:
     ):
         kept[np.flatnonzero(kept)[-1]] = False
         notes.append("The last value was left out, because it is the sum of the others.")
+    if options.value is None and names_time(value) and np.all(np.diff(values) > 0):
+        raise InputError(f"There is no numeric column to analyse: {quoted(value)} holds the times.")
     notes.append("There is no time column, so the observations were numbered from 1.")
     return Times("observation", [], np.where(kept, np.cumsum(kept), np.nan), unit="step", notes=notes)
 

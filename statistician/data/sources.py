@@ -20,7 +20,7 @@ from statistician.data.cells import as_text
 from statistician.data.delimited import split_text
 from statistician.data.layout import Body, Grid, find_body, unique_names
 from statistician.data.notes import listing, quoted
-from statistician.data.numbers import is_numeric
+from statistician.data.numbers import WORKBOOK, is_numeric
 from statistician.data.options import ReadOptions, check_size
 from statistician.data.series import Source
 from statistician.errors import InputError
@@ -87,10 +87,12 @@ def _from_workbook(content: bytes, wanted: str | None) -> Body:
             chosen = chosen or [name for number, name in enumerate(names, 1) if str(number) == str(wanted)]
             if not chosen:
                 raise InputError(f"There is no sheet {quoted(wanted)}. The sheets are {listing(names, 20)}.")
-        sheets = {name: book.get_sheet_by_name(name) for name in (names if wanted is None else chosen[:1])}
+        read = names if wanted is None else chosen[:1]
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in read}
     except (CalamineError, zipfile.BadZipFile):
+        # calamine gives one error for all of these, its own limit on an ods sheet's cells included.
         raise InputError(
-            "The file is not a workbook that can be opened: it is damaged, locked or of another kind."
+            "The file is not a workbook that can be opened: it is damaged, locked, too large or of another kind."
         ) from None
 
     bodies, refusals = {}, []
@@ -98,7 +100,7 @@ def _from_workbook(content: bytes, wanted: str | None) -> Body:
         check_size(*(last + 1 for last in sheet.end or ()))
         rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
         try:
-            bodies[name] = find_body(Grid(pd.DataFrame(rows, index=range(1, len(rows) + 1))))
+            bodies[name] = find_body(Grid(pd.DataFrame(rows, index=range(1, len(rows) + 1)), [], WORKBOOK))
         except InputError as error:
             refusals.append(error)
     tables = [name for name, body in bodies.items() if len(body.frame) > 2 or body.frame.shape[1] > 4]

@@ -226,7 +226,7 @@ def _from_numbers(numbers: np.ndarray, name: str, options: ReadOptions) -> Times
     for label, microseconds in _UNIX.items():
         if low * microseconds >= 1e14 and high * microseconds <= 4.2e15:  # 1973 to 2103
             return dated(np.round(numbers * microseconds), f"Unix time in {label}, UTC", "UTC")
-    if low >= 10_000 and high <= 80_000 and (said & {"date", "datum", "datetime"} or part == "month"):
+    if low >= 10_000 and high <= 80_000 and (said & {"date", "datum", "datetime", "week"} or part == "month"):
         return dated(np.round((numbers - 25_569) * 86_400) * 1e6, "a spreadsheet's day numbers")
     in_steps = whole and len(known) > 1 and np.median(np.diff(np.unique(known)) if np.ptp(known) else 0) == 1
     return Times(name, [name], numbers, unit=unit or ("step" if in_steps else "time unit"))
