@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from statistician.errors import InputError
 
 if TYPE_CHECKING:
-    from statistician.api.series import analyze, load
+    from statistician.api.analyses import load
+    from statistician.api.series import analyze
 
 __all__ = ["InputError", "analyze", "load"]
-_HOMES = {"analyze": "statistician.api.series", "load": "statistician.api.series"}
+_HOMES = {"analyze": "statistician.api.series", "load": "statistician.api.analyses"}
 
 
 def __getattr__(name: str) -> Any:

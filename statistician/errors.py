@@ -1,5 +1,12 @@
 """The one error that users are meant to see."""
 
+from importlib.util import find_spec
+
 
 class InputError(ValueError):
     """A problem with the data or the options. The message names the cause and, where there is one, the cure."""
+
+
+def require(*modules: str, extra: str, purpose: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise InputError(f"{purpose} needs the extra '{extra}'. Install it with: pip install 'statistician[{extra}]'")

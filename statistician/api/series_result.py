@@ -1,24 +1,22 @@
 """The result of analysing one series."""
 
-import html
-import os
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import numpy as np
 import pandas as pd
 
 from statistician.api import storage
+from statistician.api.result import Result, table_csv
 from statistician.data.series import Series
+from statistician.describe.digest import series_digest
 from statistician.describe.method import Provenance
-from statistician.describe.series import headlines
 from statistician.describe.voice import Voice
 from statistician.errors import InputError
+from statistician.facts.digest import Digest
 from statistician.facts.findings import Absence, AnyFinding
 from statistician.facts.series import Backtest, Component, ModelFacts, SeriesFacts
 from statistician.gp.plan import Background
@@ -26,21 +24,16 @@ from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
 from statistician.models.series.forecasting import COLUMNS, Ensemble, Member, Predictive
 from statistician.models.series.options import check_horizon
-from statistician.report.document import Document
-from statistician.report.folder import write_folder
-from statistician.report.render import FORMATS, render
-from statistician.report.series_document import key_figures, overview_figure, series_document
+from statistician.report.document import Document, Download
+from statistician.report.series_charts import SeriesCharts
+from statistician.report.series_document import series_document
 from statistician.search.workers import workers
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-DEFAULT_FORMATS = ("pdf", "html")
-DATA_FILES = ("forecast.csv", "components.csv", storage.ARRAYS, storage.RESULT)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SeriesResult:
+class SeriesResult(Result):
+    analysis = "report"
+
     series: Series
     facts: SeriesFacts
     ensemble: Ensemble
@@ -69,11 +62,7 @@ class SeriesResult:
 
     @property
     def summary(self) -> str:
-        """The first page, as plain text."""
-        voice = Voice(self.series)
-        lines = [f"{voice.title}: {voice.overview}", "", *(f"- {line}" for line in headlines(self.facts, voice)), ""]
-        lines += [f"{figure.label}: {figure.value} ({figure.detail})" for figure in key_figures(self.facts, voice)]
-        return "\n".join(lines + ([self.backtest.text] if self.backtest else []))
+        return super().summary + (f"\n{self.backtest.text}" if self.backtest else "")
 
     def forecast(self, horizon: int | None = None) -> pd.DataFrame:
         """The columns of forecast.csv, for so many steps past the data."""
@@ -93,12 +82,6 @@ class SeriesResult:
         for number, component in enumerate(self.components, 1):
             columns[f"c{number}_{re.sub('[^a-z0-9]+', '_', component.title.split(',')[0].lower())}"] = component.fitted
         return pd.DataFrame({**columns, "observed_on_fitted_scale": self.best.scale.transform(series.values)})
-
-    def plot(self) -> "Figure":
-        """The first page's chart."""
-        from statistician.report.static_charts import draw_figure
-
-        return draw_figure(overview_figure(self.facts, Voice(self.series)))
 
     def to_gpy(self) -> Any:
         """The best single model as a GPy model, without its outliers.
@@ -120,33 +103,31 @@ class SeriesResult:
         )
 
     def document(self) -> Document:
-        return series_document(self.facts, Voice(self.series), self.provenance)
+        scale = self.best.scale
+        charts = SeriesCharts(
+            self.facts, Voice(self.series), lambda g: scale.restore((g - scale.centre) / scale.spread)
+        )
+        return series_document(charts, self.provenance, Download("forecast.csv", table_csv(self._stamped_forecast())))
 
-    def files(self, formats: Collection[str] = DEFAULT_FORMATS) -> dict[str, bytes]:
-        """What `save` writes, by file name."""
-        series, axis = self.series, self.series.axis
-        forecast = self.forecast().assign(time=axis.stamps(axis.at(series.future(self.facts.forecast.horizon))))
-        tables = {
-            "forecast.csv": forecast,
-            "components.csv": self.decomposition().assign(time=axis.stamps(series.times)),
-        }
-        content = {
-            "data": {"n": len(series.x), **vars(series)},
+    def digest(self) -> Digest:
+        return series_digest(self.facts, Voice(self.series))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        components = self.decomposition().assign(time=self.series.axis.stamps(self.series.times))
+        return {"forecast.csv": self._stamped_forecast(), "components.csv": components}
+
+    def content(self) -> dict[str, Any]:
+        return {
+            "data": {"n": len(self.series.x), **vars(self.series)},
             **msgspec.structs.asdict(self.facts),
             "provenance": self.provenance,
             "best": self.best,
             "ensemble": self.ensemble,
         }
-        return {
-            **(render(self.document(), formats) if formats else {}),
-            **{name: table.to_csv(index=False, lineterminator="\n").encode() for name, table in tables.items()},
-            **storage.encode(content, "report"),
-        }
 
-    def save(self, folder: str | os.PathLike[str], formats: str | Collection[str] = DEFAULT_FORMATS) -> Path:
-        """Write the report, result.json and the CSV files. `formats` takes pdf, html and tex, or none."""
-        write_folder(Path(folder), self.files(format_names(formats)))
-        return Path(folder)
+    def _stamped_forecast(self) -> pd.DataFrame:
+        axis = self.series.axis
+        return self.forecast().assign(time=axis.stamps(axis.at(self.series.future(self.facts.forecast.horizon))))
 
     @staticmethod
     def opened(saved: storage.Folder) -> "SeriesResult":
@@ -157,19 +138,3 @@ class SeriesResult:
             saved.read(Member, "best"),
             saved.read(Provenance, "provenance"),
         )
-
-    def __repr__(self) -> str:
-        return self.summary
-
-    def _repr_html_(self) -> str:
-        page = html.escape(render(self.document(), ["html"])["report.html"].decode())
-        return f'<iframe sandbox srcdoc="{page}" title="Report" style="width:100%;height:46em;border:0"></iframe>'
-
-
-def format_names(formats: str | Collection[str]) -> list[str]:
-    names = [name.strip().lower() for name in (formats.split(",") if isinstance(formats, str) else formats)]
-    if names == ["none"]:
-        return []
-    if unknown := [name for name in names if name not in FORMATS]:
-        raise InputError(f"--format takes any of {','.join(FORMATS)}, or none; not '{unknown[0]}'.")
-    return names

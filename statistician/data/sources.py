@@ -1,13 +1,10 @@
 """Files of every kind, and Python objects, to a body of named columns."""
 
-import hashlib
 import io
 import json
 import os
 import re
-import sys
 import zipfile
-from contextlib import nullcontext
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
@@ -17,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from statistician.data.cells import as_text
+from statistician.data.content import FileContent, read_file
 from statistician.data.delimited import split_text
 from statistician.data.layout import Body, Grid, find_body, unique_names
 from statistician.data.notes import listing, quoted
@@ -31,10 +29,10 @@ _JSON = re.compile(r'\s*(\[\s*([\[{"\]]|-?[\d.]+\s*,|null)|\{\s*["}])')
 
 def open_data(data: Any, options: ReadOptions) -> tuple[Body, Source | None]:
     """`data` is a path, `-` for standard input, a pandas or polars object, an array, or a pair (times, values)."""
-    if not isinstance(data, str | os.PathLike):
+    if not isinstance(data, str | os.PathLike | FileContent):
         return _from_frame(_as_frame(data)), None
-    path = Path(data)
-    content = _content(path)
+    file = data if isinstance(data, FileContent) else read_file(Path(data))
+    content = file.content
     if content.startswith((_ZIP, _OLD_OFFICE)):
         body = _from_workbook(content, options.sheet)
     elif content.startswith(_PARQUET) and content.endswith(_PARQUET):
@@ -42,21 +40,7 @@ def open_data(data: Any, options: ReadOptions) -> tuple[Body, Source | None]:
     else:
         text = _decode(content, options.encoding)
         body = _from_json(text) if _JSON.match(text) else find_body(split_text(text))
-    return body, Source(path.name, hashlib.sha256(content).hexdigest(), options.flags())
-
-
-def _content(path: Path) -> bytes:
-    try:
-        if str(path) != "-":
-            check_size(size=path.stat().st_size)
-        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
-            chunks = []
-            while chunk := stream.read(1 << 24):  # a pipe has no size to ask for
-                chunks.append(chunk)
-                check_size(size=sum(map(len, chunks)))
-    except OSError as error:
-        raise InputError(f"Cannot open '{path}': {error.strerror}.") from None
-    return b"".join(chunks)
+    return body, Source(file.name, file.sha256, options.flags())
 
 
 def _decode(content: bytes, encoding: str | None) -> str:

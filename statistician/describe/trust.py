@@ -33,15 +33,31 @@ def seasonal_baseline(backtest: Backtest, voice: Voice) -> str:
     return f"repeating the previous {cycle or 'cycle'}"
 
 
+def naive_error(backtest: Backtest) -> float:
+    """The error of the better naive forecast."""
+    return min(error for error in (backtest.naive_error, backtest.seasonal_error) if error is not None)
+
+
+def _is_tie(backtest: Backtest, voice: Voice) -> bool:
+    baseline = naive_error(backtest)
+    return abs(backtest.error - baseline) <= _TIE * baseline + 1e-4 * float(voice.series.values.std())
+
+
+def brief_backtest(backtest: Backtest, voice: Voice) -> str:
+    baseline = naive_error(backtest)
+    if _is_tie(backtest, voice) or max(backtest.error, baseline) < voice.resolution:
+        return "No better than naive"
+    return f"Error {percent(1 - backtest.error / baseline)} below naive" if backtest.error < baseline else "Naive won"
+
+
 def describe_backtest(backtest: Backtest, voice: Voice) -> str:
-    baseline, name = backtest.naive_error, "repeating the last value"
-    if backtest.seasonal_error is not None and backtest.seasonal_error < baseline:
-        baseline, name = backtest.seasonal_error, seasonal_baseline(backtest, voice)
+    baseline = naive_error(backtest)
+    name = "repeating the last value" if baseline == backtest.naive_error else seasonal_baseline(backtest, voice)
     ahead = f"{voice.steps(backtest.horizon)} ahead"
     trials = f"In {count(len(backtest.trials), 'backtest')}, {'up to ' * (backtest.horizon > 1)}{ahead},"
     if max(backtest.error, baseline) < voice.resolution:
         verdict = f"{trials} the forecast was almost exact, as was simply {name}"
-    elif abs(backtest.error - baseline) <= _TIE * baseline + 1e-4 * float(voice.series.values.std()):
+    elif _is_tie(backtest, voice):
         verdict = f"{trials} the forecast did no better than simply {name}"
     elif backtest.error < baseline:
         gain = 1 - backtest.error / baseline

@@ -69,6 +69,18 @@ Layer = Line | Points | Stems | Band | Span
 
 
 @dataclass(frozen=True)
+class Mix:
+    """A line that a reader can build up: `base` plus the chosen parts, read off the curve through `sums`, `heights`."""
+
+    x: np.ndarray
+    base: float
+    parts: tuple[tuple[str, np.ndarray], ...]
+    sums: np.ndarray  # ascending
+    heights: np.ndarray
+    label: str
+
+
+@dataclass(frozen=True)
 class Chart:
     """Layers are drawn in order. Those with a label enter the legend, each label once."""
 
@@ -79,3 +91,5 @@ class Chart:
     x_ticks: tuple[tuple[float, str], ...] = ()  # named positions, in place of automatic ticks
     x_log: bool = False
     y_log: bool = False
+    link: str = ""  # on a screen, charts with the same link zoom and pan together
+    mix: Mix | None = None  # drawn only on a screen

@@ -110,7 +110,7 @@ def horizontal_values(layer: Layer) -> np.ndarray:
     return np.array([layer.start, layer.end]) if isinstance(layer, Span) else np.asarray(layer.x)
 
 
-def _vertical_values(layer: Layer) -> np.ndarray:
+def vertical_values(layer: Layer) -> np.ndarray:
     if isinstance(layer, Span):
         return np.empty(0)
     if isinstance(layer, Band):
@@ -119,7 +119,7 @@ def _vertical_values(layer: Layer) -> np.ndarray:
 
 
 def _draft(chart: Chart, width: float, plot_height: float, least_left: float) -> _Draft:
-    heights = _joined([as_numbers(_vertical_values(layer)) for layer in chart.layers])
+    heights = _joined([as_numbers(vertical_values(layer)) for layer in chart.layers])
     y = Scale(*_limits(heights, 0.06, chart.y_log), plot_height, chart.y_log, vertical=True)
     y_ticks = number_ticks(y)
     y_label = wrap(chart.y_label, plot_height + 10, CHART_SIZE)

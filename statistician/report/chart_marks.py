@@ -11,16 +11,8 @@ from matplotlib.patches import Rectangle
 
 from statistician.facts.charts import Band, Layer, Line, Points, Role, Span, Stems
 from statistician.report.chart_layout import Panel, as_numbers, horizontal_values
-from statistician.report.style import BLUE, INK, MUTED, VERMILION
+from statistician.report.style import ROLE_COLOURS
 
-_COLOURS: dict[Role, str] = {
-    "data": INK,
-    "fit": BLUE,
-    "forecast": BLUE,
-    "sample": "#6f8fa8",
-    "reference": MUTED,
-    "highlight": VERMILION,
-}
 _WIDTHS: dict[Role, float] = {
     "data": 0.8,
     "fit": 1.4,
@@ -83,7 +75,7 @@ def _artists(axes: Axes, panel: Panel, layer: Layer, variant: int) -> tuple[list
 
 def _stroke(role: Role, variant: int) -> dict[str, Any]:
     dash = _DASHES[(_FIRST_DASH.get(role, 0) + variant) % len(_DASHES)]
-    return {"color": _COLOURS[role], "linewidth": _WIDTHS[role], "linestyle": dash, "solid_capstyle": "round"}
+    return {"color": ROLE_COLOURS[role], "linewidth": _WIDTHS[role], "linestyle": dash, "solid_capstyle": "round"}
 
 
 def _line(x: np.ndarray, y: np.ndarray, role: Role, variant: int, panel: Panel) -> tuple[list[Artist], Artist]:
@@ -103,7 +95,7 @@ def _thinning(y: np.ndarray, panel: Panel) -> float:
 
 
 def _points(x: np.ndarray, y: np.ndarray, role: Role, variant: int, panel: Panel) -> tuple[list[Artist], Artist]:
-    look: dict[str, Any] = {"color": _COLOURS[role], "linestyle": "", "marker": _MARKERS[variant % len(_MARKERS)]}
+    look: dict[str, Any] = {"color": ROLE_COLOURS[role], "linestyle": "", "marker": _MARKERS[variant % len(_MARKERS)]}
     if role == "highlight":
         look |= {"markersize": 6.5, "markerfacecolor": "none", "markeredgewidth": 1.2}
         return [Line2D(x, y, **look)], Line2D([], [], **look)
@@ -125,8 +117,10 @@ def _strokes(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
 def _stems(x: np.ndarray, y: np.ndarray, role: Role, panel: Panel) -> tuple[list[Artist], Artist]:
     width = float(np.clip(0.45 * panel.x.length / max(len(x), 1), 0.4, 3))
     base = np.full(len(y), panel.y.low if panel.y.log else 0.0)
-    stems = Line2D(_strokes(x, x), _strokes(base, y), color=_COLOURS[role], linewidth=width, solid_capstyle="butt")
-    return [stems], Line2D([], [], color=_COLOURS[role], linestyle="", marker="|", markersize=7, markeredgewidth=1.5)
+    stems = Line2D(_strokes(x, x), _strokes(base, y), color=ROLE_COLOURS[role], linewidth=width, solid_capstyle="butt")
+    return [stems], Line2D(
+        [], [], color=ROLE_COLOURS[role], linestyle="", marker="|", markersize=7, markeredgewidth=1.5
+    )
 
 
 def _band(x: np.ndarray, band: Band, panel: Panel) -> tuple[list[Artist], Artist]:
@@ -142,7 +136,7 @@ def _band(x: np.ndarray, band: Band, panel: Panel) -> tuple[list[Artist], Artist
                 along = along + np.array([-3, 3]) * (panel.x.high - panel.x.low) / panel.x.length
                 run = np.repeat(run, 2)
             outlines.append(np.column_stack([np.append(along, along[::-1]), np.append(low[run], high[run][::-1])]))
-    colour = _COLOURS[band.role]
+    colour = ROLE_COLOURS[band.role]
     shape = PolyCollection(outlines, facecolors=colour, alpha=_BAND_OPACITY, linewidths=0)
     depth = max(1, sum(_encloses(other, band) for other in panel.chart.layers))
     return [shape], Rectangle((0, 0), 1, 1, facecolor=colour, alpha=1 - (1 - _BAND_OPACITY) ** depth, linewidth=0)
@@ -161,5 +155,5 @@ def _span(axes: Axes, ends: np.ndarray, role: Role, variant: int, panel: Panel) 
     if abs(panel.x.offset(end) - panel.x.offset(start)) < 1.5:  # too narrow to see as a shade
         look = _stroke(role, variant)
         return [Line2D([(start + end) / 2] * 2, [0, 1], transform=full_height, **look)], Line2D([], [], **look)
-    shade: dict[str, Any] = {"facecolor": _COLOURS[role], "alpha": min(0.13 + 0.1 * variant, 0.5), "linewidth": 0}
+    shade: dict[str, Any] = {"facecolor": ROLE_COLOURS[role], "alpha": min(0.13 + 0.1 * variant, 0.5), "linewidth": 0}
     return [Rectangle((start, 0), end - start, 1, transform=full_height, **shade)], Rectangle((0, 0), 1, 1, **shade)

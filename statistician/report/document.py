@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from statistician.facts.charts import Chart
+from statistician.facts.charts import Chart, Layer
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Paragraph:
 class Bullets:
     items: tuple[str, ...]
     prominent: bool = False  # the report's main findings
+    marks: tuple[tuple[Layer, ...], ...] = ()  # for each item, what shows it on the chart that follows
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,18 @@ class KeyFigures:
 
 
 @dataclass(frozen=True)
+class Download:
+    name: str
+    csv: bytes
+
+
+@dataclass(frozen=True)
 class Table:
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     align: str  # a letter a column: "l" for text, which may wrap, and "r" for numbers
     caption: str = ""
+    download: Download | None = None  # the whole table, where the format can offer a file
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 from statistician.errors import InputError
 
 MANIFEST = ".statistician-files.json"
+OWNER = ".statistician-source"  # a hash of the command and the data that a folder was written for
 _WRITTEN_LAST = "result.json"
 _ADVICE = "choose another output folder with -o"
 
@@ -23,7 +24,7 @@ Hashes = dict[str, list[str]]
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
     """Raise InputError unless files with these relative names can be written. Changes nothing."""
-    with _plain_errors(folder):
+    with plain_errors(folder):
         nearest = next(path for path in (folder, *folder.absolute().parents) if _is_present(path))
         if not nearest.is_dir():
             raise InputError(f"{nearest} is not a folder. Move it, or {_ADVICE}.")
@@ -36,7 +37,7 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write all the files or none, and remove those of an earlier run that are now out of date."""
     check_folder(folder, files)
-    with _plain_errors(folder):
+    with plain_errors(folder):
         recorded = _read_manifest(folder)
         ours = {name: hashes for name, hashes in recorded.items() if _is_unchanged(folder, name, hashes)}
         staging = folder / f".statistician-{uuid.uuid4().hex}"
@@ -49,8 +50,12 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
             _remove_empty_folders(folder, [*ours, *files])
 
 
+def written_names(folder: Path) -> Collection[str]:
+    return _read_manifest(folder).keys()
+
+
 @contextmanager
-def _plain_errors(folder: Path) -> Iterator[None]:
+def plain_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -11,6 +11,8 @@ import font_source_sans_pro
 import matplotlib
 from matplotlib.ft2font import FT2Font, LoadFlags
 
+from statistician.report.style import FAMILY
+
 _SOURCE_FOLDER = Path(font_source_sans_pro.font_directory)
 _DEJAVU_FOLDER = Path(matplotlib.get_data_path(), "fonts", "ttf")
 
@@ -23,7 +25,7 @@ class Face:
     licence: Path | None = None  # known only for the faces that pip installs
 
 
-SANS = Face("Source Sans Pro", _SOURCE_FOLDER / "SourceSansPro-Regular.ttf", licence=_SOURCE_FOLDER / "LICENSE.txt")
+SANS = Face(FAMILY, _SOURCE_FOLDER / "SourceSansPro-Regular.ttf", licence=_SOURCE_FOLDER / "LICENSE.txt")
 SEMIBOLD = Face(SANS.family, _SOURCE_FOLDER / "SourceSansPro-Semibold.ttf", licence=SANS.licence)
 SYMBOLS = Face("DejaVu Sans", _DEJAVU_FOLDER / "DejaVuSans.ttf", licence=_DEJAVU_FOLDER / "LICENSE_DEJAVU")
 SYMBOLS_BOLD = Face(SYMBOLS.family, _DEJAVU_FOLDER / "DejaVuSans-Bold.ttf", licence=SYMBOLS.licence)

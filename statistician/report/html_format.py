@@ -1,4 +1,4 @@
-"""The web page: one file, with its charts and its font inside."""
+"""The web page. Its charts are static, for paper and for browsers without scripts, until the scripts replace them."""
 
 import base64
 from collections.abc import Sequence
@@ -6,21 +6,27 @@ from functools import cache
 
 import jinja2
 
-from statistician.report import fonts
+from statistician.report.chart_data import chart_data
 from statistician.report.document import Document
+from statistician.report.render import SHARED_FOLDER, Assets
 from statistician.report.templating import Item, environment
+from statistician.report.web_assets import SCRIPTS, web_assets
 
 
-def render_html(document: Document, items: Sequence[Item]) -> bytes:
-    web_fonts = {400: _web_font(fonts.SANS), 600: _web_font(fonts.SEMIBOLD)}
-    return _template().render(document=document, items=items, family=fonts.SANS.family, web_fonts=web_fonts).encode()
+def render_html(document: Document, items: Sequence[Item], assets: Assets) -> bytes:
+    page = _template().render(
+        document=document,
+        items=items,
+        charts=chart_data(items),
+        shared=SHARED_FOLDER if assets == "shared" else None,
+        assets={} if assets == "shared" else web_assets(),
+        scripts=() if assets == "static" else SCRIPTS,
+    )
+    return page.encode()
 
 
 @cache
 def _template() -> jinja2.Template:
-    return environment("html", autoescape=True).get_template("report.html.jinja")
-
-
-def _web_font(face: fonts.Face) -> str:
-    """The whole face, in its smaller OpenType form: subsetting or compressing it would slow every report."""
-    return base64.b64encode(face.path.with_suffix(".otf").read_bytes()).decode()
+    templates = environment("html", autoescape=True)
+    templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    return templates.get_template("report.html.jinja")

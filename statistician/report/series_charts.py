@@ -1,25 +1,52 @@
 """The charts of a series report."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from statistician.data.calendar import dates
 from statistician.describe.voice import Voice
-from statistician.facts.charts import Band, Chart, Layer, Line, Points, Span, Stems
-from statistician.facts.findings import Change, Episode, Outlier, Time
+from statistician.facts.charts import Band, Chart, Layer, Line, Mix, Points, Span, Stems
+from statistician.facts.findings import AnyFinding, Change, Episode, Outlier, Period, Time
 from statistician.facts.series import Backtest, Component, Diagnostics, Profile, SeriesFacts
+from statistician.kernels import normal_form, parse
+
+Restore = Callable[[np.ndarray], np.ndarray]  # from the fitted scale to the data's units
 
 
 class SeriesCharts:
-    def __init__(self, facts: SeriesFacts, voice: Voice) -> None:
-        self.facts, self.voice, self.series = facts, voice, voice.series
+    def __init__(self, facts: SeriesFacts, voice: Voice, restore: Restore) -> None:
+        self.facts, self.voice, self.series, self.restore = facts, voice, voice.series, restore
         self.x = self._shown(self.series.times)
         self.future = self._shown(self.series.axis.at(self.series.future(facts.forecast.horizon)))
         self.x_label = self.series.time_name if self.series.axis.days_per_step is None else ""
 
     def overview(self) -> Chart:
-        return self._chart(
-            [*self._marks(), self._data(slice(None)), *self._outliers(), *self._forecast()], self.series.name
-        )
+        layers = [*self._marks(), self._data(slice(None)), *self._outliers(), *self._forecast()]
+        return replace(self._chart(layers, self.series.name), link="time", mix=self._mix())
+
+    def highlight(self, finding: AnyFinding) -> tuple[Layer, ...]:
+        """What picks a finding out on the overview."""
+        match finding:
+            case Change():
+                at = self._at(finding.time)
+                return Span(self._at(finding.earliest), self._at(finding.latest), "highlight"), Span(
+                    at, at, "highlight"
+                )
+            case Episode():
+                return (Span(self._at(finding.start), self._at(finding.end), "highlight"),)
+            case Outlier():
+                return (Points(np.array([self._at(finding.time)]), np.array([finding.observed]), "highlight"),)
+        steps = finding.period / self.series.axis.duration(1.0) if isinstance(finding, Period) else np.inf
+        shown = []
+        for number, component in enumerate(self.facts.components[:-1]):
+            term = normal_form(parse(component.pieces[0].kernel)).terms[0]
+            laps = [period / steps for period in term.periods]
+            repeats = any(lap > 0.9 and abs(lap / round(lap) - 1) < 0.05 for lap in laps)
+            if number == 0 or repeats or (not laps and (term.gates or "EXP" not in term.names)):
+                shown.append(component.fitted)
+        return (Line(self.x, self.restore(np.sum(shown, axis=0)), "highlight"),)
 
     def recent(self, with_paths: bool) -> Chart:
         """The forecast, with only as much history as keeps it legible."""
@@ -30,6 +57,19 @@ class SeriesCharts:
         return self._chart([self._data(rows), *paths], self.series.name, "Three possible futures")
 
     def component(self, component: Component, leading: bool) -> tuple[Chart, ...]:
+        return tuple(replace(chart, link="time") for chart in self._component(component, leading))
+
+    def _mix(self) -> Mix:
+        """The components add up on the fitted scale. Without the first, the fit keeps that one's average."""
+        components = self.facts.components[:-1]
+        parts, base = np.array([component.fitted for component in components]), float(components[0].fitted.mean())
+        parts[0] -= base
+        low, high = np.minimum(parts, 0).sum(axis=0).min(), np.maximum(parts, 0).sum(axis=0).max()
+        sums = base + np.linspace(low, high, 2 if self.facts.model.transform == "none" else 1024)
+        named = [(c.title, part) for c, part in zip(components, parts, strict=True) if c.expression != "C"]
+        return Mix(self.x, base, tuple(named), sums, self.restore(sums), "Fit")
+
+    def _component(self, component: Component, leading: bool) -> tuple[Chart, ...]:
         name, unit = self.series.name, self._effect_label(component.unit)
         if component.cv_error is None:
             return (self._chart([self._zero(), Points(self.x, component.effect[0], "data")], unit),)

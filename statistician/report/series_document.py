@@ -25,6 +25,7 @@ from statistician.report.document import (
     Bullets,
     Code,
     Document,
+    Download,
     Figure,
     Heading,
     KeyFigure,
@@ -39,13 +40,13 @@ _FORECAST_ROWS = 12
 _NOTES_ON_PAGE_ONE = 420  # characters
 
 
-def series_document(facts: SeriesFacts, voice: Voice, provenance: Provenance) -> Document:
-    report = _Report(facts, voice)
+def series_document(charts: SeriesCharts, provenance: Provenance, forecast: Download) -> Document:
+    report, voice = _Report(charts), charts.voice
     sections = (
         report.first_page(),
         report.findings(),
         report.components(),
-        report.forecast(),
+        report.forecast(forecast),
         report.backtest(),
         report.checks(),
         report.rivals(),
@@ -54,9 +55,9 @@ def series_document(facts: SeriesFacts, voice: Voice, provenance: Provenance) ->
     return Document(voice.title, voice.overview, tuple(block for section in sections for block in section))
 
 
-def overview_figure(facts: SeriesFacts, voice: Voice) -> Figure:
-    caption = f"The data, and the forecast for the next {voice.ahead(facts.forecast.horizon).removeprefix('1 ')}."
-    return Figure((SeriesCharts(facts, voice).overview(),), caption, tall=True)
+def overview_figure(charts: SeriesCharts) -> Figure:
+    ahead = charts.voice.ahead(charts.facts.forecast.horizon).removeprefix("1 ")
+    return Figure((charts.overview(),), f"The data, and the forecast for the next {ahead}.", tall=True)
 
 
 def key_figures(facts: SeriesFacts, voice: Voice) -> list[KeyFigure]:
@@ -78,15 +79,16 @@ def key_figures(facts: SeriesFacts, voice: Voice) -> list[KeyFigure]:
 
 
 class _Report:
-    def __init__(self, facts: SeriesFacts, voice: Voice) -> None:
-        self.facts, self.voice, self.series = facts, voice, voice.series
-        self.charts = SeriesCharts(facts, voice)
-        self.notes = [*self.series.notes, *describe_assumptions(facts)]
+    def __init__(self, charts: SeriesCharts) -> None:
+        self.charts, self.facts, self.voice, self.series = charts, charts.facts, charts.voice, charts.series
+        self.notes = [*self.series.notes, *describe_assumptions(self.facts)]
 
     def first_page(self) -> Iterator[Block]:
         facts = self.facts
-        yield Bullets(tuple(headlines(facts, self.voice)), prominent=True)
-        yield overview_figure(facts, self.voice)
+        lines, stated = headlines(facts, self.voice), {finding.text: finding for finding in facts.findings}
+        marks = tuple(self.charts.highlight(stated[line]) if line in stated else () for line in lines)
+        yield Bullets(tuple(lines), prominent=True, marks=marks)
+        yield overview_figure(self.charts)
         yield KeyFigures(tuple(key_figures(facts, self.voice)))
         tested = facts.backtest.text if facts.backtest else describe_no_backtest(self.voice)
         yield Paragraph(f"{tested} {describe_checks(facts.diagnostics.checks)}", lead="How far to trust it.")
@@ -164,7 +166,7 @@ class _Report:
             )
             yield Figure(self.charts.component(component, number == 1), caption)
 
-    def forecast(self) -> Iterator[Block]:
+    def forecast(self, download: Download) -> Iterator[Block]:
         facts, forecast = self.facts, self.facts.forecast
         yield Heading("Forecast")
         yield Paragraph(
@@ -182,7 +184,7 @@ class _Report:
             (time, c[0], f"{c[1]} to {c[2]}", f"{c[3]} to {c[4]}") for time, c in zip(times, cells, strict=True)
         )
         caption = "The forecast is the median. The file forecast.csv has every step, and the mean."
-        yield Table(("Time", "Forecast", "80% range", "95% range"), rows, "lrrr", caption)
+        yield Table(("Time", "Forecast", "80% range", "95% range"), rows, "lrrr", caption, download)
         outlooks = tuple((component.title, component.outlook) for component in facts.components)
         yield Table(("Component", "In the future"), outlooks, "ll", "What the best single model assumes.")
 

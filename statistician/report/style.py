@@ -3,6 +3,7 @@
 PAGE_MARGIN = 56.64
 TEXT_WIDTH = 482.0  # A4 less the margins
 
+FAMILY = "Source Sans Pro"
 TITLE_SIZE = 22.0
 SUBTITLE_SIZE = 11.5
 HEADING_SIZE = 15.0
@@ -32,3 +33,11 @@ ACCENT = "#14507f"
 # Okabe and Ito's blue and vermilion stay distinct under the common kinds of colour blindness.
 BLUE = "#0072b2"
 VERMILION = "#d55e00"
+ROLE_COLOURS = {
+    "data": INK,
+    "fit": BLUE,
+    "forecast": BLUE,
+    "sample": "#6f8fa8",
+    "reference": MUTED,
+    "highlight": VERMILION,
+}

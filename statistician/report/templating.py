@@ -7,11 +7,12 @@ from typing import Any
 
 import jinja2
 
-from statistician.report import fitting, style
+from statistician.report import fitting
 from statistician.report.document import Block, Document, Figure, Heading, Paragraph, Table
 from statistician.report.first_page import fit_first_page
 from statistician.report.fonts import Face
 from statistician.report.static_charts import draw_svgs
+from statistician.report.template_folder import template_folder
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,6 @@ def prepare(document: Document, fallbacks: Sequence[Face]) -> list[Item]:
 
 
 def environment(folder: str, **options: Any) -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("statistician", f"templates/{folder}"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        **options,
-    )
-    templates.globals.update(style=style, fitting=fitting)
+    templates = template_folder(folder, **options)
+    templates.globals.update(fitting=fitting)
     return templates

@@ -108,11 +108,11 @@ def test_long_words_stay_within_the_margins():
 def test_web_page_is_self_contained(typical):
     page = WebPage(typical["report.html"])
     assert page.tags.count("svg") == 20
-    assert "script" not in page.tags
+    assert len(typical["report.html"]) < 2_500_000
     ids = [value for name, value in page.attributes if name == "id"]
     assert len(ids) == len(set(ids))
     targets = [value for name, value in page.attributes if name in ("href", "src")]
-    targets += re.findall(r"url\((.*?)\)", typical["report.html"].decode())
+    targets += re.findall(r"url\((.*?)\)", typical["report.html"].decode().partition("<script")[0])
     assert all(target.startswith("data:") or target.removeprefix("#") in ids for target in targets)
 
 
@@ -129,10 +129,10 @@ def test_output_is_the_same_in_another_process(tmp_path):
 
 @pytest.mark.parametrize("text", MARKUP)
 def test_markup_appears_as_typed(text):
-    files = render(document_of(text), ["pdf", "html"])
+    files = render(document_of(text), ["pdf", "html"], "static")
     page = WebPage(files["report.html"])
     assert not {"script", "b"} & set(page.tags)
-    assert "".join(page.texts).count(text) == 24
+    assert "".join(page.texts).count(text) == 25
     assert "".join(pages_of(files["report.pdf"])).replace(" ", "").count(text) == 24
 
 

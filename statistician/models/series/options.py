@@ -30,6 +30,11 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        """Also takes `base` and `bounds` as they are typed on the command line."""
+        base = self.base.split(",") if isinstance(self.base, str) else self.base
+        object.__setattr__(self, "base", tuple(name.strip().upper() for name in base))
+        if isinstance(self.bounds, str):
+            object.__setattr__(self, "bounds", _parse_bounds(self.bounds))
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise InputError(f"--{name} must be one of {', '.join(choices)}, not '{getattr(self, name)}'.")
@@ -49,6 +54,15 @@ class Options:
         low, high = self.bounds or (None, None)
         if low is not None and high is not None and not low < high:
             raise InputError(f"--bounds needs LOW below HIGH, not {low:g},{high:g}.")
+
+
+def _parse_bounds(text: str) -> tuple[float | None, float | None]:
+    try:
+        sides = ["", ""] if text.strip().lower() == "none" else text.split(",")
+        low, high = (None if side.strip().lower() in ("", "none") else float(side) for side in sides)
+    except ValueError:
+        raise InputError(f"--bounds takes LOW,HIGH, such as 0,100 or 0, for a floor alone; not '{text}'.") from None
+    return low, high
 
 
 def check_horizon(horizon: int) -> None:

@@ -1,0 +1,55 @@
+"""The analyses by name, for the command line, batches and `load`. Nothing heavy is imported until one is used."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from statistician.errors import InputError
+
+if TYPE_CHECKING:
+    from statistician.api.result import Result
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The first three fields are `module:name`, within the package."""
+
+    function: str
+    options: str
+    result: str
+    tables: tuple[str, ...]  # the CSV files that it may write
+
+    @property
+    def run(self) -> Callable[..., "Result"]:
+        return resolve_name(f"statistician.{self.function}")
+
+    def check(self, keywords: dict[str, Any]) -> tuple[Any, Any]:
+        """The function's keywords as its own options and as reading options. Raises InputError for a bad one."""
+        kinds = map(resolve_name, (f"statistician.{self.options}", "statistician.data.options:ReadOptions"))
+        own, reading = (
+            kind(**{f.name: keywords[f.name] for f in fields(kind) if f.name in keywords}) for kind in kinds
+        )
+        return own, reading
+
+
+ANALYSES = {
+    "report": Analysis(
+        "api.series:analyze",
+        "models.series.options:Options",
+        "api.series_result:SeriesResult",
+        ("forecast.csv", "components.csv"),
+    ),
+}
+
+
+def load(folder: str | os.PathLike[str]) -> Any:
+    """Open a result that `save` or the command line wrote."""
+    from statistician.api.storage import Folder
+
+    saved = Folder(Path(folder))
+    if (analysis := ANALYSES.get(saved.read(str, "analysis"))) is None:
+        raise InputError(f"The result in '{saved.path}' was saved by a newer statistician. Upgrade to open it.")
+    return resolve_name(f"statistician.{analysis.result}").opened(saved)

@@ -1,0 +1,109 @@
+"""What the results of all analyses share: a report, tables, and a folder that holds them."""
+
+import html
+import os
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import fields
+from importlib.metadata import version
+from itertools import takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from statistician.api import storage
+from statistician.data.series import Source
+from statistician.describe.method import Provenance
+from statistician.facts.digest import Digest
+from statistician.report.csv_format import to_csv
+from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak
+from statistician.report.folder import write_folder
+from statistician.report.render import Assets, format_names, render
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+DEFAULT_FORMATS = ("pdf", "html")
+
+
+class Result(ABC):
+    analysis: ClassVar[str]
+
+    @abstractmethod
+    def document(self) -> Document: ...
+
+    @abstractmethod
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The CSV files, by name."""
+
+    @abstractmethod
+    def content(self) -> dict[str, Any]:
+        """What result.json holds."""
+
+    @property
+    def summary(self) -> str:
+        """The first page's findings and figures, as plain text."""
+        document = self.document()
+        lines = [f"{document.title}: {document.subtitle}"]
+        for block in _first_page(document):
+            if isinstance(block, Bullets):
+                lines += ["", *(f"- {item}" for item in block.items)]
+            elif isinstance(block, KeyFigures):
+                lines += ["", *(f"{item.label}: {item.value} ({item.detail})" for item in block.items)]
+        return "\n".join(lines)
+
+    def digest(self) -> Digest:
+        """The result's row in the index of a batch."""
+        return Digest(next(block.items[0] for block in self.document().blocks if isinstance(block, Bullets)))
+
+    def plot(self) -> "matplotlib.figure.Figure":
+        """The first page's chart."""
+        from statistician.report.static_charts import draw_figure
+
+        return draw_figure(next(block for block in self.document().blocks if isinstance(block, Figure)))
+
+    def files(self, formats: Collection[str] = DEFAULT_FORMATS, assets: Assets = "inline") -> dict[str, bytes]:
+        """What `save` writes, by file name."""
+        return {
+            **(render(self.document(), formats, assets) if formats else {}),
+            **{name: table_csv(table) for name, table in self.tables().items()},
+            **storage.encode(self.content(), self.analysis),
+        }
+
+    def save(self, folder: str | os.PathLike[str], formats: str | Collection[str] = DEFAULT_FORMATS) -> Path:
+        """Write the report, result.json and the CSV files. `formats` takes pdf, html and tex, or none."""
+        write_folder(Path(folder), self.files(format_names(formats)))
+        return Path(folder)
+
+    def __repr__(self) -> str:
+        return self.summary
+
+    def _repr_html_(self) -> str:
+        page = html.escape(render(self.document(), ["html"], "static")["report.html"].decode())
+        return f'<iframe sandbox srcdoc="{page}" title="Report" style="width:100%;height:46em;border:0"></iframe>'
+
+
+def table_csv(table: pd.DataFrame) -> bytes:
+    return to_csv(table.columns, table.itertuples(index=False, name=None))
+
+
+def provenance(analysis: str, source: Source | None, options: Any) -> Provenance:
+    """The command names the file alone, because its folder is nobody else's business."""
+    words = ["statistician", analysis, source.name, *source.flags] if source else []
+    for field in fields(options) if source else ():
+        value, flag = getattr(options, field.name), f"--{field.name.replace('_', '-')}"
+        if value == field.default:
+            continue
+        if isinstance(value, bool):
+            words.append(flag if value else f"--no-{flag[2:]}")
+        else:
+            for one in value if field.metadata.get("repeated") else [value]:
+                parts = one if isinstance(one, tuple) else (one,)
+                words.append(f"{flag}={','.join('' if part is None else str(part) for part in parts)}")
+    return Provenance(version("statistician"), options.seed, shlex.join(words))
+
+
+def _first_page(document: Document) -> list[Block]:
+    return list(takewhile(lambda block: not isinstance(block, PageBreak), document.blocks))

@@ -1,0 +1,75 @@
+"""A batch from start to finish: find the data sets, skip the finished ones, do the rest, and write the index."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from statistician.api.analyses import ANALYSES
+from statistician.batch.datasets import Dataset, find_datasets
+from statistician.batch.ledger import Ledger
+from statistician.batch.work import Done, Settings, work
+from statistician.errors import InputError
+from statistician.report.batch_index import INDEX_FILES, Row, index_files
+from statistician.report.folder import MANIFEST, OWNER, check_folder, write_folder
+from statistician.report.render import SHARED_FOLDER
+from statistician.search.executors import Pool, WorkerLostError, as_finished
+
+_LOST = "Its worker process was killed, perhaps for lack of memory. Run the same command to try again."
+
+
+class Batch:
+    def __init__(self, path: Path, output: Path, owner: bytes, settings: Settings) -> None:
+        self.title, self.output, self.owner, self.settings = path.resolve().name, output, owner, settings
+        options, reading = ANALYSES[settings.analysis].check(settings.keywords)
+        check_folder(output, INDEX_FILES)
+        self.datasets = find_datasets(path, output, reading, by_series=settings.analysis == "report")
+        self.ledger = Ledger(output, self.datasets, repr((replace(settings, keywords={}), options, reading)))
+        self.rows: dict[str, Row] = {}
+        self.pending: list[Dataset] = []
+        for dataset in self.datasets:
+            if record := self.ledger.finished(dataset):
+                self._note(dataset, record.warning, record.digest)
+            else:
+                self.pending.append(dataset)
+
+    def prepare(self) -> None:
+        """Claim the output folder, so that a run which is cut short finds it again."""
+        if not (self.output / MANIFEST).exists():
+            write_folder(self.output, {OWNER: self.owner})
+        if self.settings.assets == "shared" and "html" in self.settings.formats:
+            from statistician.report.web_assets import web_assets
+
+            write_folder(self.output / SHARED_FOLDER, {name: text.encode() for name, text in web_assets().items()})
+
+    def run(self, pool: Pool, on_row: Callable[[Row], None]) -> None:
+        def tasks() -> Iterator[tuple[tuple[Dataset, str], Any]]:
+            for dataset in self.pending:
+                try:
+                    data, data_hash = dataset.read()
+                except InputError as error:
+                    on_row(self._note(dataset, str(error)))
+                else:
+                    yield (dataset, data_hash), (self.settings, data)
+
+        for (dataset, data_hash), answer in as_finished(pool, work, tasks()):
+            on_row(self._store(dataset, data_hash, _LOST if isinstance(answer, WorkerLostError) else answer))
+
+    def finish(self) -> list[Row]:
+        rows = [self.rows[dataset.source] for dataset in self.datasets]
+        write_folder(self.output, {**index_files(self.title, rows, self.settings.formats), OWNER: self.owner})
+        return rows
+
+    def _store(self, dataset: Dataset, data_hash: str, answer: Done | str) -> Row:
+        if isinstance(answer, str):
+            return self._note(dataset, answer)
+        try:
+            self.ledger.write(dataset, data_hash, answer)
+        except InputError as error:
+            return self._note(dataset, str(error))
+        return self._note(dataset, answer.warning, answer.digest)
+
+    def _note(self, dataset: Dataset, message: str, digest: Any = None) -> Row:
+        folder = self.ledger.folders[dataset.source] if digest else ""
+        row = self.rows[dataset.source] = Row(dataset.name, dataset.source, folder, message, digest)
+        return row

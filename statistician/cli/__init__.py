@@ -1,0 +1,33 @@
+"""The command line. Progress goes to stderr and findings to stdout."""
+
+import io
+import sys
+import warnings
+
+import typer
+
+from statistician.cli import batch, series
+from statistician.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command(epilog="Example: statistician report examples/airline.csv")(series.report)
+app.command(epilog="Example: statistician read examples/airline.csv")(series.read)
+app.command(epilog="Example: statistician batch examples", context_settings={"ignore_unknown_options": True})(
+    batch.batch
+)
+
+
+@app.callback()
+def commands() -> None:
+    """Find the structure in a data file, and explain it in plain English."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a narrow console must not cost the user a finished report
+    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
+    try:
+        app(prog_name="statistician")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,50 @@
+"""The index and the summary of a batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from statistician.facts.digest import Digest
+from statistician.report.csv_format import to_csv
+from statistician.report.template_folder import template_folder
+
+INDEX_FILES = ("index.html", "summary.csv")
+_RECENT = 0.2  # of a series' span
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    name: str
+    source: str
+    folder: str
+    message: str
+    digest: Digest | None  # None for a failure
+
+    @property
+    def is_recent(self) -> bool:
+        return self.digest is not None and self.digest.change_age is not None and self.digest.change_age <= _RECENT
+
+    @property
+    def urgency(self) -> float:
+        return -1.0 if self.digest is None else self.digest.change_age or 0.0 if self.is_recent else 1.0
+
+
+def index_files(title: str, rows: Sequence[Row], formats: Sequence[str]) -> dict[str, bytes]:
+    header = ("name", "status", "folder", "message", "source", "finding", "periods", "latest_change", "backtest")
+    summary = (
+        (
+            row.name,
+            "ok" if row.digest else "failed",
+            row.folder,
+            row.message,
+            row.source,
+            *_words(row.digest or Digest("")),
+        )
+        for row in rows
+    )
+    template = template_folder("html", autoescape=True).get_template("index.html.jinja")
+    page = template.render(title=title, rows=sorted(rows, key=lambda row: row.urgency), formats=formats)
+    return {"index.html": page.encode(errors="replace"), "summary.csv": to_csv(header, summary)}
+
+
+def _words(digest: Digest) -> tuple[str, ...]:
+    return digest.finding, digest.periods, digest.change, digest.backtest
