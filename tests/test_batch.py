@@ -81,8 +81,8 @@ def test_names_stay_inside_the_folder_and_only_what_changed_is_redone(run):
     assert [row["name"] for row in rows] == ["'" * name.startswith("=") + name for name in names]
     assert sorted(before) == sorted(["up", "a-b", "A-B-2", "1-1", "NUL1", "con-data", "assets", "series", "売上"])
 
-    frame = pd.read_csv("long.csv", float_precision="round_trip")
-    frame.loc[frame.unique_id == "a/b", "y"] += 1
+    frame = pd.read_csv("long.csv", dtype=str)
+    frame.loc[(frame.unique_id == "a/b").idxmax(), "y"] = "1.5"
     frame.iloc[::-1].to_csv("long.csv", index=False)
     Path("reports/long/up/forecast.csv").unlink()
     assert run("batch", "long.csv", *QUICK)[0] == 0

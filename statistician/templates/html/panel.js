@@ -91,8 +91,12 @@ class Panel {
     this.readout = element("div", this.root, { className: "readout" });
     if (chart.x_label) element("div", this.root, { className: "x-label", textContent: chart.x_label });
     this.target.addEventListener("keydown", (event) => this.key(event));
-    this.target.addEventListener("focus", () => this.focus(true));
-    this.target.addEventListener("blur", () => this.focus(false));
+    this.target.addEventListener("wheel", (event) => this.wheel(event));
+    this.target.addEventListener("focusin", () => (this.readout.ariaLive = "polite"));
+    this.target.addEventListener("focusout", () => {
+      this.readout.ariaLive = "off";
+      link.point(null);
+    });
   }
 
   head() {
@@ -135,15 +139,15 @@ class Panel {
     if (this.plot) return;
     const { chart, link, look } = this;
     this.pan = new Bokeh.PanTool({ dimensions: "width" });
-    this.wheel = new Bokeh.WheelZoomTool({ dimensions: "width", modifiers: { ctrl: true }, maintain_focus: false });
+    const pinch = new Bokeh.WheelZoomTool({ dimensions: "width", modifiers: { ctrl: true }, maintain_focus: false });
     const plot = (this.plot = Bokeh.Plotting.figure({
       x_range: new Bokeh.Range1d({ ...link.range, bounds: link.whole }),
       y_range: new Bokeh.Range1d(),
       x_axis_type: chart.grain ? "datetime" : chart.x_log ? "log" : "linear",
       y_axis_type: chart.y_log ? "log" : "linear",
       sizing_mode: "stretch_both",
-      tools: [this.pan, this.wheel],
-      active_scroll: this.wheel,
+      tools: [this.pan, pinch],
+      active_scroll: pinch,
       active_drag: null,
       toolbar_location: null,
       context_menu: null,
@@ -278,10 +282,10 @@ class Panel {
   }
 
   // The wheel scrolls the page, unless Ctrl is down or the reader has chosen this chart.
-  focus(focused) {
-    this.readout.ariaLive = focused ? "polite" : "off";
-    if (this.wheel) this.wheel.modifiers = focused ? {} : { ctrl: true };
-    if (!focused) this.link.point(null);
+  wheel(event) {
+    if (event.ctrlKey || !this.target.matches(":focus-within")) return;
+    event.preventDefault();
+    this.link.zoom(Math.exp(event.deltaY / 600));
   }
 
   key(event) {
