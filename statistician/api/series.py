@@ -1,13 +1,16 @@
 """The analysis of one series."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from statistician.api.result import provenance
 from statistician.api.series_result import SeriesResult
+from statistician.data.coarsening import coarsened
 from statistician.data.reader import read_series
 from statistician.data.series import Series
 from statistician.describe.series import with_words
+from statistician.describe.trust import ask_for_future
 from statistician.describe.voice import Voice
 from statistician.kernels.expression import Kernel
 from statistician.models.series.analysis import analyse
@@ -29,6 +32,7 @@ def analyze(
     backtest: bool = True,
     effort: str = "normal",
     seed: int = 0,
+    holidays: str | None = None,
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
     **reading: Any,
@@ -49,10 +53,13 @@ def analyze(
         backtest=backtest,
         effort=effort,
         seed=seed,
+        holidays=holidays,
     )
     series = data if isinstance(data, Series) else read_series(data if values is None else (data, values), **reading)
-    series = without_lead_in(series)
+    series = coarsened(without_lead_in(series))
     with workers(jobs) as mapper:
         facts, ensemble, best = analyse(series, options, mapper, progress or (lambda message: None))
+    if facts.blind_forecast:
+        warnings.warn(ask_for_future(series), stacklevel=2)
     made = provenance("report", series.source, options)
     return SeriesResult(series, with_words(facts, Voice(series)), ensemble, best, made)

@@ -24,10 +24,13 @@ from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
 from statistician.models.series.forecasting import COLUMNS, Ensemble, Member, Predictive
 from statistician.models.series.options import check_horizon
+from statistician.models.series.workspace import check_future
 from statistician.report.document import Document, Download
 from statistician.report.series_charts import SeriesCharts
 from statistician.report.series_document import series_document
 from statistician.search.workers import workers
+
+_GPY_POINTS = 10_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,11 +71,12 @@ class SeriesResult(Result):
         """The columns of forecast.csv, for so many steps past the data."""
         horizon = self.facts.forecast.horizon if horizon is None else horizon
         check_horizon(horizon)
+        check_future(self.series, horizon)
         future, table = self.series.future(horizon), self.facts.forecast.table
         if horizon > self.facts.forecast.horizon:
             with workers() as mapper:
                 table = Predictive(self.ensemble, self.series, future, mapper).table()
-        times = self.series.axis.index(self.series.axis.at(future))
+        times = self.series.axis.index(self.series.future_times(horizon))
         return pd.DataFrame({"time": times, **dict(zip(COLUMNS, table[:, :horizon], strict=True))})
 
     def decomposition(self) -> pd.DataFrame:
@@ -86,8 +90,10 @@ class SeriesResult(Result):
     def to_gpy(self) -> Any:
         """The best single model as a GPy model, without its outliers.
 
-        X counts steps from the first observation, as `series.x` does, and Y is on the fitted scale.
+        X counts steps from the first observation, as `series.x` does. Y is on the fitted scale, less any known drivers.
         """
+        if len(self.series.x) > _GPY_POINTS:
+            raise InputError(f"to_gpy takes at most {_GPY_POINTS:,} points, because GPy builds n × n matrices.")
         if find_spec("GPy") is None:
             raise InputError("to_gpy needs the GPy package, which installs on Python 3.11.5 or later.")
         from statistician.gp.gpy_bridge import to_gpy
@@ -97,7 +103,8 @@ class SeriesResult(Result):
         sized = form.with_values(
             p.value and p.value * (scale.spread if p.name == "sd" else 1) for p in form.parameters()
         )
-        x, y = (np.delete(column, best.dropped) for column in (self.series.x, scale.transform(self.series.values)))
+        left = scale.transform(self.series.values) - sum(c.fitted for c in self.components if c.driver is not None)
+        x, y = (np.delete(column, best.dropped) for column in (self.series.x, left))
         return to_gpy(
             sized, x, y, Background(best.level * scale.spread**2, best.jitter * scale.spread**2), scale.centre
         )
@@ -127,7 +134,7 @@ class SeriesResult(Result):
 
     def _stamped_forecast(self) -> pd.DataFrame:
         axis = self.series.axis
-        return self.forecast().assign(time=axis.stamps(axis.at(self.series.future(self.facts.forecast.horizon))))
+        return self.forecast().assign(time=axis.stamps(self.series.future_times(self.facts.forecast.horizon)))
 
     @staticmethod
     def opened(saved: storage.Folder) -> "SeriesResult":

@@ -29,7 +29,7 @@ def encode(content: dict[str, Any], analysis: str) -> dict[str, bytes]:
         return {"array": name}
 
     tree = {"format": FORMAT, "analysis": analysis, **msgspec.to_builtins(content, enc_hook=plain)}
-    np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **arrays)
+    np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
     return {ARRAYS: packed.getvalue(), RESULT: json.dumps(tree, indent=1, ensure_ascii=False, allow_nan=False).encode()}
 
 

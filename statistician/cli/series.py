@@ -25,6 +25,12 @@ def report(
     missing: o.Missing = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
+    holidays: Annotated[
+        str | None, option("Test this country's holidays, such as US or DE-BY.", metavar="COUNTRY")
+    ] = None,
+    regressor: Annotated[
+        list[str] | None, option("A column that may drive the series. Repeatable.", metavar="COL")
+    ] = None,
     effort: o.Effort = None,
     seed: o.Seed = None,
     jobs: o.Jobs = None,

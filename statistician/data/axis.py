@@ -28,6 +28,7 @@ class Axis:
     unit: str = "day"  # of periods in findings; for numeric time, "year" or what the column counts
     day_of_month: int = 1
     zone: str | None = None  # when set, clock times are in UTC and are shown in this zone
+    wall: bool = False  # steps count the zone's clock time, so that a daily cycle keeps its place when clocks change
 
     @property
     def is_calendar(self) -> bool:
@@ -60,12 +61,30 @@ class Axis:
             return self.origin + offsets
         whole = int(self.origin) + np.round(offsets).astype(np.int64)
         if self.kind == "clock":
-            return whole.astype("datetime64[us]")
+            times = whole.astype("datetime64[us]")
+            return self.instants(times, nonexistent="shift_forward") if self.wall else times
         if self.kind == "workday":
             return np.busday_offset(_MONDAY, whole).astype("datetime64[us]")
         months = whole.astype("datetime64[M]")
         days = np.minimum(months.astype("datetime64[D]") + self.day_of_month, (months + 1).astype("datetime64[D]")) - 1
         return days.astype("datetime64[us]")
+
+    def steps(self, times: np.ndarray) -> np.ndarray:
+        """The inverse of `at`, for ascending times."""
+        if self.kind == "month":
+            counts = times.astype("datetime64[M]").astype(np.int64)
+        elif self.kind == "workday":
+            counts = np.busday_count(_MONDAY, times.astype("datetime64[D]"))
+        else:
+            clock = _wall_clock(times, self.zone) if self.wall else times
+            counts = clock.astype("datetime64[us]").astype(np.int64) if self.is_calendar else times
+        x = (counts - self.origin) / self.step
+        return np.where(np.abs(x - x.round()) < 0.15, x.round(), x)
+
+    def instants(self, wall: np.ndarray, first: bool = True, nonexistent: str = "NaT") -> np.ndarray:
+        """Wall-clock times in UTC. `first` says which is meant of a time that occurs twice."""
+        zoned = pd.DatetimeIndex(wall).tz_localize(self.zone, np.full(len(wall), first), nonexistent)
+        return zoned.tz_convert(None).to_numpy("datetime64[us]")
 
     def index(self, times: np.ndarray) -> pd.Index:
         """Times as pandas holds them, in the data's own zone."""
@@ -115,9 +134,18 @@ def place(times: np.ndarray, unit: str = "step", zone: str | None = None) -> tup
     if one_a_day and np.all(times == dates) and _is_working_week(dates):
         counts = np.busday_count(_MONDAY, dates)
         return Axis("workday", float(counts[0]), 1.0, zone=zone), (counts - counts[0]).astype(float)
-    ticks = times.astype("datetime64[us]").astype(np.int64)
+    wall = zone is not None and zone != "UTC" and zone[0] not in "+-"
+    ticks = (_wall_clock(times, zone) if wall else times).astype("datetime64[us]").astype(np.int64)
+    if wall and ticks[0] == ticks[-1]:  # all within the hour that is repeated
+        wall, ticks = False, times.astype("datetime64[us]").astype(np.int64)
     spacing, x = _grid((ticks - ticks[0]).astype(float))
-    return Axis("clock", float(ticks[0]), spacing, zone=zone), x
+    return Axis("clock", float(ticks[0]), spacing, zone=zone, wall=wall), x
+
+
+def _wall_clock(times: np.ndarray, zone: str | None) -> np.ndarray:
+    """The clock waits through the hour that it would repeat, so that it never runs backwards."""
+    local = pd.DatetimeIndex(times).tz_localize("UTC").tz_convert(zone).tz_localize(None)
+    return np.maximum.accumulate(local.to_numpy("datetime64[us]"))
 
 
 def _day_of_month(dates: np.ndarray) -> int | None:

@@ -23,8 +23,11 @@ class ReadOptions:
     missing: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    regressor: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        names = [self.regressor] if isinstance(self.regressor, str) else self.regressor or ()
+        object.__setattr__(self, "regressor", tuple(names))
         if self.dayfirst and self.monthfirst:
             raise InputError("Give --dayfirst or --monthfirst, not both.")
         if self.decimal not in (None, "point", "comma"):
@@ -32,10 +35,9 @@ class ReadOptions:
 
     def flags(self) -> tuple[str, ...]:
         """The same options, as on the command line."""
-        given = {field.name: getattr(self, field.name) for field in fields(self)}
-        return tuple(
-            f"--{k}" if v is True else f"--{k}={v}" for k, v in given.items() if v is not None and v is not False
-        )
+        given = [(f.name, getattr(self, f.name)) for f in fields(self) if f.name != "regressor"]
+        given += [("regressor", name) for name in self.regressor]
+        return tuple(f"--{k}" if v is True else f"--{k}={v}" for k, v in given if v is not None and v is not False)
 
 
 def check_size(rows: int = 0, columns: int = 0, size: int = 0) -> None:

@@ -15,6 +15,7 @@ from statistician.data.layout import Body
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
 from statistician.data.numbers import is_numeric, looks_numeric
 from statistician.data.options import ReadOptions
+from statistician.data.regressors import read_regressors, with_future
 from statistician.data.series import GENERIC_NAMES, Series, assemble
 from statistician.data.sources import open_data
 from statistician.data.table import read_values, without_totals
@@ -55,9 +56,16 @@ class _Opened:
     def __init__(self, data: Any, options: ReadOptions) -> None:
         self.options = options
         self.body, self.source = open_data(data, options)
-        if unfolded := None if options.time or options.value else wide.unfold(self.body):
+        if unfolded := None if options.time or options.value or options.regressor else wide.unfold(self.body):
             self.body, options = unfolded, replace(options, time=wide.TIME, value=wide.VALUE)
         self.value = None if options.value is None else self.body.column(options.value, "--value")
+        names = list(dict.fromkeys(self.body.column(name, "--regressor") for name in options.regressor))
+        self.regressors = self.body.frame[names]
+        if self.value in names or (options.time and self.body.column(options.time, "--time") in names):
+            raise InputError("A regressor cannot also be the column of values or of times.")
+        if names:
+            options = replace(options, time=options.time and self.body.column(options.time, "--time"))
+            self.body = replace(self.body, frame=self.body.frame.drop(columns=names))
         self.times = find_times(self.body, options, self.value)
         if self.value and not is_numeric(self.body.frame[self.value]):
             raise InputError(
@@ -84,13 +92,17 @@ class _Opened:
         column = body.frame[value].iloc[rows]
         numbers = read_values(column, body, options)
         present = ~np.isnan(numbers.values)
-        notes += [*coarser, *numbers.notes, *_unvalued(column[~present])]
+        known = read_regressors(self.regressors.iloc[rows], times.values[rows], present, body, options)
+        notes += [*coarser, *numbers.notes, *_unvalued(column[~present & ~known.ahead]), *known.notes]
+        present &= known.complete
 
         name = label if label and value.lower() in GENERIC_NAMES else f"{label}: {value}" if label else value
         name = f"{name} ({numbers.unit})" if numbers.unit and numbers.unit not in name else name
         found = times.values[rows][present], numbers.values[present]
         source = self.source and replace(self.source, flags=options.flags())
-        return assemble(name, times.name, *found, notes, source, times.unit, times.zone)
+        past = {name: values[present] for name, values in known.values.items()}
+        series = assemble(name, times.name, *found, notes, source, times.unit, times.zone, past)
+        return with_future(series, known, times.values[rows])
 
 
 def _row_counts(body: Body, value: str, options: ReadOptions) -> Times:

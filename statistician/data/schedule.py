@@ -1,6 +1,7 @@
 """When the next observations will be made. An office that never counts at night has no night to forecast."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,18 @@ _LAPS = 3  # a time must have been skipped this often to count as skipped by des
 _FILLED = 0.8  # of the scheduled times, the share that must have been observed
 
 Slots = Callable[[pd.DatetimeIndex], np.ndarray]
+
+
+def next_times(axis: Axis, times: np.ndarray, x: np.ndarray, horizon: int) -> np.ndarray:
+    """(horizon,): as `next_steps`, with the hours that a clock change adds and without those that it removes."""
+    hours = (axis.days_per_step or 0) * 24
+    if not axis.wall or hours > 1:
+        return axis.at(next_steps(axis, times, x, horizon))
+    spare = int(min(2 / hours, 10_000)) + 1
+    steps = np.append(x[-1] - np.arange(spare), next_steps(axis, times, x, horizon + spare))
+    wall = replace(axis, wall=False).at(steps)
+    both = np.union1d(axis.instants(wall, first=True), axis.instants(wall, first=False))
+    return both[both > times[-1] + np.timedelta64(int(axis.step / 2), "us")][:horizon]
 
 
 def next_steps(axis: Axis, times: np.ndarray, x: np.ndarray, horizon: int) -> np.ndarray:

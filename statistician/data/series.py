@@ -1,13 +1,13 @@
 """One time series, sorted and placed on its axis."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from statistician.data.axis import Axis, place
 from statistician.data.notes import count_rows
-from statistician.data.schedule import next_steps
+from statistician.data.schedule import next_steps, next_times
 from statistician.errors import InputError
 
 GENERIC_NAMES = {"y", "x", "v", "value", "values", "data", "series", "obs_value", "column 1", "column 2"}
@@ -30,6 +30,8 @@ class Series:
     x: np.ndarray  # (n,) the times in steps from the first
     notes: tuple[str, ...] = ()  # what was read, dropped or assumed
     source: Source | None = None
+    regressors: dict[str, np.ndarray] = field(default_factory=dict)  # at `times`, and then at each later time known
+    planned: np.ndarray | None = None  # those later times
 
     @property
     def span(self) -> float:
@@ -42,15 +44,27 @@ class Series:
         return found.group(1).strip() if found else ""
 
     def head(self, count: int) -> "Series":
-        return replace(self, times=self.times[:count], values=self.values[:count], x=self.x[:count])
+        return replace(self, times=self.times[:count], values=self.values[:count], x=self.x[:count], planned=None)
 
     def tail(self, first: int) -> "Series":
         axis, x = place(self.times[first:], self.axis.unit, self.axis.zone)
-        return replace(self, times=self.times[first:], values=self.values[first:], axis=axis, x=x)
+        regressors = {name: values[first:] for name, values in self.regressors.items()}
+        return replace(
+            self, times=self.times[first:], values=self.values[first:], axis=axis, x=x, regressors=regressors
+        )
+
+    def future_times(self, horizon: int) -> np.ndarray:
+        """The times of the next so many observations."""
+        if self.planned is None:
+            return next_times(self.axis, self.times, self.x, horizon)
+        times, x = np.append(self.times, self.planned), np.append(self.x, self.axis.steps(self.planned))
+        return np.append(self.planned, next_times(self.axis, times, x, horizon))[:horizon]
 
     def future(self, horizon: int) -> np.ndarray:
         """The steps of the next so many observations."""
-        return next_steps(self.axis, self.times, self.x, horizon)
+        if self.planned is None and not self.axis.wall:
+            return next_steps(self.axis, self.times, self.x, horizon)
+        return np.maximum(self.axis.steps(self.future_times(horizon)), self.span)
 
     def count_within(self, steps: float) -> int:
         """How many of the next observations fall within so many steps of the last."""
@@ -66,6 +80,7 @@ def assemble(
     source: Source | None = None,
     unit: str = "step",
     zone: str | None = None,
+    regressors: dict[str, np.ndarray] | None = None,
 ) -> Series:
     """Sort observations by time, count exact repeats once, and say what was done."""
     notes = list(notes)
@@ -85,4 +100,5 @@ def assemble(
     if len(times) == 0 or times[0] == times[-1]:
         raise InputError(f"'{name}' has too few points: a series needs values at two or more different times.")
     axis, x = place(times, unit, zone)
-    return Series(name, time_name, times, values, axis, x, tuple(notes), source)
+    drivers = {name: column[order][~repeats] for name, column in (regressors or {}).items()}
+    return Series(name, time_name, times, values, axis, x, tuple(notes), source, drivers)

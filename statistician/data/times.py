@@ -14,6 +14,7 @@ from statistician.data.layout import Body
 from statistician.data.notes import listing, quoted
 from statistician.data.numbers import is_numeric, parse_numbers
 from statistician.data.options import ReadOptions
+from statistician.data.zones import zone_with
 from statistician.errors import InputError
 
 _UNIX = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}  # in microseconds
@@ -199,8 +200,11 @@ def _from_dates(dates: Dates, name: str, columns: list[str]) -> Times:
     times.values = wall - np.nan_to_num(dates.offsets).astype("timedelta64[m]")
     latest = int(offsets[times.values[known].argmax()])
     times.zone = utc_offset(latest) if latest else "UTC"
-    if np.ptp(offsets):
-        times.notes.append("The clocks change within the data; times count elapsed hours.")
+    if np.ptp(offsets) and (zone := zone_with(times.values[known], offsets)):
+        times.zone = zone
+        times.notes.append("The clocks change within the data. Daily cycles follow local clock time.")
+    elif np.ptp(offsets):
+        times.notes.append(f"The offsets from UTC match no one time zone, so times are shown at {times.zone}.")
     return times
 
 

@@ -7,6 +7,8 @@ Every other factor, and every gate, adds a clause.
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from statistician.describe.numbers import join, sentence
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.series import Component, Piece
@@ -25,6 +27,16 @@ class Words(NamedTuple):
 
 def describe_component(component: Component, leading: bool, voice: Voice) -> Words:
     """The `leading` component carries the level, so its values are the series' own and not departures from it."""
+    if component.driver is not None:
+        size = voice.amount(float(np.abs(component.effect[0]).max()), component.unit)
+        if not component.driver:
+            return Words(
+                "Special days", f"Dates in the calendar move {voice.subject} by up to {size}.", "Follows the calendar."
+            )
+        text = f"What goes with {component.driver} moves {voice.subject} by up to {size}."
+        return Words(
+            f"Effect of {component.driver}", text, f"Follows the future values of {component.driver}, where given."
+        )
     parts = [_Term(piece, component.unit, leading, voice).words() for piece in component.pieces]
     if len(parts) == 1:
         return parts[0]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from statistician.describe.numbers import chance, join, number, sentence
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
-from statistician.facts.findings import Absence, AnyFinding, Change, Episode, Finding, Outlier, Period, Trend
+from statistician.facts.findings import Absence, AnyFinding, Change, Effect, Episode, Finding, Outlier, Period, Trend
 
 _EXACT = 1e-3  # a range narrower than this share of its size is not worth printing
 
@@ -19,6 +19,8 @@ def describe_finding(finding: AnyFinding, others: Sequence[AnyFinding], voice: V
             return _change(finding, voice)
         case Episode():
             return _episode(finding, voice)
+        case Effect():
+            return _effect(finding, voice)
     return _outlier(finding, voice)
 
 
@@ -30,6 +32,11 @@ def describe_absence(absence: Absence, voice: Voice) -> str:
             where = " outside the changes in level" * absence.between_changes
             return f"No trend was found{where}: any drift is within {voice.amount(max(-low, high), unit)} {per}."
         return "No steady trend was found."
+    if absence.type == "effect" and absence.name is None:
+        return "No holiday effect was found."
+    if absence.type == "effect":
+        size = voice.amount(max(-low, high), absence.unit)
+        return f"No effect of {absence.name} was found: a rise of {absence.per:,g} in it goes with a change of at most {size}."
     if absence.type == "period" and absence.cycle:
         size = voice.amount(high, absence.unit)
         return (
@@ -46,6 +53,8 @@ def describe_doubts(unsettled: Sequence[AnyFinding], voice: Voice) -> str:
                 return "a rising trend" if claim.direction == "up" else "a falling trend"
             case Period():
                 return _cycle_name(claim, voice)
+            case Effect():
+                return f"an effect of {_occasion(claim, voice)}"
             case Episode():
                 return f"an episode that began {voice.on(claim.start)}"
         return f"{'a change' if isinstance(claim, Change) else 'an unusual value'} {voice.on(claim.time)}"
@@ -107,6 +116,10 @@ def _period(period: Period, voice: Voice) -> str:
         text += f"a swing of {swing}."
     else:
         text += f", with a typical swing from trough to peak of {swing}."
+    if period.weekday_swing is not None and period.weekend_swing is not None:
+        weekday, weekend = (voice.amount(size, period.unit) for size in (period.weekday_swing, period.weekend_swing))
+        text += f" Its shape differs at weekends: it peaks at {period.weekend_peak} and swings by {weekend}, against "
+        text += f"{period.weekday_peak} and {weekday} on weekdays."
     if period.first_swing is not None and period.last_swing is not None:
         verb = "grown" if period.last_swing > period.first_swing else "shrunk"
         first, last = (voice.value(swing, swing) for swing in (period.first_swing, period.last_swing))
@@ -165,6 +178,49 @@ def _episode(episode: Episode, voice: Voice) -> str:
         return f"{during} the series was unusually {mood}{paused}: its fluctuations {_scaled(episode, voice, 'were')}."
     what = "stopped" if episode.cycle_absent else "had another shape"
     return f"{during} the cycle {what}: its swing was {_size(episode, voice, suffix=' larger' if up else ' smaller')}."
+
+
+def _period_word(voice: Voice) -> str:
+    days = voice.axis.days_per_step or 1
+    return (
+        "day"
+        if days < 2
+        else "week"
+        if 6 < days < 8
+        else "month"
+        if 28 < days < 32
+        else "quarter"
+        if days > 88
+        else "period"
+    )
+
+
+def _occasion(effect: Effect, voice: Voice) -> str:
+    return (
+        f"the {_period_word(voice)} {effect.what} {effect.name}" if effect.what in ("before", "after") else effect.name
+    )
+
+
+def _effect(effect: Effect, voice: Voice) -> str:
+    up, word, name, subject = effect.size > 0, _period_word(voice), effect.name, voice.subject
+    higher = _size(effect, voice, suffix=" higher" if up else " lower")
+    match effect.what:
+        case "linear":
+            return f"For each rise of {effect.per:,g} in {name}, {subject} runs {higher}."
+        case "switch":
+            return f"When {name} is on, {subject} runs {higher}."
+        case "smooth":
+            low, high = (
+                number(value or 0.0, abs((effect.highest_at or 0) - (effect.lowest_at or 0)) / 3)
+                for value in (effect.lowest_at, effect.highest_at)
+            )
+            curve = {"valley": "a U shape", "peak": "a hump"}.get(effect.shape or "", f"a {effect.shape} curve")
+            return f"The link with {name} is {curve}: {subject} is lowest when it is near {low}, and runs {higher} near {high}."
+        case "length":
+            return f"For each extra day in a {word}, {subject} runs {higher}."
+    normal = _size(effect, voice, suffix=f" {'above' if up else 'below'} a normal {word}")
+    own = word != "day" and effect.what not in ("before", "after")
+    return sentence(f"{f'the {word} of ' * own}{_occasion(effect, voice)} runs {normal}")
 
 
 def _outlier(outlier: Outlier, voice: Voice) -> str:

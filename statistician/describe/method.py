@@ -10,6 +10,20 @@ from statistician.describe.voice import Voice
 from statistician.facts.series import SeriesFacts
 
 _CRITERIA = {"evidence": "their marginal likelihood (Laplace approximation, with priors)", "bic": "BIC"}
+_AVERAGING = (
+    "Forecasts average the leading models, with tempered weights, and plainer hedges against the trend ending, with "
+    "parameters drawn from each model's approximate posterior."
+)
+_SOLVERS = {
+    "dense": f"Its likelihood was computed exactly, by the dense solver. {_AVERAGING}",
+    "toeplitz": f"Its likelihood was computed exactly, by the Toeplitz solver. {_AVERAGING}",
+    "semiseparable": (
+        "Every observation counts in the final fit and the forecast, through a semiseparable approximation of the "
+        "covariance: cycles keep their leading harmonics, smooth terms take a rational spectrum, and the other terms "
+        "are exact. In the search, fast cycles were taken out before slow terms were compared, the scale was chosen "
+        "on a sample of rows, and the parameters of drifting cycles came from the latest rows."
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -37,10 +51,8 @@ def describe_method(facts: SeriesFacts, voice: Voice, provenance: Provenance) ->
         f"The series was analysed with statistician {provenance.version} (seed {provenance.seed}) as a Gaussian "
         f"process with an unknown constant level. {chosen} {_CRITERIA[model.criterion]}. The best model was "
         f"{model.expression} on the {SCALE_NAMES[model.transform]} scale, with "
-        f"{count(model.n_parameters, 'parameter')} and a BIC of {number(model.bic, 0.5)}. Its likelihood was "
-        f"computed exactly, by the {'Toeplitz' if model.solver == 'toeplitz' else 'dense'} solver. Forecasts average "
-        "the leading models, with tempered weights, and plainer hedges against the trend ending, with parameters "
-        "drawn from each model's approximate posterior. The findings describe patterns, not their causes."
+        f"{count(model.n_parameters, 'parameter')} and a BIC of {number(model.bic, 0.5)}. {_SOLVERS[model.solver]} "
+        "The findings describe patterns, not their causes."
     )
     units = (
         f"Times count steps of {voice.steps(1)} from {voice.at(0)}. Sizes are in standard deviations of the series "

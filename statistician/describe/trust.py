@@ -1,5 +1,6 @@
 """How far to trust a result: the backtest, the checks, the scale and the bounds, in words."""
 
+from statistician.data.series import Series
 from statistician.describe.numbers import count, join, number, percent
 from statistician.describe.voice import Voice
 from statistician.facts.series import Backtest, Check, Limits, SeriesFacts
@@ -72,6 +73,22 @@ def describe_backtest(backtest: Backtest, voice: Voice) -> str:
             return f"{text} Most misses came after {voice.when(missed[0].origin)}, when the series took a new turn."
         text += " That is too few, so take the band as too narrow."
     return text
+
+
+def describe_forecast(facts: SeriesFacts) -> str:
+    if facts.model.solver == "semiseparable":
+        return "The forecast comes from the best model. It does not allow for a new change or a sudden shock."
+    return (
+        "The forecast averages the rival models and allows for doubt about their parameters. It allows a little "
+        "for a trend slowing or stopping, which can make the bands lopsided, but not for a sudden shock."
+    )
+
+
+def ask_for_future(series: Series) -> str:
+    return (
+        f"Future values of {join(list(series.regressors))} are missing, so the forecast does without them. "
+        "To use them, add rows to the end of the file with a time and the regressors, and no value."
+    )
 
 
 def describe_no_backtest(voice: Voice) -> str:

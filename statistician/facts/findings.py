@@ -44,6 +44,10 @@ class Period(Finding, frozen=True, kw_only=True, tag="period"):
     last_swing: float | None = None
     absent_from: Time | None = None
     absent_to: Time | None = None
+    weekday_peak: str | None = None  # of a daily cycle whose shape differs at weekends
+    weekday_swing: float | None = None
+    weekend_peak: str | None = None
+    weekend_swing: float | None = None
 
 
 class Change(Finding, frozen=True, kw_only=True, tag="change"):
@@ -77,16 +81,29 @@ class Outlier(Finding, frozen=True, kw_only=True, tag="outlier"):
     is_latest: bool = False
 
 
-AnyFinding = Trend | Period | Change | Episode | Outlier
+class Effect(Finding, frozen=True, kw_only=True, tag="effect"):
+    """The size is what a holiday, or a regressor's rise by `per` or from `lowest_at` to `highest_at`, goes with."""
+
+    name: str
+    what: Literal["holiday", "before", "after", "moving", "easter", "length", "day", "linear", "smooth", "switch"]
+    per: float | None = None
+    lowest_at: float | None = None
+    highest_at: float | None = None
+    shape: Literal["rising", "falling", "valley", "peak"] | None = None
+
+
+AnyFinding = Trend | Period | Change | Episode | Outlier | Effect
 
 
 class Absence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A pattern looked for and not found. One between `low` and `high` in size could have gone unseen."""
 
-    type: Literal["trend", "period", "change", "outlier"]
+    type: Literal["trend", "period", "change", "outlier", "effect"]
     low: float | None = None
     high: float | None = None
     unit: str = ""
     cycle: str | None = None
+    name: str | None = None  # of a regressor; `low` and `high` are then for a rise by `per`
+    per: float | None = None
     between_changes: bool = False  # of a trend: the level does shift, but only in steps
     text: str = ""

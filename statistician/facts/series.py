@@ -31,6 +31,7 @@ class Component(Fact, frozen=True, kw_only=True):
     fitted: np.ndarray  # (n,) on the fitted scale, where the components add up
     effect: np.ndarray  # (3, n) mean, low and high; the first component's includes the level
     running: np.ndarray  # (3, n) the sum so far, in the data's units
+    driver: str | None = None  # in place of a kernel: a regressor's name, or "" for the calendar's drivers
     title: str = ""
     text: str = ""
     outlook: str = ""  # what it assumes about the future
@@ -43,12 +44,23 @@ class Profile(Fact, frozen=True, kw_only=True):
     labels: tuple[str, ...]
     effect: np.ndarray  # (3, bins)
     unit: str
+    weekend: np.ndarray | None = None  # when given, `effect` is of weekdays alone
+
+
+class Curve(Fact, frozen=True, kw_only=True):
+    """A regressor's effect, from that at its average."""
+
+    name: str
+    values: np.ndarray  # (m,)
+    effect: np.ndarray  # (3, m)
+    unit: str
 
 
 class Rival(Fact, frozen=True, kw_only=True):
     expression: str
     transform: str
     outliers: int
+    drivers: int
     behind: float  # nats behind the best
     weight: float  # in the forecast
     move: str
@@ -153,6 +165,7 @@ class SeriesFacts(Fact, frozen=True, kw_only=True):
     components: tuple[Component, ...]
     baseline_error: float  # the cross-validated error of a constant
     profiles: tuple[Profile, ...]
+    curves: tuple[Curve, ...]
     bounds: Limits
     forecast: Forecast
     backtest: Backtest | None
@@ -161,3 +174,4 @@ class SeriesFacts(Fact, frozen=True, kw_only=True):
     rivals: tuple[Rival, ...]
     heavy_tails: bool
     intermittent: bool
+    blind_forecast: bool  # the regressors have no future values, so the forecast is made without them

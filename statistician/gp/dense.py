@@ -51,6 +51,9 @@ def _assemble(plan: Plan, k: Table, u: Table, index: np.ndarray) -> np.ndarray:
         for j in range(len(row)):
             row[j] = entries[j] + plan.level
         row[0] += plan.jitter
+        for known in range(len(plan.columns)):
+            if plan.columns[known, i]:
+                add_scaled(row, plan.columns[known, i], plan.columns[known, i:])
         for term in range(len(plan.terms)):
             kind, own = plan.terms[term, 0], u.values[term, i]
             if kind == NOISE:

@@ -25,3 +25,8 @@ def arrange(times: np.ndarray) -> Design:
         return Design(x, lags, np.empty((0, 0), np.uint32), slots)
     whole = offsets.astype(np.int32)
     return Design(x, lags, np.abs(whole[:, None] - whole).view(np.uint32), slots)
+
+
+def unarranged(times: np.ndarray) -> Design:
+    """For the solver of long series, which reads the times alone."""
+    return Design(np.array(times, dtype=float), np.empty(0), np.empty((0, 0), np.uint32), np.empty(0, np.int64))

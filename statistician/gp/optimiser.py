@@ -41,7 +41,7 @@ def penalty(prior: Prior, theta: np.ndarray) -> float:
 
 
 @compiled
-def _propose(prior: Prior, theta: np.ndarray, at: Evaluation, damping: float) -> tuple[np.ndarray, float]:
+def propose(prior: Prior, theta: np.ndarray, at: Evaluation, damping: float) -> tuple[np.ndarray, float]:
     """The next θ, from (H + precision + damping) δ = −g, and the gain −gᵀδ/2 that it promises."""
     size = len(prior.mean)
     slope, extra, step = zeros(1, size)[0], zeros(1, size)[0], zeros(1, size)
@@ -87,7 +87,7 @@ def improve(problem: Problem, prior: Prior, state: Optimum, steps: int) -> Optim
     for taken in range(steps + 1):
         if not promised > _TOLERANCE:
             break
-        proposal, promised = _propose(prior, theta, at, damping)
+        proposal, promised = propose(prior, theta, at, damping)
         if taken == steps or not promised > _TOLERANCE:
             break
         ceiling = at.nll + penalty(prior, theta) - penalty(prior, proposal)

@@ -21,10 +21,11 @@ _GATE_CODES = {(False, True): AFTER, (False, False): BEFORE, (True, True): INSID
 
 
 class Background(NamedTuple):
-    """Variances that every model has beside its kernel."""
+    """What a model has beside its kernel."""
 
-    level: float = 0.0  # of a constant shared by all rows
-    jitter: float = 0.0  # of independent noise
+    level: float = 0.0  # the variance of a constant shared by all rows
+    jitter: float = 0.0  # the variance of independent noise
+    columns: np.ndarray = np.empty((0, 0))  # (m, n) known regressors, each with a standard normal coefficient
 
 
 class Plan(NamedTuple):
@@ -35,6 +36,7 @@ class Plan(NamedTuple):
     spread: float
     level: float
     jitter: float
+    columns: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,7 @@ def pack(form: NormalForm, x: np.ndarray, background: Background) -> Packed:
         np.array(terms, np.int64).reshape(-1, 3),
         np.array(factors, np.int64).reshape(-1, 5),
         n_free, centre, spread, float(background.level), float(background.jitter),
+        np.ascontiguousarray(background.columns),
     )  # fmt: skip
     return Packed(form, plan, theta, parameters, places)
 

@@ -11,6 +11,7 @@ from statistician.gp.design import Design
 from statistician.gp.native import cholesky, invert
 from statistician.gp.plain import switch_weight
 from statistician.gp.plan import Background, pack
+from statistician.kernels.expression import Switch
 from statistician.kernels.normal_form import NormalForm, Term
 
 
@@ -44,6 +45,15 @@ def predict(form: NormalForm, joint: Design, y: np.ndarray, background: Backgrou
     return factor[n:, :n] @ lower_solve(factor[:n, :n], y), factor[n:, n:].copy()
 
 
+def exposure(term: Term, switches: Sequence[Switch], x: np.ndarray) -> np.ndarray:
+    """(n,): how far the term's gates are open at each time."""
+    weight = np.ones(len(x))
+    for switch, on in term.gates:
+        s = switch_weight(switches[switch], x)
+        weight *= s if on else 1 - s
+    return weight
+
+
 class Posterior:
     def __init__(self, form: NormalForm, design: Design, y: np.ndarray, background: Background) -> None:
         self.form, self.design, self.y, self.background = form, design, y, background
@@ -59,6 +69,10 @@ class Posterior:
         return upper + np.triu(upper, 1).T
 
     @property
+    def precision_diagonal(self) -> np.ndarray:
+        return np.diag(self.precision)
+
+    @property
     def step_sd(self) -> np.ndarray:
         """(n,): how far each row is expected to fall from its prediction by the earlier ones."""
         return np.diag(self.factor)
@@ -67,12 +81,7 @@ class Posterior:
         return covariance(NormalForm(tuple(terms), self.form.switches), design or self.design, Background())
 
     def exposure(self, term: Term) -> np.ndarray:
-        """(n,): how far the term's gates are open at each row."""
-        weight = np.ones(len(self.y))
-        for switch, on in term.gates:
-            s = switch_weight(self.form.switches[switch], self.design.x)
-            weight *= s if on else 1 - s
-        return weight
+        return exposure(term, self.form.switches, self.design.x)
 
     def mean(self, terms: Sequence[Term]) -> np.ndarray:
         """(n,): the sum f of some terms, K_f α."""
@@ -87,8 +96,17 @@ class Posterior:
         explained = lower_solve(self.factor, cross.T)
         return cross @ self.alpha, cross @ weights.T - explained.T @ explained
 
+    def coefficients(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean Cα and covariance I − CK⁻¹Cᵀ of the coefficients of the background's columns C."""
+        columns = self.background.columns.reshape(-1, len(self.y))
+        return columns @ self.alpha, np.eye(len(columns)) - self.gram(columns.T)
+
+    def gram(self, columns: np.ndarray) -> np.ndarray:
+        """(m, m): XᵀK⁻¹X, for `columns` X (n, m)."""
+        whitened = lower_solve(self.factor, columns)
+        return whitened.T @ whitened
+
     def regress(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Generalised least squares of y on `columns` (n, m), with the model as the noise: estimate and covariance."""
-        whitened = lower_solve(self.factor, columns)
-        spread = np.linalg.pinv(whitened.T @ whitened, hermitian=True)
-        return spread @ (whitened.T @ self.innovations), spread
+        spread = np.linalg.pinv(self.gram(columns), hermitian=True)
+        return spread @ (columns.T @ self.alpha), spread

@@ -28,7 +28,8 @@ def applies(plan: Plan, design: Design) -> bool:
     """Whether K has this form, with few enough missing steps that the dense solver would be slower."""
     kinds, weighted = plan.terms[:, 0], plan.terms[:, 1]
     missing = len(design.lags) - len(design.x)
-    return len(design.slots) > 0 and missing <= len(design.x) / 12 and not weighted[kinds != RANK_ONE].any()
+    few = missing + len(plan.columns) <= len(design.x) / 12
+    return len(design.slots) > 0 and few and not weighted[kinds != RANK_ONE].any()
 
 
 @compiled
@@ -75,9 +76,9 @@ def _solve(filters: np.ndarray, v: np.ndarray, out: np.ndarray) -> None:
 
 @compiled
 def _low_rank(plan: Plan, u: Table, slots: np.ndarray) -> tuple[np.ndarray, int]:
-    """U, as the rank-one terms, the level and the missing steps; and how many rows have finite variance."""
+    """U, as the rank-one terms, the level, the regressors and the missing steps; and how many are not the last."""
     n = u.values.shape[1]
-    rows = zeros(len(plan.terms) + 1 + n - len(slots), n)
+    rows = zeros(len(plan.terms) + 1 + len(plan.columns) + n - len(slots), n)
     count = 0
     for term in range(len(plan.terms)):
         if plan.terms[term, 0] == RANK_ONE:
@@ -85,6 +86,10 @@ def _low_rank(plan: Plan, u: Table, slots: np.ndarray) -> tuple[np.ndarray, int]
             count += 1
     for i in range(n):
         rows[count, i] = np.sqrt(plan.level)
+    for known in range(len(plan.columns)):
+        count += 1
+        for i in range(len(slots)):
+            rows[count, slots[i]] = plan.columns[known, i]
     finite = count = count + 1
     for i in range(1, len(slots)):
         for missing in range(slots[i - 1] + 1, slots[i]):

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from statistician.facts.charts import Chart
+from statistician.facts.thinning import thinned
 from statistician.report import style
 from statistician.report.chart_layout import horizontal_values
 from statistician.report.document import Bullets, Figure
 from statistician.report.templating import Item
+
+_COLUMNS = 5_000  # of thinned points, shared among the charts
 
 
 def chart_data(items: Sequence[Item]) -> dict[str, Any]:
@@ -29,14 +32,19 @@ def chart_data(items: Sequence[Item]) -> dict[str, Any]:
             return {"kind": type(value).__name__, **{k: plain(v) for k, v in vars(value).items()}, **extra}
         return value.item() if isinstance(value, np.generic) else value
 
+    count = sum(len(item.block.charts) for item in items if isinstance(item.block, Figure))
+
+    def shown(chart: Chart, share: int) -> Any:
+        columns = share * _COLUMNS // max(count, 20)
+        return plain(thinned(chart, columns, latest=2 * columns))
+
     figures, marks = [], None
     for item in items:
         if isinstance(item.block, Bullets) and item.block.marks:
-            marks = {"list": item.number, "layers": plain(item.block.marks)}
+            marks = {"list": item.number, "layers": [shown(Chart(layers), 3)["layers"] for layers in item.block.marks]}
         elif isinstance(item.block, Figure):
-            figures.append(
-                {"number": item.number, "tall": item.block.tall, "charts": plain(item.block.charts), "marks": marks}
-            )
+            charts = [shown(chart, 12 if item.block.tall else 1) for chart in item.block.charts]
+            figures.append({"number": item.number, "tall": item.block.tall, "charts": charts, "marks": marks})
             marks = None
     look = {"colours": style.ROLE_COLOURS, "muted": style.MUTED, "grid": style.GRID, "font": style.FAMILY}
     return {"figures": figures, "arrays": list(arrays), "look": look}

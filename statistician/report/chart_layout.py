@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.dates import date2num
 
 from statistician.facts.charts import Band, Chart, Layer, Span, Stems
+from statistician.facts.thinning import thinned
 from statistician.report.document import Figure
 from statistician.report.fonts import text_width
 from statistician.report.plain_text import shorten, wrap
@@ -90,12 +91,13 @@ def lay_out(figure: Figure, stretch: float = 0.0) -> list[Panel]:
     count = len(figure.charts)
     width = TEXT_WIDTH / count
     plot_height = stretch + (_TALL_PLOT_HEIGHT if figure.tall else _PLOT_HEIGHTS[min(count, 3)])
-    drafts = [_draft(chart, width, plot_height, _LEAST_LEFT[min(count, 3)]) for chart in figure.charts]
+    charts = [thinned(chart, round(0.8 * width)) for chart in figure.charts]
+    drafts = [_draft(chart, width, plot_height, _LEAST_LEFT[min(count, 3)]) for chart in charts]
     bottom = max(draft.bottom for draft in drafts)
     height = bottom + plot_height + max(draft.top for draft in drafts)
     return [
         Panel(chart=chart, width=width, height=height, bottom=bottom, **vars(draft))
-        for chart, draft in zip(figure.charts, drafts, strict=True)
+        for chart, draft in zip(charts, drafts, strict=True)
     ]
 
 

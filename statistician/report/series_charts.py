@@ -8,8 +8,8 @@ import numpy as np
 from statistician.data.calendar import dates
 from statistician.describe.voice import Voice
 from statistician.facts.charts import Band, Chart, Layer, Line, Mix, Points, Span, Stems
-from statistician.facts.findings import AnyFinding, Change, Episode, Outlier, Period, Time
-from statistician.facts.series import Backtest, Component, Diagnostics, Profile, SeriesFacts
+from statistician.facts.findings import AnyFinding, Change, Effect, Episode, Outlier, Period, Time
+from statistician.facts.series import Backtest, Component, Curve, Diagnostics, Profile, SeriesFacts
 from statistician.kernels import normal_form, parse
 
 Restore = Callable[[np.ndarray], np.ndarray]  # from the fitted scale to the data's units
@@ -19,7 +19,7 @@ class SeriesCharts:
     def __init__(self, facts: SeriesFacts, voice: Voice, restore: Restore) -> None:
         self.facts, self.voice, self.series, self.restore = facts, voice, voice.series, restore
         self.x = self._shown(self.series.times)
-        self.future = self._shown(self.series.axis.at(self.series.future(facts.forecast.horizon)))
+        self.future = self._shown(self.series.future_times(facts.forecast.horizon))
         self.x_label = self.series.time_name if self.series.axis.days_per_step is None else ""
 
     def overview(self) -> Chart:
@@ -41,6 +41,9 @@ class SeriesCharts:
         steps = finding.period / self.series.axis.duration(1.0) if isinstance(finding, Period) else np.inf
         shown = []
         for number, component in enumerate(self.facts.components[:-1]):
+            if component.driver is not None:
+                shown += [component.fitted] * (isinstance(finding, Effect) and component.driver in ("", finding.name))
+                continue
             term = normal_form(parse(component.pieces[0].kernel)).terms[0]
             laps = [period / steps for period in term.periods]
             repeats = any(lap > 0.9 and abs(lap / round(lap) - 1) < 0.05 for lap in laps)
@@ -57,7 +60,22 @@ class SeriesCharts:
         return self._chart([self._data(rows), *paths], self.series.name, "Three possible futures")
 
     def component(self, component: Component, leading: bool) -> tuple[Chart, ...]:
-        return tuple(replace(chart, link="time") for chart in self._component(component, leading))
+        charts = [replace(chart, link="time") for chart in self._component(component, leading)]
+        periods = normal_form(parse(component.pieces[0].kernel)).terms[0].periods
+        if periods and self.series.span > 80 * max(periods):  # so many cycles would be a solid bar
+            rows, title = self._last(3 * max(periods)), "This component, lately"
+            layers = [
+                Band(self.x[rows], *component.effect[1:, rows], "fit"),
+                Line(self.x[rows], component.effect[0, rows], "fit"),
+            ]
+            charts[0] = self._chart([*layers], charts[0].y_label, title)
+        return tuple(charts)
+
+    def curve(self, curve: Curve) -> Chart:
+        mean, low, high = curve.effect
+        zero = Line(curve.values[[0, -1]], np.zeros(2), "reference")
+        layers = (zero, Band(curve.values, low, high, "fit"), Line(curve.values, mean, "fit"))
+        return Chart(layers, curve.name, self._effect_label(curve.unit))
 
     def _mix(self) -> Mix:
         """The components add up on the fitted scale. Without the first, the fit keeps that one's average."""
@@ -88,9 +106,13 @@ class SeriesCharts:
         short = [label[:3] if label.isalpha() else label for label in profile.labels]
         ticks = tuple(zip(places.tolist(), short, strict=True))[:: 1 + (len(short) - 1) // 12]
         mean, low, high = profile.effect
-        zero = Line(places[[0, -1]], np.zeros(2), "reference")
-        layers = (zero, Band(places, low, high, "fit"), Line(places, mean, "fit"), Points(places, mean, "fit"))
-        return Chart(layers, y_label=self._effect_label(profile.unit), x_ticks=ticks)
+        label = "" if profile.weekend is None else "Weekdays"
+        layers: list[Layer] = [Line(places[[0, -1]], np.zeros(2), "reference"), Band(places, low, high, "fit")]
+        layers += [Line(places, mean, "fit", label), Points(places, mean, "fit")]
+        if profile.weekend is not None:
+            mean, low, high = profile.weekend
+            layers += [Band(places, low, high, "highlight"), Line(places, mean, "highlight", "Weekends")]
+        return Chart(tuple(layers), y_label=self._effect_label(profile.unit), x_ticks=ticks)
 
     def backtest(self, backtest: Backtest) -> Chart:
         layers: list[Layer] = [self._data(self._last(backtest.horizon * (len(backtest.trials) + 2)))]
@@ -151,7 +173,7 @@ class SeriesCharts:
         """A line, broken at long gaps; or points, where a line would invent an order or a path."""
         x, y, gaps = self.x[rows], self.series.values[rows], np.diff(self.series.x[rows])
         breaks = np.flatnonzero(gaps > 3.5 * np.median(gaps)) + 1
-        if np.any(gaps == 0) or len(breaks) > len(x) / 50 + 1:
+        if np.sum(gaps == 0) > len(x) / 2000 or len(breaks) > len(x) / 50 + 1:
             return Points(x, y, "data", "Observed")
         return Line(np.insert(x, breaks, x[breaks]), np.insert(y, breaks, np.nan), "data", "Observed")
 

@@ -10,9 +10,11 @@ from statistician.describe.numbers import aligned, chance, count, percent, sente
 from statistician.describe.series import headlines
 from statistician.describe.trust import (
     SCALE_NAMES,
+    ask_for_future,
     describe_assumptions,
     describe_bounds,
     describe_checks,
+    describe_forecast,
     describe_no_backtest,
     describe_p,
     seasonal_baseline,
@@ -37,6 +39,7 @@ from statistician.report.document import (
 from statistician.report.series_charts import SeriesCharts
 
 _FORECAST_ROWS = 12
+_OUTLIER_ROWS = 25
 _NOTES_ON_PAGE_ONE = 420  # characters
 
 
@@ -57,7 +60,9 @@ def series_document(charts: SeriesCharts, provenance: Provenance, forecast: Down
 
 def overview_figure(charts: SeriesCharts) -> Figure:
     ahead = charts.voice.ahead(charts.facts.forecast.horizon).removeprefix("1 ")
-    return Figure((charts.overview(),), f"The data, and the forecast for the next {ahead}.", tall=True)
+    reach = charts.series.future(charts.facts.forecast.horizon)[-1] / charts.series.span - 1
+    shown = (charts.overview(), charts.recent(with_paths=False))[: 1 + (reach < 0.03)]  # or it would be a sliver
+    return Figure(shown, f"The data, and the forecast for the next {ahead}.", tall=True)
 
 
 def key_figures(facts: SeriesFacts, voice: Voice) -> list[KeyFigure]:
@@ -67,7 +72,7 @@ def key_figures(facts: SeriesFacts, voice: Voice) -> list[KeyFigure]:
         middle, *ends = voice.estimate(median, low, high)
         return KeyFigure(label, with_unit(middle, series.unit), f"95% range {' to '.join(ends)}")
 
-    first, last = voice.label(series.axis.at(series.future(forecast.horizon)[[0, -1]]))
+    first, last = voice.label(series.future_times(forecast.horizon)[[0, -1]])
     figures = [figure(f"Next value, {first}", *forecast.table[[1, 4, 5], 0])]
     if (total := forecast.total).steps > 1:
         label = f"over the next {total.cycle or voice.ahead(total.steps)}"
@@ -92,6 +97,8 @@ class _Report:
         yield KeyFigures(tuple(key_figures(facts, self.voice)))
         tested = facts.backtest.text if facts.backtest else describe_no_backtest(self.voice)
         yield Paragraph(f"{tested} {describe_checks(facts.diagnostics.checks)}", lead="How far to trust it.")
+        if facts.blind_forecast:
+            yield Paragraph(ask_for_future(self.series), lead="The forecast could be better.")
         fitting = [note for i, note in enumerate(self.notes) if len(" ".join(self.notes[: i + 1])) < _NOTES_ON_PAGE_ONE]
         more = [f"The Method section has {count(len(self.notes) - len(fitting), 'more note')}."] * (
             fitting != self.notes
@@ -119,6 +126,9 @@ class _Report:
         for profile in facts.profiles:
             caption = f"The {CYCLE_ADJECTIVES[profile.cycle]} cycle, averaged over the data, with its 95% range."
             yield Figure((self.charts.profile(profile),), caption)
+        for curve in facts.curves:
+            caption = f"What goes with each value of {curve.name}, compared with its average, with the 95% range."
+            yield Figure((self.charts.curve(curve),), caption)
         if outliers:
             yield Heading("Unusual values", 2)
             rows = tuple(
@@ -127,9 +137,12 @@ class _Report:
                     *aligned([f.observed, f.expected], abs(f.observed - f.expected)),
                     chance(f.probability),
                 )
-                for f in outliers
+                for f in outliers[:_OUTLIER_ROWS]
             )
-            yield Table(("Time", "Observed", "Expected", "Probability"), rows, "lrrr", "These did not shape the fit.")
+            more = f" They are the largest of {len(outliers):,}, all in result.json." * (len(outliers) > len(rows))
+            yield Table(
+                ("Time", "Observed", "Expected", "Probability"), rows, "lrrr", f"These did not shape the fit.{more}"
+            )
 
     def components(self) -> Iterator[Block]:
         components = self.facts.components
@@ -170,15 +183,13 @@ class _Report:
         facts, forecast = self.facts, self.facts.forecast
         yield Heading("Forecast")
         yield Paragraph(
-            "The forecast averages the rival models and allows for doubt about their parameters. It allows a little "
-            "for a trend slowing or stopping, which can make the bands lopsided, but not for a sudden shock. "
-            f"{describe_bounds(facts.bounds)} The option --bounds sets such limits."
+            f"{describe_forecast(facts)} {describe_bounds(facts.bounds)} The option --bounds sets such limits."
         )
         charts = (self.charts.recent(with_paths=False), self.charts.recent(with_paths=True))
         yield Figure(charts, "The forecast is the middle of many possible futures, and is smoother than any of them.")
         early = np.arange(min(forecast.horizon, _FORECAST_ROWS))
         steps = np.unique([*early, *np.linspace(early[-1], forecast.horizon - 1, 5).round().astype(int)])
-        times = self.voice.label(self.series.axis.at(self.series.future(forecast.horizon)[steps]))
+        times = self.voice.label(self.series.future_times(forecast.horizon)[steps])
         cells = [self.voice.estimate(*forecast.table[1:, step].tolist()) for step in steps]
         rows = tuple(
             (time, c[0], f"{c[1]} to {c[2]}", f"{c[3]} to {c[4]}") for time, c in zip(times, cells, strict=True)
@@ -194,6 +205,8 @@ class _Report:
             return
         yield Heading("Backtest")
         quick = " These searches ran at quick effort." if test.effort == "quick" else ""
+        quick += " The model chosen at the first date was kept." * (self.facts.model.solver == "semiseparable")
+        quick += " The regressors' later values were taken as known." * (self.series.planned is not None)
         yield Paragraph(
             f"The analysis was repeated from {count(len(test.trials), 'earlier date')}, choosing the structure, the "
             f"scale and the parameters from the data up to then alone.{quick} {test.text} The 80% band held "
@@ -237,6 +250,7 @@ class _Report:
 
         def model(rival: Rival) -> tuple[str, str, str]:
             aside = f", less {count(rival.outliers, 'value')}" if rival.outliers else ""
+            aside += f", with {count(rival.drivers, 'known driver')}" * bool(rival.drivers)
             aside += " (a hedge against the trend changing)" * (rival.move == "hedge")
             return rival.expression + aside, SCALE_NAMES[rival.transform], f"{rival.behind:.1f}"
 

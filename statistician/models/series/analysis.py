@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,18 +12,18 @@ from statistician.facts.findings import Period
 from statistician.facts.series import Forecast, Limits, ModelFacts, Rival, SeriesFacts, Total
 from statistician.gp.likelihood import pose
 from statistician.models.series import tails
-from statistician.models.series.averaging import build_ensemble, forecast_weights
+from statistician.models.series.averaging import build_ensemble, forecast_weights, member
 from statistician.models.series.backtest import backtest
 from statistician.models.series.checks import diagnose
 from statistician.models.series.components import decompose
 from statistician.models.series.findings import conclude
 from statistician.models.series.fitting import Fit
 from statistician.models.series.forecasting import Ensemble, Member, Predictive
-from statistician.models.series.options import Options
+from statistician.models.series.long.search import search_any
+from statistician.models.series.options import MAX_HORIZON, Options
 from statistician.models.series.reading import Jury, Reading
 from statistician.models.series.scales import adds_up
-from statistician.models.series.search import search
-from statistician.models.series.workspace import Workspace, check_series
+from statistician.models.series.workspace import Workspace, check_future, check_series
 from statistician.search.workers import Mapper, Progress
 
 _RIVALS_SHOWN = 8
@@ -38,23 +38,30 @@ class Analysis(NamedTuple):
 
 def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress) -> Analysis:
     check_series(series)
+    check_future(series, options.horizon or 0)
     space = Workspace(series, options)
-    outcome = search(space, mapper, progress)
+    outcome = search_any(space, mapper, progress)
     progress("Weighing the findings")
     jury = Jury(outcome.models, space)
     best, conclusions = jury.best, conclude(jury)
     components, baseline_error = decompose(best)
     heavy_tails = tails.heavy_tail_chance(best) > 0.9 and bool(best.model.outliers)
-    errors, model = best.posterior.innovations, _model_facts(best, outcome.tried)
-    member = Member(model.kernel, best.scale, best.model.dropped, *best.posterior.background, weight=1.0)
+    errors, model, winner = best.posterior.innovations, _model_facts(best, outcome.tried), member(best.model, space)
     del jury, best  # each reading holds n × n matrices
+    space.forget_views()
 
     progress("Forecasting")
-    ensemble, weights = build_ensemble(outcome, space, mapper), forecast_weights(outcome, space)
+    forecasters, blind = outcome, bool(series.regressors) and series.planned is None
+    if blind:  # without their future, the regressors can only count as part of the noise
+        series = replace(series, regressors={})
+        space = Workspace(series, options)
+        forecasters = search_any(space, mapper, progress)
+    ensemble, weights = build_ensemble(forecasters, space, mapper), forecast_weights(forecasters, space)
     found = [
         f.period / series.axis.duration(1.0) for f in conclusions.findings if isinstance(f, Period) and not f.cycle
     ]
-    horizon, rng = options.horizon or default_horizon(space, found), np.random.default_rng(options.seed)
+    usual = default_horizon(space, found) if series.planned is None else min(len(series.planned), MAX_HORIZON)
+    horizon, rng = options.horizon or usual, np.random.default_rng(options.seed)
     forecast = _forecast(ensemble, series, horizon, rng, mapper)
     reach = max(1, round(series.future(horizon)[-1] - series.span))
     seasons = [*space.cycles.values(), *found]
@@ -68,11 +75,14 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
         backtest=backtest(series, options, reach, seasons, mapper, progress) if options.backtest else None,
         diagnostics=diagnose(errors, min(seasons, default=0.0), rng),
         path=_rivals(outcome.leaders, outcome.models[0], weights),
-        rivals=_rivals([*_distinct(outcome.models)[:_RIVALS_SHOWN], *outcome.hedges], outcome.models[0], weights),
+        rivals=_rivals(
+            [*_distinct(forecasters.models)[:_RIVALS_SHOWN], *forecasters.hedges], forecasters.models[0], weights
+        ),
+        blind_forecast=blind,
         heavy_tails=heavy_tails,
         intermittent=space.intermittent,
     )
-    return Analysis(facts, ensemble, member)
+    return Analysis(facts, ensemble, winner)
 
 
 def default_horizon(space: Workspace, periods: Sequence[float]) -> int:
@@ -102,6 +112,9 @@ def _forecast(ensemble: Ensemble, series: Series, horizon: int, rng: np.random.G
 
 def _model_facts(best: Reading, tried: int) -> ModelFacts:
     fit, view = best.fit, best.space.view(best.model)
+    solver = "semiseparable"
+    if not best.space.is_long:
+        solver = "toeplitz" if pose(fit.packed, view.design, view.y).use_toeplitz else "dense"
     return ModelFacts(
         expression=str(best.form),
         transform=best.scale.name,
@@ -112,7 +125,7 @@ def _model_facts(best: Reading, tried: int) -> ModelFacts:
         bic=2 * fit.nll + fit.n_parameters * math.log(len(view.y)),
         log_evidence=-fit.score if best.space.by_evidence else None,
         n_parameters=fit.n_parameters,
-        solver="toeplitz" if pose(fit.packed, view.design, view.y).use_toeplitz else "dense",
+        solver=solver,
         tried=tried,
         set_aside=tuple(map(best.stamp, best.model.dropped)),
     )
@@ -120,9 +133,9 @@ def _model_facts(best: Reading, tried: int) -> ModelFacts:
 
 def _distinct(fits: Sequence[Fit]) -> list[Fit]:
     """The best of the models that would look alike in a table."""
-    looks: dict[tuple[str, str, int], Fit] = {}
+    looks: dict[tuple, Fit] = {}
     for fit in fits[: 4 * _RIVALS_SHOWN]:
-        looks.setdefault((str(fit.model.form), fit.model.scale.name, len(fit.model.outliers)), fit)
+        looks.setdefault((str(fit.model.form), fit.model.scale.name, len(fit.model.outliers), fit.model.drivers), fit)
     return list(looks.values())
 
 
@@ -132,6 +145,7 @@ def _rivals(fits: Sequence[Fit], best: Fit, weights: dict[Fit, float]) -> tuple[
             expression=str(fit.model.form),
             transform=fit.model.scale.name,
             outliers=len(fit.model.outliers),
+            drivers=len({driver.name for driver in fit.model.drivers}),
             behind=fit.score - best.score,
             weight=weights.get(fit, 0.0),
             move=fit.start.move,

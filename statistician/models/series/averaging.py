@@ -1,6 +1,7 @@
 """From the search's models to the ensemble that forecasts: weights, parameter draws and bounds."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from statistician.models.series.fitting import Fit
 from statistician.models.series.forecasting import Ensemble, Member
 from statistician.models.series.scales import infer_bounds, is_small_count
 from statistician.models.series.search import Found
-from statistician.models.series.workspace import Workspace
+from statistician.models.series.workspace import Model, Workspace
 from statistician.search.workers import Mapper
 
 # Every model is somewhat wrong, so evidence overstates how much better the best one will forecast.
@@ -32,7 +33,7 @@ def forecast_weights(found: Found, space: Workspace) -> dict[Fit, float]:
         share = _DRIFT_SHARE if drifts else _STANDSTILL_SHARE * min(1, _YOUNG / n)
         return share * math.exp(min(best - fit.score, 0) / n / _HEDGE_DECAY)
 
-    chosen = found.models[: _MODELS if n <= 500 else _MODELS // 2]
+    chosen = found.models[: 1 if space.is_long else _MODELS if n <= 500 else _MODELS // 2]
     tempered = np.exp((best - np.array([fit.score for fit in chosen])) / _TEMPERATURE)
     hedged = [hedge_share(fit) for fit in found.hedges]
     shares = np.array([*(tempered / tempered.sum() * (1 - sum(hedged))), *hedged])
@@ -47,21 +48,28 @@ def build_ensemble(found: Found, space: Workspace, mapper: Mapper = map) -> Ense
     def members(numbered: tuple[int, Fit]) -> list[Member]:
         number, fit = numbered
         rng = np.random.default_rng([space.options.seed, number])
-        draws = [theta for _ in range(1 + int(8 * weights[fit])) for theta in _draw_pair(fit, space, rng)]
-        level, jitter = space.view(fit.model).background
-        kernels = [fit.packed.unpack(theta).kernel().text(parameters=True) for theta in draws]
-        share, stretch = weights[fit] / len(draws), _HEDGE_STRETCH if fit in found.hedges else 1.0
-        return [Member(k, fit.model.scale, fit.model.dropped, level, jitter, share, stretch) for k in kernels]
+        forms = [fit.model.form]  # so many rows leave little doubt about the parameters
+        if not space.is_long:
+            draws = [theta for _ in range(1 + int(8 * weights[fit])) for theta in _draw_pair(fit, space, rng)]
+            forms = [fit.packed.unpack(theta) for theta in draws]
+        stretch = _HEDGE_STRETCH if fit in found.hedges else 1.0
+        return [member(replace(fit.model, form=form), space, weights[fit] / len(forms), stretch) for form in forms]
 
     raw = min((fit.score for fit in fits if fit.model.scale.name == "none"), default=np.inf)
     favoured = best.model.scale if raw > best.score + _CLEAR_SCALE else None
     spikes = space.view(best.model).y if space.intermittent else None
     return Ensemble(
-        tuple(member for group in mapper(members, enumerate(weights)) for member in group),
+        tuple(one for group in mapper(members, enumerate(weights)) for one in group),
         infer_bounds(series.name, series.values, space.options, favoured),
         () if spikes is None else tuple(np.quantile(spikes, np.linspace(0, 1, 201)).tolist()),
         is_small_count(series.values),
     )
+
+
+def member(model: Model, space: Workspace, weight: float = 1.0, stretch: float = 1.0) -> Member:
+    level, jitter, _ = space.view(model).background
+    kernel = model.form.kernel().text(parameters=True)
+    return Member(kernel, model.scale, model.dropped, level, jitter, weight, stretch, model.drivers)
 
 
 def _draw_pair(fit: Fit, space: Workspace, rng: np.random.Generator) -> list[np.ndarray]:

@@ -8,8 +8,8 @@ from statistician.data.series import Series
 from statistician.facts.series import Backtest, Trial
 from statistician.models.series.averaging import build_ensemble
 from statistician.models.series.forecasting import Predictive
+from statistician.models.series.long.search import search_any
 from statistician.models.series.options import Options
-from statistician.models.series.search import search
 from statistician.models.series.workspace import MIN_POINTS, Model, Workspace
 from statistician.search.workers import Mapper, Progress
 
@@ -34,7 +34,7 @@ def backtest(
             continue
         progress(f"Backtest {number + 1} of {_ORIGINS}")
         space = Workspace(past, options)
-        found = search(space, mapper, seeds=seeds)
+        found = search_any(space, mapper, seeds=seeds)
         seeds = [fit.model for fit in found.models[:3]]
         table = Predictive(build_ensemble(found, space, mapper), past, series.x[rows], mapper).table()
         runs.append((past, rows, table, str(seeds[0].form)))
@@ -57,7 +57,11 @@ def backtest(
 
     trials = tuple(
         Trial(
-            origin=series.axis.stamps(run[0].times)[-1], rows=run[1], table=run[2], expression=run[3], **errors([run])
+            origin=series.axis.stamps(run[0].times[[0, -2, -1]])[-1],
+            rows=run[1],
+            table=run[2],
+            expression=run[3],
+            **errors([run]),
         )
         for run in runs
     )
@@ -70,7 +74,8 @@ def backtest(
 
 def _repeat(past: Series, future: np.ndarray, season: float) -> np.ndarray:
     """The latest value seen at the same point of the cycle, or failing that the nearest to it."""
-    offsets = np.abs((future[:, None] - past.x + season / 2) % season - season / 2)
+    recent = past.x[past.x > past.span - 10 * season][-20_000:]
+    offsets = np.abs((future[:, None] - recent + season / 2) % season - season / 2)
     close = offsets <= np.maximum(offsets.min(axis=1, keepdims=True), 0.5)
     return past.values[len(past.x) - 1 - np.argmax(close[:, ::-1], axis=1)]
 

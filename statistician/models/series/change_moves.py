@@ -83,7 +83,7 @@ def _shifts_of(parent: Parent, eager: bool) -> Iterator[Move]:
         yield "add a bend", _switched(parent, bend, Fixed(ABRUPT), [*parent.terms, hinge])
     if eager and step and step.gain > 3 * _STEP_GAIN:
         shift = Term(abs(step.size), (), on)
-        yield "split the model at a step", _split(parent, step._replace(size=1.0), parent.terms, shift)
+        yield "split the model at a step", split(parent, step._replace(size=1.0), parent.terms, shift)
 
 
 def spreads(parent: Parent) -> Iterator[Move]:
@@ -93,9 +93,9 @@ def spreads(parent: Parent) -> Iterator[Move]:
     moving = [term for term in parent.terms if term.names not in ((), ("LIN",))]
     for place in _worthwhile(scans.spreads(x, posterior.innovations)):
         on = (_next_gate(parent, True),)
-        yield "split the model", _split(parent, place, moving)
+        yield "split the model", split(parent, place, moving)
         for term in sorted(moving, key=lambda term: bool(term.periods))[:4] if len(moving) > 1 else ():
-            yield "split a term", _split(parent, place, [term])
+            yield "split a term", split(parent, place, [term])
         if place.size > 1:
             burst = Term(parent.error * place.size, (_WN,), on)
             yield "add a burst of noise", _switched(parent, place, 0.5, [*parent.terms, burst])
@@ -143,10 +143,10 @@ def sharing(parent: Parent) -> Iterator[Move]:
 def removals(parent: Parent) -> Iterator[Move]:
     """Each switch taken away, taken away with a random walk in its place, or moved."""
     for number in range(len(parent.model.form.switches)):
-        form = _without(parent, number, False)
+        form = without(parent, number, False)
         yield "remove a change", form
         if any(Gate(number, False) in term.gates for term in parent.terms):
-            yield "remove a change", _without(parent, number, True)
+            yield "remove a change", without(parent, number, True)
         elif not any("RW" in term.names for term in form.terms):
             walk = parent.parts.term(0.5, parent.parts.wandering("RW"))
             yield "replace a change with RW", form.only([*form.terms, walk])
@@ -200,9 +200,9 @@ def _switched(parent: Parent, place: scans.Place, width: float, terms: Sequence[
     return NormalForm.of(terms, [*parent.model.form.switches, switch])
 
 
-def _split(parent: Parent, place: scans.Place, chosen: Sequence[Term], *extra: Term) -> NormalForm:
+def split(parent: Parent, place: scans.Place, chosen: Sequence[Term], *extra: Term) -> NormalForm:
     """Give the chosen terms a twin on the other side of a new switch, scaled by what the scan saw."""
-    x = parent.posterior.design.x
+    x = parent.space.view(parent.model).design.x
     share = float(np.mean((x > place.start) & (x < (place.end or math.inf))))
     outside = 1 / math.sqrt(1 - share + share * place.size**2)
     terms = [term for term in parent.terms if term not in chosen]
@@ -211,7 +211,7 @@ def _split(parent: Parent, place: scans.Place, chosen: Sequence[Term], *extra: T
     return _switched(parent, place, ABRUPT if extra else _gentle(parent), [*terms, *extra])
 
 
-def _without(parent: Parent, number: int, side: bool) -> NormalForm:
+def without(parent: Parent, number: int, side: bool) -> NormalForm:
     """The form in which one side of a switch holds everywhere."""
     kept = [term for term in parent.terms if Gate(number, not side) not in term.gates]
     freed = [_freed(parent, term, tuple(gate for gate in term.gates if gate.switch != number)) for term in kept]

@@ -9,7 +9,8 @@ from scipy.special import expit
 
 from statistician.facts.findings import Change, Episode
 from statistician.gp.likelihood import evaluate, pose
-from statistician.gp.plan import pack
+from statistician.gp.long.posterior import LongPosterior
+from statistician.gp.plan import Background, pack
 from statistician.kernels.normal_form import Term
 from statistician.models.series import tails
 from statistician.models.series.events import Event, events, quiet_stretch, retold
@@ -213,20 +214,39 @@ def _run_of_outliers(reading: Reading, event: Event) -> Measure[None] | None:
     )
 
 
+def _cost_with_start(reading: Reading, number: int, start: float) -> float:
+    """The negative log likelihood, up to a constant, with one switch moved."""
+    form, posterior = reading.form, reading.posterior
+    switches = tuple(replace(s, start=start) if i == number else s for i, s in enumerate(form.switches))
+    if not isinstance(posterior, LongPosterior):
+        packed = pack(replace(form, switches=switches), reading.x, posterior.background)
+        return evaluate(pose(packed, posterior.design, posterior.y), packed.theta, -np.inf, False).nll
+    # The cycles and the drivers are the costly part, and do not depend on the date.
+    slow = replace(form, terms=tuple(term for term in form.terms if not term.periods), switches=switches)
+    if "slow" not in reading.memo:
+        fast = posterior.mean([term for term in form.terms if term.periods])
+        reading.memo["slow"] = posterior.y - fast - reading.coefficients[0] @ posterior.background.columns
+    return LongPosterior(slow, posterior.design, reading.memo["slow"], Background(*posterior.background[:2])).nll
+
+
 def _date_range(reading: Reading, event: Any) -> tuple[float, float]:
     """The central 95% of the likelihood as the switch slides, widened to cover a gradual change."""
-    form, view, x = reading.form, reading.space.view(reading.model), reading.space.distinct_x
-    switch: Any = form.switches[event.switch]
+    x = reading.space.distinct_x
+    switch: Any = reading.form.switches[event.switch]
     nearest = int(np.searchsorted(x, switch.start))
     far = np.linspace(-1, 1, 17) * 2 * event.slack / reading.space.spacing
+    if reading.space.is_long:
+        far = np.outer([-1, 1], np.geomspace(8, len(x) / 8, 20)).ravel()
     rows = np.unique(np.clip(nearest + np.round([*range(-6, 7), *far]).astype(int), 1, len(x) - 1))
     starts = (x[rows - 1] + x[rows]) / 2
-    costs = []
-    for start in starts:
-        switches = tuple(replace(s, start=start) if i == event.switch else s for i, s in enumerate(form.switches))
-        packed = pack(replace(form, switches=switches), view.design.x, view.background)
-        costs.append(evaluate(pose(packed, view.design, view.y), packed.theta, -np.inf, False).nll)
-    weights = np.exp(min(costs) - np.array(costs)) * np.gradient(starts)
+    costs = np.full(len(starts), np.inf)
+    middle = int(np.searchsorted(rows, nearest))
+    for side in (range(middle, len(starts)), range(middle - 1, -1, -1)):
+        for i in side:
+            costs[i] = _cost_with_start(reading, event.switch, starts[i])
+            if reading.space.is_long and costs[i] > costs.min() + 12:
+                break
+    weights = np.exp(costs.min() - costs) * np.gradient(starts)
     low, high = np.quantile(starts, [0.025, 0.975], weights=weights, method="inverted_cdf")
     return min(low, switch.start - 2 * switch.width), max(
         high, switch.start + 2 * switch.width - 0.5 * reading.space.spacing

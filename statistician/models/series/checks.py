@@ -6,6 +6,7 @@ from scipy.special import chdtrc, fdtrc, ndtri
 from statistician.facts.series import Check, Diagnostics
 
 _SIMULATIONS = 999
+_MOST_SIMULATED = 2_000
 
 
 def diagnose(innovations: np.ndarray, season: float, rng: np.random.Generator) -> Diagnostics:
@@ -22,10 +23,12 @@ def diagnose(innovations: np.ndarray, season: float, rng: np.random.Generator) -
     power, m = power / max(power.mean(), 1e-300), len(frequencies)
     fisher = m * max(1 - power.max() / m, 0) ** (m - 1)  # the first term of Fisher's series bounds it from above
 
-    expected = ndtri((np.arange(n) + 0.625) / (n + 0.25))
-    simulated = np.sort(rng.standard_normal((_SIMULATIONS, n)), axis=1)
+    some = errors if n <= _MOST_SIMULATED else rng.choice(errors, _MOST_SIMULATED, replace=False)
+    some = np.sort((some - some.mean()) / max(some.std(), 1e-300))
+    expected = ndtri((np.arange(len(some)) + 0.625) / (len(some) + 0.25))
+    simulated = np.sort(rng.standard_normal((_SIMULATIONS, len(some))), axis=1)
     simulated = (simulated - simulated.mean(axis=1, keepdims=True)) / simulated.std(axis=1, keepdims=True)
-    shapiro_francia = (1 + np.sum(simulated @ expected <= np.sort(errors) @ expected)) / (1 + _SIMULATIONS)
+    shapiro_francia = (1 + np.sum(simulated @ expected <= some @ expected)) / (1 + _SIMULATIONS)
 
     corrected = holm(np.array([ljung_box, fisher, shapiro_francia, _levene(errors)])).tolist()
     names = ("autocorrelation", "periodogram", "normality", "spread")
@@ -35,7 +38,7 @@ def diagnose(innovations: np.ndarray, season: float, rng: np.random.Generator) -
         autocorrelation_limit=float(ndtri(1 - 0.025 / len(lags)) / np.sqrt(n)),
         periodogram=np.array([n / frequencies, power]),
         periodogram_limit=float(m * (1 - (0.05 / m) ** (1 / max(m - 1, 1)))),
-        quantiles=np.array([expected, np.sort(errors), *np.quantile(simulated, [0.005, 0.995], axis=0)]),
+        quantiles=np.array([expected, some, *np.quantile(simulated, [0.005, 0.995], axis=0)]),
     )
 
 

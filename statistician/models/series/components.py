@@ -1,13 +1,18 @@
 """The best model as additive components, in the order in which they lower the cross-validated error."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from statistician.facts.series import Component, Piece
 from statistician.gp.design import arrange
 from statistician.gp.posterior import lower_solve
 from statistician.kernels.normal_form import Term
+from statistician.models.series.drivers import places
+from statistician.models.series.long.decomposition import LongDecomposition
 from statistician.models.series.moves import Parts
 from statistician.models.series.reading import Z95, Reading
 
@@ -32,21 +37,28 @@ class _Decomposition:
     The level is shared between them in a way that the data cannot settle, and would otherwise widen every band.
     """
 
-    def __init__(self, reading: Reading) -> None:
-        self.reading, self.posterior = reading, reading.posterior
+    def __init__(self, reading: Reading, groups: Sequence[np.ndarray]) -> None:
+        self.reading, self.posterior, self.groups = reading, reading.posterior, groups
         self.kept = reading.space.view(reading.model).rows
         self.design = arrange(reading.series.x)
         self.held_out = self._held_out_weights()
 
-    def split(self, term: Term) -> tuple[_Function, _Function, _Function]:
-        """The whole term, its average, and the term less that average."""
-        matrix = self.posterior.prior_covariance([term], self.design)
+    def split(self, term: Term | int) -> tuple[_Function, _Function, _Function]:
+        """The whole of a term or of a numbered group of drivers, its average, and the whole less that average."""
+        if isinstance(term, int):
+            columns = self.reading.driver_columns[self.groups[term]]
+            matrix = columns.T @ columns
+        else:
+            matrix = self.posterior.prior_covariance([term], self.design)
         whole = _Function(np.diag(matrix).copy(), matrix[:, self.kept])
-        if term.periods or term.gates:
+        if isinstance(term, int) or term.periods or term.gates:
             return whole, self.constant(0.0), whole
         means = matrix.mean(axis=0)
         mean = _Function(np.full(len(means), means.mean()), means[None, self.kept])
         return whole, mean, _Function(whole.variance - 2 * means + mean.variance, whole.cross - mean.cross)
+
+    def level(self) -> _Function:
+        return self.constant(self.posterior.background.level + 1e-12)
 
     def constant(self, variance: float) -> _Function:
         return _Function(np.full(len(self.design.x), variance), np.full((1, len(self.kept)), variance))
@@ -70,18 +82,18 @@ class _Decomposition:
 
 def decompose(reading: Reading) -> tuple[tuple[Component, ...], float]:
     """The components, and the cross-validated error of a constant."""
-    work, scale, values = _Decomposition(reading), reading.scale, reading.series.values
-    terms = [term for term in reading.form.terms if not term.is_noise]
-    splits = [work.split(term) for term in terms]
+    scale, values, groups = reading.scale, reading.series.values, _driver_groups(reading)
+    terms, rows = [term for term in reading.form.terms if not term.is_noise], list(groups.values())
+    work: Any = LongDecomposition(reading, terms, rows) if reading.space.is_long else _Decomposition(reading, rows)
+    splits = [work.split(part) for part in [*terms, *range(len(groups))]]
 
-    def total(chosen: list[int]) -> _Function:
-        parts = [whole if i in chosen else mean for i, (whole, mean, _) in enumerate(splits)]
-        return sum(parts, work.constant(reading.posterior.background.level))
+    def total(chosen: list[int]) -> Any:
+        return sum((whole if i in chosen else mean for i, (whole, mean, _) in enumerate(splits)), work.level())
 
     slow = [i for i, term in enumerate(terms) if not term.periods and not term.gates]
     order = [min(slow, key=lambda i: work.cv_error(total([i])))] if slow else []
     stages: list[tuple[int | None, list[int]]] = [(order[0] if slow else None, list(order))]
-    while rest := [i for i in range(len(terms)) if i not in order]:
+    while rest := [i for i in range(len(splits)) if i not in order]:
         order.append(min(rest, key=lambda i: work.cv_error(total([*order, i]))))
         stages.append((order[-1], list(order)))
 
@@ -95,11 +107,13 @@ def decompose(reading: Reading) -> tuple[tuple[Component, ...], float]:
         running = work.band(total(chosen)) if number else lead
         own = work.band(splits[index][2]) if number and index is not None else lead
         effect = reading.effect(lead[0], own) if number else scale.restore(lead)
-        term = Term(1.0) if index is None else terms[index]
+        driver = list(groups)[index - len(terms)] if index is not None and index >= len(terms) else None
+        term = Term(1.0) if index is None or driver is not None else terms[index]
         before, left = left, whole_sum if index is None else unexplained(scale.restore(running[0]))
         components.append(
             Component(
-                expression=str(reading.form.only([term])),
+                expression=str(reading.form.only([term])) if driver is None else "drivers",
+                driver=driver,
                 pieces=(
                     _piece(reading, term, effect[0], reading.effect(lead[0], own[0] - own[0].mean() * (not number))),
                 ),
@@ -112,9 +126,23 @@ def decompose(reading: Reading) -> tuple[tuple[Component, ...], float]:
                 running=scale.restore(running),
             )
         )
-    return (*components, _noise(reading, running[0])), work.cv_error(
-        work.constant(reading.posterior.background.level + 1e-12) if not terms else total([])
-    )
+    components.append(_noise(reading, running[0]))
+    if reading.space.is_long:  # these are only drawn, and would make the saved result twice as large
+        components = [replace(c, effect=_compact(c.effect), running=_compact(c.running)) for c in components]
+    return tuple(components), work.cv_error(total([]))
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    size = np.abs(values).max()
+    return values.astype(np.float32) if 1e-30 < size < min(1e3 * np.ptp(values), 1e30) else values
+
+
+def _driver_groups(reading: Reading) -> dict[str, np.ndarray]:
+    """Each regressor's columns by its name, and all the calendar's under the empty name."""
+    groups: dict[str, list[int]] = {}
+    for driver, place in zip(reading.model.drivers, places(reading.model.drivers), strict=True):
+        groups.setdefault(driver.name if driver.is_regressor else "", []).extend(range(place.start, place.stop))
+    return {name: np.array(rows) for name, rows in groups.items()}
 
 
 def _piece(reading: Reading, term: Term, shown: np.ndarray, deviation: np.ndarray) -> Piece:

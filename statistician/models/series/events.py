@@ -35,6 +35,7 @@ def events(reading: Reading) -> list[Event]:
             continue
         abrupt = all(not term.factors for term in reading.form.terms if number in dict(term.gates))
         slack = max(4 * spacing, 2 * switch.width, span / (30 if abrupt else 10))
+        slack = max(4 * spacing, span / 2000) if abrupt and reading.space.is_long else slack
         kind: Any = "episode" if switch.window else "change"
         found.append(Event(kind, switch.start, switch.end or span, slack, number, may_fade=number in fades.values()))
     dropped = np.array(reading.model.dropped, int)

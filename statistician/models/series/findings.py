@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statistician.facts.findings import Absence, AnyFinding, Change, Episode, Outlier, Period, Trend
-from statistician.facts.series import Profile
+from statistician.facts.findings import Absence, AnyFinding, Change, Effect, Episode, Outlier, Period, Trend
+from statistician.facts.series import Curve, Profile
 from statistician.models.series import tails
 from statistician.models.series.changes import find_changes
+from statistician.models.series.effects import find_effects, rule_out_effects
 from statistician.models.series.events import Event, events
 from statistician.models.series.periods import find_periods, rule_out_cycle
 from statistician.models.series.reading import STATED, Estimate, Jury, Measure, Reading
@@ -21,11 +22,13 @@ class Conclusions(NamedTuple):
     unsettled: tuple[AnyFinding, ...]
     absences: tuple[Absence, ...]
     profiles: tuple[Profile, ...]
+    curves: tuple[Curve, ...]
 
 
 def conclude(jury: Jury) -> Conclusions:
     periods, profiles = find_periods(jury)
-    claims: list[AnyFinding] = [*find_trend(jury), *periods, *find_changes(jury), *_find_outliers(jury)]
+    effects, curves = find_effects(jury)
+    claims: list[AnyFinding] = [*find_trend(jury), *periods, *find_changes(jury), *effects, *_find_outliers(jury)]
     claims = [claim for claim in claims if claim.probability >= _UNSETTLED]
     claims.sort(key=lambda claim: -_importance(claim, jury.best))
     findings = tuple(claim for claim in claims if claim.probability >= STATED)
@@ -35,6 +38,7 @@ def conclude(jury: Jury) -> Conclusions:
         tuple(claim for claim in claims if claim.probability < STATED),
         tuple(_absences(jury, claims)),
         tuple(profile for profile in profiles if profile.cycle in stated_cycles),
+        tuple(c for c in curves if any(isinstance(f, Effect) and f.name == c.name for f in findings)),
     )
 
 
@@ -87,7 +91,7 @@ def _absences(jury: Jury, claims: list[AnyFinding]) -> list[Absence]:
         absences.append(Absence(type="change"))
     if "outlier" not in types and space.by_evidence and not space.intermittent and not jury.best.model.outliers:
         absences.append(Absence(type="outlier"))
-    return absences
+    return absences + rule_out_effects(jury.best, [claim for claim in claims if isinstance(claim, Effect)])
 
 
 def _importance(finding: AnyFinding, best: Reading) -> float:
@@ -99,6 +103,9 @@ def _importance(finding: AnyFinding, best: Reading) -> float:
         return share * best.series.span / best.steps_per_rate_unit / 3.5
     if isinstance(finding, Period):
         return share / 2.8
+    if isinstance(finding, Effect):  # what the user asked about belongs on page one
+        usual = best.series.regressors[finding.name].std() / finding.per if finding.per else 0.25
+        return max(min(share * usual, 1.0), 0.2 + share / 1e3) if finding.what != "day" else share / 6
     if isinstance(finding, Episode) and finding.what == "level":
         first, last = (best.row_at(time) for time in (finding.start, finding.end))
         return min(share * np.sqrt((last - first + 1) / len(values)) / 2, 1.0)

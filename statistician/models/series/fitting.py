@@ -55,7 +55,14 @@ class Fit:
     @property
     def n_parameters(self) -> int:
         """With the mean, which is removed before fitting."""
-        return self.packed.plan.n_free + 1
+        return self.packed.plan.n_free + 1 + len(self.start.model.drivers)
+
+    @property
+    def period_doubts(self) -> dict[float, float]:
+        """The deviation of each free period's log."""
+        doubts = np.sqrt(np.abs(np.diag(np.linalg.pinv(self.curvature, hermitian=True))))
+        found = zip(self.packed.free, self.optimum.theta, doubts, strict=False)
+        return {math.exp(value): float(doubt) for parameter, value, doubt in found if parameter.name == "period"}
 
     @property
     def hope(self) -> float:
@@ -76,7 +83,7 @@ def model_key(model: Model, span: float) -> Key:
         for term in model.form.terms
     )
     copies = ((term, copy) for term, count in terms.items() for copy in range(count))
-    return frozenset([*copies, model.scale, *model.dropped])
+    return frozenset([*copies, model.scale, *model.dropped, *model.drivers])
 
 
 class Race:
@@ -143,6 +150,7 @@ class Race:
             occam = (log_determinant - np.log(normalisers).sum()) / 2 if sign > 0 else math.inf
             score = nll + penalty(prior, optimum.theta) + occam + model.scale.cost
             score += structure_cost(model.form, len(space.series.x)) + space.outlier_cost(model)
+            score += sum(driver.cost for driver in model.drivers)
         else:
-            score = nll + (packed.plan.n_free + 1) * math.log(len(space.series.x)) / 2
+            score = nll + (packed.plan.n_free + 1 + len(model.drivers)) * math.log(len(space.series.x)) / 2
         return Fit(start, packed, prior, optimum, curvature, nll, float(score), space.span)

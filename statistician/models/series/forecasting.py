@@ -8,11 +8,14 @@ from scipy.special import ndtr
 
 from statistician.data.series import Series
 from statistician.gp.design import arrange
+from statistician.gp.long import posterior as long
 from statistician.gp.plan import Background
 from statistician.gp.posterior import predict
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
+from statistician.models.series.drivers import Driver, columns
 from statistician.models.series.scales import Bounds, Scale
+from statistician.models.series.workspace import EXACT_POINTS
 from statistician.search.workers import Mapper
 
 COLUMNS = ("mean", "median", "lo80", "hi80", "lo95", "hi95")
@@ -32,6 +35,7 @@ class Member:
     jitter: float
     weight: float
     stretch: float = 1.0  # multiplies the variance that builds up after the first step
+    drivers: tuple[Driver, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,18 @@ class Predictive:
 
     def __init__(self, ensemble: Ensemble, series: Series, future: np.ndarray, mapper: Mapper = map) -> None:
         self.ensemble, members = ensemble, ensemble.members
-        joint = {rows: arrange(np.append(np.delete(series.x, rows), future)) for rows in {m.dropped for m in members}}
+        x, times = np.append(series.x, future), np.append(series.times, series.axis.at(future))
+        is_long = len(series.x) > EXACT_POINTS
+        joint = {} if is_long else {rows: arrange(np.delete(x, rows)) for rows in {m.dropped for m in members}}
 
         def one(member: Member) -> tuple[np.ndarray, np.ndarray]:
             y = member.scale.standardise(np.delete(series.values, member.dropped))
-            form, background = normal_form(parse(member.kernel)), Background(member.level, member.jitter)
-            mean, factor = predict(form, joint[member.dropped], y, background)
+            known = np.delete(columns(member.drivers, series, times), member.dropped, axis=1)
+            form, background = normal_form(parse(member.kernel)), Background(member.level, member.jitter, known)
+            if is_long:
+                mean, factor = long.predict(form, np.delete(x, member.dropped), y, background)
+            else:
+                mean, factor = predict(form, joint[member.dropped], y, background)
             variance = np.sum(factor**2, axis=1)
             if ensemble.spike_quantiles:
                 return _as_spikes(mean, factor / np.sqrt(variance)[:, None], ensemble.spike_quantiles)

@@ -28,6 +28,7 @@ class Options:
     backtest: bool = True
     effort: str = "normal"
     seed: int = 0
+    holidays: str | None = None
 
     def __post_init__(self) -> None:
         """Also takes `base` and `bounds` as they are typed on the command line."""

@@ -13,6 +13,7 @@ from statistician.facts.series import Profile
 from statistician.kernels.normal_form import Term
 from statistician.models.series.events import quiet_stretch
 from statistician.models.series.reading import STATED, Z95, Estimate, Jury, Measure, Reading, Verdict, average
+from statistician.models.series.weekends import weekday_and_weekend, weekend_contrast, weekend_shape
 
 _SAME = 0.04  # periods within this ratio are one period
 
@@ -52,8 +53,9 @@ def local_swing(
     if len(rows) < 2:
         return None
     laps = ((reading.x[rows] - reading.x[rows[0]]) // max(period, 2.0)).astype(int)
-    whole = [rows[laps == lap] for lap in np.unique(laps)]
-    whole = [lap for lap in whole if len(lap) >= max(2, 0.7 * np.median(list(map(len, whole))))]
+    whole = np.split(rows, np.flatnonzero(np.diff(laps)) + 1)
+    fullest = max(2, 0.7 * np.median(list(map(len, whole))))
+    whole = [lap for lap in whole if len(lap) >= fullest]
     if not whole:
         return None
     peaks, troughs = np.zeros((2, len(mask)))
@@ -158,6 +160,9 @@ def _measure(reading: Reading, period: float) -> Measure[dict[str, Any]] | None:
     else:
         return None
     swing = reading.estimate(terms, extremes[0] - extremes[1])
+    if swing.z < 5 and _cycle_name(reading, period) == "week" and (contrast := weekend_contrast(reading, terms)):
+        extremes, detail = contrast, {}  # the days have one average, but not one shape
+        swing = reading.estimate(terms, extremes[0] - extremes[1])
     own = any(_ratio(period, p) == 1 for term in terms for p in term.periods)
     if not own and (swing.z < 5 or swing.mean < np.ptp(mean) / 10):  # the evidence has not vouched for this period
         return None
@@ -180,16 +185,12 @@ def _finding(verdict: Verdict[dict[str, Any]], period: float) -> Period:
         **verdict.detail,
         **_growth(reading, terms, period),
         **_absence(reading, terms),
+        **(weekend_shape(reading, terms) if cycle == "day" else {}),
     )
 
 
 def _log_period_sd(reading: Reading, period: float) -> float:
-    fit = reading.fit
-    variances = np.diag(np.linalg.pinv(fit.curvature, hermitian=True))
-    places = [
-        i for i, p in enumerate(fit.packed.free) if p.name == "period" and _ratio(np.exp(fit.optimum.theta[i]), period)
-    ]
-    return float(np.sqrt(variances[places].min())) if places else 0.0
+    return min((sd for own, sd in reading.fit.period_doubts.items() if _ratio(own, period)), default=0.0)
 
 
 def _growth(reading: Reading, terms: Sequence[Term], period: float) -> dict[str, Any]:
@@ -237,4 +238,7 @@ def _profile(reading: Reading, period: float) -> list[Profile]:
         return []
     mean, covariance = reading.posterior.summarise(_carriers(reading, period), bins[0])
     band = mean + Z95 * np.sqrt(np.maximum(np.diag(covariance), 0)) * np.array([[0], [-1], [1]])
-    return [Profile(cycle=cycle, labels=bins[1], effect=reading.effect(reading.level.mean(), band), unit=reading.unit)]
+    effect, weekend = reading.effect(reading.level.mean(), band), None
+    if cycle == "day" and (pair := weekday_and_weekend(reading, _carriers(reading, period))):
+        effect, weekend = pair
+    return [Profile(cycle=cycle, labels=bins[1], effect=effect, unit=reading.unit, weekend=weekend)]

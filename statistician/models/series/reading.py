@@ -11,9 +11,10 @@ from scipy.special import erf, ndtri
 from statistician.data.calendar import rate_unit
 from statistician.facts.findings import Time
 from statistician.gp.design import arrange
+from statistician.gp.long.posterior import LongPosterior
 from statistician.gp.posterior import Posterior, predict
 from statistician.kernels.normal_form import Term
-from statistician.models.series.fitting import Fit
+from statistician.models.series.drivers import columns
 from statistician.models.series.workspace import Workspace
 
 STATED = 0.85  # the probability at which a claim becomes a finding
@@ -48,12 +49,13 @@ class Estimate(NamedTuple):
 
 @dataclass
 class Reading:
-    fit: Fit
+    fit: Any  # a Fit or a LongFit
     space: Workspace
 
     def __post_init__(self) -> None:
         self.model, self.series = self.fit.model, self.space.series
         self.form, self.scale = self.model.form, self.model.scale
+        self.memo: dict[str, Any] = {}
 
     @cached_property
     def posterior(self) -> Posterior:
@@ -69,17 +71,33 @@ class Reading:
 
     @cached_property
     def level(self) -> np.ndarray:
-        """(n,): the series without its cycles and its noise."""
-        fast = [term for term in self.form.terms if term.periods or term.is_noise]
-        return self.posterior.y - self.posterior.mean(fast) - self.posterior.background.jitter * self.posterior.alpha
+        """(n,): the series without its cycles, its drivers and its noise."""
+        posterior, fast = self.posterior, [term for term in self.form.terms if term.periods or term.is_noise]
+        driven = self.coefficients[0] @ posterior.background.columns
+        return posterior.y - posterior.mean(fast) - driven - posterior.background.jitter * posterior.alpha
+
+    @cached_property
+    def coefficients(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.posterior.coefficients()
+
+    @cached_property
+    def driver_columns(self) -> np.ndarray:
+        """At every row of the series, outliers included."""
+        return columns(self.model.drivers, self.series, self.series.times)
 
     @cached_property
     def set_aside(self) -> tuple[np.ndarray, np.ndarray]:
         """The prediction for the outliers' rows: its mean (k,) and covariance factor (k, k)."""
         if not self.model.outliers:
             return np.empty(0), np.empty((0, 0))
-        joint = arrange(np.append(self.x, self.series.x[list(self.model.dropped)]))
-        return predict(self.form, joint, self.posterior.y, self.posterior.background)
+        posterior, kept, dropped = self.posterior, self.space.view(self.model).rows, list(self.model.dropped)
+        if isinstance(posterior, LongPosterior):  # an outlier is about as predictable as the row beside it
+            beside = np.minimum(np.searchsorted(kept, dropped), len(kept) - 1)
+            mean = posterior.mean_at(self.series.x, kept, self.driver_columns)[dropped]
+            return mean, np.diag(posterior.precision_diagonal[beside] ** -0.5)
+        order = [*kept, *dropped]
+        background = posterior.background._replace(columns=self.driver_columns[:, order])
+        return predict(self.form, arrange(self.series.x[order]), posterior.y, background)
 
     def without(self, terms: Sequence[Term]) -> Posterior:
         rest = self.form.only(term for term in self.form.terms if term not in terms)
@@ -168,14 +186,15 @@ class Verdict(NamedTuple, Generic[Detail]):
 class Jury:
     """The models that came close to the best, weighted by their evidence."""
 
-    def __init__(self, fits: Sequence[Fit], space: Workspace) -> None:
+    def __init__(self, fits: Sequence[Any], space: Workspace) -> None:
         self.readings = [Reading(fit, space) for fit in fits if fit.score < fits[0].score + _REACH]
         self.best, self.space = self.readings[0], space
+        self.side = 1 if space.is_long else _SIDE  # there each model's posterior is large
 
     @property
     def leaders(self) -> list[Reading]:
         """The models whose claims are worth putting to the others."""
-        return [reading for reading in self.readings[:_SIDE] if reading.fit.score < self.best.fit.score + 2]
+        return [reading for reading in self.readings[: self.side] if reading.fit.score < self.best.fit.score + 2]
 
     def weigh(
         self, holds: Callable[[Reading], bool | None], measure: Callable[[Reading], Measure[Detail] | None]
@@ -189,7 +208,7 @@ class Jury:
         sides: dict[bool | None, list[Reading]] = {True: [], False: [], None: []}
         for reading in self.readings:
             sides[holds(reading)].append(reading)
-        holders, doubters = sides[True][:_SIDE], sides[False][:_SIDE]
+        holders, doubters = sides[True][: self.side], sides[False][: self.side]
         holders = [reading for reading in holders if reading.fit.score < holders[0].fit.score + 5]
         measured = [(reading, found) for reading in holders if (found := measure(reading)) and found.confidence > 0]
         if not measured:

@@ -49,20 +49,20 @@ def periods(posterior: Posterior, longest: float, count: int, weight: np.ndarray
 def shifts(posterior: Posterior) -> tuple[Place | None, Place | None, Place | None]:
     """The best step, bend and temporary shift."""
     x, alpha, precision = posterior.design.x, posterior.alpha, posterior.precision
-    n, edges = len(x), _edges(x)
+    n, edges = len(x), gaps(x)
     # Sums over rows from i onwards, and over blocks from (i, j) onwards.
-    tail, block = _from_end(alpha), _from_end(_from_end(precision).T)
+    tail, block = from_end(alpha), from_end(from_end(precision).T)
     inner = np.diag(block)
     allowed = np.isfinite(edges) & (np.arange(n) <= n - 2) & (np.arange(n) >= 2)
     step = _best(tail, inner, allowed, edges)
 
     t = (x - x.mean()) / np.ptp(x)
     centres = np.nan_to_num((edges - x.mean()) / np.ptp(x))
-    cross = np.diag(_from_end(_from_end(precision * t).T))
-    square = np.diag(_from_end(_from_end(precision * np.outer(t, t)).T))
+    cross = np.diag(from_end(from_end(precision * t).T))
+    square = np.diag(from_end(from_end(precision * np.outer(t, t)).T))
     norm = square - 2 * centres * cross + centres**2 * inner
     roomy = allowed & (np.arange(n) <= n - 6) & (np.arange(n) >= 6)
-    bend = _best(_from_end(alpha * t) - centres * tail, norm, roomy, edges)
+    bend = _best(from_end(alpha * t) - centres * tail, norm, roomy, edges)
 
     lengths = np.arange(n) - np.arange(n)[:, None]
     open_ = np.isfinite(edges)[:, None] & np.isfinite(edges) & (lengths >= 2) & (lengths <= n // 2)
@@ -72,7 +72,7 @@ def shifts(posterior: Posterior) -> tuple[Place | None, Place | None, Place | No
 
 def spreads(x: np.ndarray, errors: np.ndarray) -> tuple[Place | None, Place | None]:
     """The best date, and the best window, at which zero-mean `errors` change in size."""
-    n, edges = len(x), _edges(x)
+    n, edges = len(x), gaps(x)
     cuts = np.flatnonzero(np.isfinite(edges))
     cuts = np.append(cuts[:: 1 + n // 200], n)
     squares = np.concatenate([[0.0], np.cumsum(errors**2 + 1e-6 * np.mean(errors**2) + 1e-300)])
@@ -121,12 +121,12 @@ def outliers(posterior: Posterior, most: int) -> list[tuple[int, float]]:
     return [(row, float(miss)) for row, miss in zip(found, misses, strict=True)]
 
 
-def _edges(x: np.ndarray) -> np.ndarray:
+def gaps(x: np.ndarray) -> np.ndarray:
     """(n,): the time just before each row; NaN where there is no gap to put a switch in."""
     return np.concatenate([[np.nan], np.where(np.diff(x) > 0, (x[1:] + x[:-1]) / 2, np.nan)])
 
 
-def _from_end(values: np.ndarray) -> np.ndarray:
+def from_end(values: np.ndarray) -> np.ndarray:
     return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
 
 

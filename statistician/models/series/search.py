@@ -12,6 +12,7 @@ from statistician.errors import InputError
 from statistician.kernels.expression import Base, Fixed
 from statistician.kernels.normal_form import Gate, NormalForm, Term
 from statistician.models.series import change_moves, moves
+from statistician.models.series.driver_moves import driver_sets
 from statistician.models.series.fitting import Candidate, Fit, Race, model_key
 from statistician.models.series.given import starts_for
 from statistician.models.series.moves import Parent, Parts
@@ -32,8 +33,8 @@ class Effort(NamedTuple):
 
 
 class Found(NamedTuple):
-    models: list[Fit]  # best first
-    leaders: list[Fit]  # the path to the best
+    models: list[Any]  # fits, best first
+    leaders: list[Any]  # the path to the best
     hedges: list[Fit]
     tried: int
 
@@ -88,7 +89,6 @@ class Grammar:
     def __init__(self, space: Workspace) -> None:
         self.space, self.parts = space, Parts(space)
         self.given = space.options.kernel is not None
-        self.names = {*space.options.base, "WN"}
         self.settled: set[Hashable] = set()
         self.growing = True
 
@@ -106,6 +106,8 @@ class Grammar:
             forms = [form for a, b, c in choices if self._allows(form := NormalForm.of([*a, *b, *c, noise]))]
         scales = [scale for scale in self.space.scales if scale.name != "boxcox"] or self.space.scales[:1]
         models = [Model(form, scale) for scale in scales for form in forms]
+        if lines := tuple(driver for driver in self.space.drivers if driver.kind == "linear"):
+            models += [replace(model, drivers=lines) for model in models]
         for seed in seeds:
             same = [s for s in self.space.scales if (s.name, s.power) == (seed.scale.name, seed.scale.power)]
             models += [replace(seed, scale=scale) for scale in same]
@@ -128,9 +130,8 @@ class Grammar:
         slow = [t for t in model.form.terms if not (t.gates or t.periods or t.is_noise or t.names == ("EXP",))]
         rest = [term for term in model.form.terms if term not in slow]
         walk = next((term for term in slow if term.names == ("RW",)), parts.term(0.3, parts.wandering("RW")))
-        drifting = Model(
-            model.form.only([*rest, walk, parts.term(0.7, parts.line())]), self.space.scales[0], model.outliers
-        )
+        drifting = replace(model, form=model.form.only([*rest, walk, parts.term(0.7, parts.line())]))
+        drifting = replace(drifting, scale=self.space.scales[0])
         # What changed once may change again, so here the walk also takes over from lasting shifts and bends.
         switches = model.form.switches
         passing = {*model.form.fades, *(number for number, switch in enumerate(switches) if switch.window)}
@@ -158,6 +159,12 @@ class Grammar:
         if space.by_evidence and not space.intermittent:
             for other in change_moves.outlier_sets(parent, restored):
                 yield Candidate(other, "set outliers aside")
+        for label, other in driver_sets(model, space):
+            yield Candidate(other, label)
+            if label == "remove a regressor" and not self.given:  # a trending regressor must beat a trend and a walk
+                for term in (self.parts.term(0.7, self.parts.line()), self.parts.term(0.5, self.parts.wandering("RW"))):
+                    if self._allows(form := other.form.only([*other.form.terms, term])):
+                        yield Candidate(replace(other, form=form), f"replace a regressor with {term.names[0]}")
         if self.given:
             return
         families = [moves.removals, moves.replacements, change_moves.removals]
@@ -174,12 +181,10 @@ class Grammar:
                     yield Candidate(replace(source.model, form=form), label)
 
     def _allows(self, form: NormalForm) -> bool:
-        used = {name for term in form.terms for name in term.names or ("C",)}
-        used |= {"CW" if switch.window else "CP" for switch in form.switches}
         walks = [term.gates for term in form.terms if term.names == ("RW",)]
         lines = [term.gates for term in form.terms if term.names == ("LIN",)]
         return (
-            used <= self.names
+            self.space.allows(form)
             and len(form.terms) <= _MAX_TERMS
             and all(len(term.gates) <= _MAX_GATES for term in form.terms)
             and not (self.space.intermittent and any(t.is_noise and t.names != ("WN",) for t in form.terms))

@@ -45,9 +45,15 @@ def beats_heavy_tails(reading: Reading) -> np.ndarray:
 
 
 def _explanations(reading: Reading) -> tuple[float, np.ndarray]:
+    if "tails" not in reading.memo:
+        reading.memo["tails"] = _weigh_tails(reading)
+    return reading.memo["tails"]
+
+
+def _weigh_tails(reading: Reading) -> tuple[float, np.ndarray]:
     """Under either kind of noise, each row set aside is ordinary, or is an outlier with density 1/(4|z|)."""
     posterior, (expected, factor) = reading.posterior, reading.set_aside
-    bulk = posterior.alpha / np.sqrt(np.diag(posterior.precision))
+    bulk = posterior.alpha / np.sqrt(posterior.precision_diagonal)
     values = reading.scale.standardise(reading.series.values[list(reading.model.dropped)])
     wild = (values - expected) / np.sqrt(np.sum(factor**2, axis=1))
     errors, count = np.concatenate([wild, bulk]), len(wild)

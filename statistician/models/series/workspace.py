@@ -6,19 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from statistician.data.notes import listing
 from statistician.data.series import Series
 from statistician.errors import InputError
-from statistician.gp.design import Design, arrange
+from statistician.gp.design import Design, arrange, unarranged
+from statistician.gp.long.posterior import LongPosterior
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior
 from statistician.kernels.normal_form import NormalForm
+from statistician.models.series.drivers import Driver, candidates, columns
 from statistician.models.series.options import Options
 from statistician.models.series.scales import Scale, candidate_scales, is_intermittent
 
 _LEVEL_VARIANCE = 25.0  # wide enough that the unknown level favours no model
 _MIN_JITTER = 1e-8
 MIN_POINTS = 8
-MAX_POINTS = 3_000
+EXACT_POINTS = 1_500  # beyond this, a series is long
 
 
 class Outlier(NamedTuple):
@@ -28,11 +31,12 @@ class Outlier(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    """A kernel, the scale it describes, and the rows it leaves out. Sizes are on the standardised scale."""
+    """A kernel, its scale, the rows it leaves out and its known drivers. Sizes are on the standardised scale."""
 
     form: NormalForm
     scale: Scale
     outliers: tuple[Outlier, ...] = ()
+    drivers: tuple[Driver, ...] = ()
 
     @property
     def dropped(self) -> tuple[int, ...]:
@@ -52,7 +56,7 @@ class Workspace:
     series: Series
     options: Options
     _designs: dict[tuple[int, ...], Design] = field(default_factory=dict)
-    _views: dict[tuple[Scale, tuple[int, ...]], View] = field(default_factory=dict)
+    _views: dict[tuple, View] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.span = self.series.span
@@ -64,16 +68,22 @@ class Workspace:
         # One cycle proves nothing. A period that the calendar vouches for needs two, and any other three.
         self.cycles = {name: p for name, p in self.series.axis.cycles.items() if 2 * p <= self.span + 1}
         self.longest_period = self.span / 3
+        self.is_long = len(self.series.x) > EXACT_POINTS
+        self.drivers = candidates(self.series, self.options.holidays)
+        self.driver_columns = columns(self.drivers, self.series, self.series.times)
+        self._latest: tuple[tuple, Posterior] | None = None
 
     def view(self, model: Model) -> View:
-        key = (model.scale, model.dropped)
+        key = (model.scale, model.dropped, model.drivers, tuple(driver.size for driver in model.drivers))
         if (view := self._views.get(key)) is None:
             rows = np.delete(np.arange(len(self.series.x)), model.dropped)
             if (design := self._designs.get(model.dropped)) is None:
-                design = self._designs[model.dropped] = arrange(self.series.x[rows])
+                design = self._designs[model.dropped] = (unarranged if self.is_long else arrange)(self.series.x[rows])
             values = self.series.values[rows]
             y = model.scale.standardise(values)
-            background = Background(_LEVEL_VARIANCE if self.by_evidence else 1e-12, _rounding_variance(y))
+            level = _LEVEL_VARIANCE if self.by_evidence or self.is_long else 1e-12
+            known = columns(model.drivers, self.series, self.series.times)[:, rows]
+            background = Background(level, _rounding_variance(y), known)
             view = self._views[key] = View(rows, design, y, background, float(model.scale.log_slope(values).sum()))
         return view
 
@@ -81,10 +91,22 @@ class Workspace:
         """Free the n × n lag indexes, one for each set of outliers tried."""
         self._views.clear()
         self._designs.clear()
+        self._latest = None
 
     def posterior(self, model: Model) -> Posterior:
         view = self.view(model)
-        return Posterior(model.form, view.design, view.y, view.background)
+        if not self.is_long:
+            return Posterior(model.form, view.design, view.y, view.background)
+        # The stages of a long search often ask for the same model twice running, and only one fits in memory.
+        if self._latest is None or self._latest[0] != (model, id(view)):
+            self._latest = None
+            self._latest = (model, id(view)), LongPosterior(model.form, view.design, view.y, view.background)
+        return self._latest[1]
+
+    def allows(self, form: NormalForm) -> bool:
+        """Whether it uses only the kernels that the user allows."""
+        used = {name for term in form.terms for name in term.names or ("C",)}
+        return used | {"CW" if switch.window else "CP" for switch in form.switches} <= {*self.options.base, "WN"}
 
     def outlier_cost(self, model: Model) -> float:
         """−log of the prior for which rows are outliers, and of a scale-free density 1/(4|miss|) for their values."""
@@ -108,15 +130,18 @@ def check_series(series: Series) -> None:
     name, values, count = series.name, series.values, len(np.unique(series.x))
     if count < MIN_POINTS:
         raise InputError(f"'{name}' has too few points: {count} different times, and at least {MIN_POINTS} are needed.")
-    if len(values) > MAX_POINTS:
-        raise InputError(
-            f"'{name}' has {len(values):,} points, and the limit is {MAX_POINTS:,}. "
-            "Add or average them over longer steps, such as days to weeks, or keep only the latest."
-        )
     if np.all(values == values[0]):
         raise InputError(f"'{name}' is constant: every value is {values[0]:g}, so there is no pattern to look for.")
     if not 1e-100 < np.abs(values).max() < 1e100:
         raise InputError(f"The values of '{name}' reach {np.abs(values).max():g}; rescale them to within 1e±100.")
+
+
+def check_future(series: Series, horizon: int) -> None:
+    if series.planned is not None and horizon > len(series.planned):
+        raise InputError(
+            f"Future values of {listing(series.regressors)} are given for {len(series.planned):,} steps, not {horizon:,}. "
+            "Add rows with their values to the end of the file, or shorten the horizon."
+        )
 
 
 def _rounding_variance(y: np.ndarray) -> float:

@@ -265,6 +265,10 @@ class Panel {
   }
 
   read(x) {
+    // Thinned charts keep different rows, so each reads its own nearest.
+    const own = this.chart.layers.filter((layer) => layer.x?.length > 2).map((layer) => layer.x[nearest(layer.x, x)]);
+    const close = own[nearest(own, x)];
+    if (Math.abs(close - x) < (this.link.range.end - this.link.range.start) / 200) x = close;
     this.rule.setv({ visible: x !== undefined, location: x ?? null });
     const precision = (this.plot.y_range.end - this.plot.y_range.start) / 1000;
     const lines = [];

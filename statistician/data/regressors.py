@@ -1,0 +1,75 @@
+"""The columns named with --regressor, and the rows that give their future."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from statistician.data.cells import MISSING, as_text, matches
+from statistician.data.layout import Body
+from statistician.data.notes import count_rows, listing, quoted, row_numbers
+from statistician.data.numbers import is_numeric
+from statistician.data.options import ReadOptions
+from statistician.data.series import Series
+from statistician.data.table import read_values
+from statistician.errors import InputError
+
+MAX_REGRESSORS = 20
+
+
+@dataclass(frozen=True)
+class Known:
+    """Each array has an entry for every row."""
+
+    values: dict[str, np.ndarray]
+    complete: np.ndarray  # the row has every regressor
+    ahead: np.ndarray  # it comes after the last value, and has them
+    notes: list[str]
+
+
+def read_regressors(
+    frame: pd.DataFrame, times: np.ndarray, valued: np.ndarray, body: Body, options: ReadOptions
+) -> Known:
+    if frame.shape[1] > MAX_REGRESSORS:
+        raise InputError(f"There are {frame.shape[1]} regressors, and the limit is {MAX_REGRESSORS}.")
+    values, notes = {}, []
+    for name, column in frame.items():
+        values[str(name)], remarks = _numbers(column, body, options)
+        notes += [f"In {quoted(name)}: {note[0].lower()}{note[1:]}" for note in remarks]
+        if len(np.unique(values[str(name)][valued & ~np.isnan(values[str(name)])])) < 2:
+            raise InputError(f"The regressor {quoted(name)} never varies beside the values, so it can show no effect.")
+    present = ~np.isnan(np.array([*values.values()]).reshape(len(values), len(times)))
+    complete = present.all(axis=0)
+    ahead = present.any(axis=0) & (times > times[valued].max() if valued.any() else False)
+    if (lacking := ahead & ~complete).any():
+        names = [name for name, has in zip(values, present, strict=True) if not has[lacking].all()]
+        raise InputError(
+            f"Future values of {listing(names)} are missing in {row_numbers(frame.index[lacking].tolist())}. "
+            "Fill them in, or delete those rows."
+        )
+    if (lost := valued & ~complete).any():
+        where = row_numbers(frame.index[lost].tolist())
+        notes.append(f"{count_rows(lost.sum())} left out for lacking a regressor ({where}).")
+    return Known(values, complete, ahead, notes)
+
+
+def with_future(series: Series, known: Known, times: np.ndarray) -> Series:
+    if not known.ahead.any():
+        return series
+    planned, first = np.unique(times[known.ahead], return_index=True)
+    regressors = {
+        name: np.append(past, known.values[name][known.ahead][first]) for name, past in series.regressors.items()
+    }
+    note = f"{count_rows(len(planned))} taken as the future to forecast, having regressors but no value."
+    return replace(series, regressors=regressors, planned=planned, notes=(*series.notes, note))
+
+
+def _numbers(column: pd.Series, body: Body, options: ReadOptions) -> tuple[np.ndarray, list[str]]:
+    if is_numeric(column):
+        numbers = read_values(column, body, options)
+        return numbers.values, numbers.notes
+    text = as_text(column)
+    yes, no = matches(text, "(?i)^(y|yes|t|true|on)$"), matches(text, "(?i)^(n|no|f|false|off)$")
+    if not np.all(yes | no | matches(text, MISSING)):
+        raise InputError(f"The regressor {quoted(column.name)} must hold numbers, or yes and no.")
+    return np.where(yes | no, yes, np.nan), []

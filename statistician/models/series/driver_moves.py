@@ -1,0 +1,89 @@
+"""Choosing the drivers, all at once, with a fitted model as the noise.
+
+For columns X with prior deviation s, score b = XᵀK⁻¹y and G = XᵀK⁻¹X, the evidence gains
+½ bᵀ(G + I/s²)⁻¹b − ½ log|I + s²G|.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from statistician.gp.posterior import Posterior
+from statistician.models.series.drivers import Driver, places
+from statistician.models.series.workspace import Model, Workspace
+
+_SIZES = 2.0 ** np.arange(-9, 7)
+
+
+def choose(space: Workspace, bare: Posterior, rows: np.ndarray, among: Collection[Driver]) -> tuple[Driver, ...]:
+    """Greedily, while any pays its cost. `bare` is a posterior without them, on those rows of the series."""
+    columns = space.driver_columns[:, rows].T
+    score, gram = columns.T @ bare.alpha, bare.gram(columns)
+    spots = {d: np.arange(p.start, p.stop) for d, p in zip(space.drivers, places(space.drivers), strict=True)}
+    chosen: list[Driver] = []
+
+    def bundle(driver: Driver) -> list[Driver]:
+        """A curve comes with its line, and the days around a holiday only after the holiday."""
+        if driver.kind == "smooth":
+            return [d for d in (replace(driver, kind="linear"), driver) if d not in chosen]
+        daily = (space.series.axis.days_per_step or 0) < 2
+        lone = daily and driver.kind in ("before", "after") and replace(driver, kind="holiday") not in chosen
+        return [] if lone else [driver]
+
+    def trial(group: Sequence[Driver]) -> tuple[float, list[Driver]]:
+        own = np.concatenate([spots[driver] for driver in group])
+        b, g, total, sized = score[own], gram[np.ix_(own, own)], 0.0, []
+        for driver, place in zip(group, places(group), strict=True):
+            gain, size = _best_size(b[place], g[place, place])
+            b, g = _given(b, g, np.arange(len(own))[place], size)
+            total, sized = total + gain - driver.cost, [*sized, replace(driver, size=size)]
+        return total, sized
+
+    while trials := [trial(group) for driver in among if driver not in chosen and (group := bundle(driver))]:
+        gain, group = max(trials, key=lambda pair: pair[0])
+        if gain <= 0:
+            break
+        for driver in group:
+            score, gram = _given(score, gram, spots[driver], driver.size)
+        chosen += group
+    return tuple(sorted(chosen, key=space.drivers.index))
+
+
+def driver_sets(model: Model, space: Workspace) -> Iterator[tuple[str, Model]]:
+    """The model with the drivers that suit it best, and with each regressor left out."""
+    if not space.drivers:
+        return
+    marked = (space.driver_columns[[not d.is_regressor for d in space.drivers for _ in range(d.width)]] != 0).any(
+        axis=0
+    )
+    bare = replace(model, drivers=(), outliers=tuple(o for o in model.outliers if not marked[o.row]))
+    chosen = choose(space, space.posterior(bare), space.view(bare).rows, space.drivers)
+    if chosen != model.drivers:
+        covered = np.any(space.view(replace(bare, outliers=(), drivers=chosen)).background.columns != 0, axis=0)
+        outliers = tuple(o for o in model.outliers if not (marked[o.row] and covered[o.row]))
+        for kept in dict.fromkeys([outliers, model.outliers]):
+            yield "choose the known drivers", replace(model, drivers=chosen, outliers=kept)
+    yield from regressor_removals(model)
+
+
+def regressor_removals(model: Model) -> Iterator[tuple[str, Model]]:
+    for driver in (driver for driver in model.drivers if driver.is_regressor):
+        gone = (driver, replace(driver, kind="smooth"))
+        yield "remove a regressor", replace(model, drivers=tuple(d for d in model.drivers if d not in gone))
+
+
+def _best_size(score: np.ndarray, gram: np.ndarray) -> tuple[float, float]:
+    """The gain and the prior deviation: twice the best one, so that the prior hardly shrinks the estimate."""
+    values, vectors = np.linalg.eigh(gram)
+    values, squares = np.maximum(values, 0), (vectors.T @ score) ** 2
+    prior = _SIZES[:, None] ** 2
+    gains = np.sum(squares * prior / (1 + prior * values) - np.log1p(prior * values), axis=1) / 2
+    best = min(int(gains.argmax()) + 1, len(gains) - 1)
+    return float(gains[best]), float(_SIZES[best])
+
+
+def _given(score: np.ndarray, gram: np.ndarray, own: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
+    """b and G once some columns have joined K."""
+    weights = np.linalg.solve(gram[np.ix_(own, own)] + np.eye(len(own)) / size**2, gram[own])
+    return score - weights.T @ score[own], gram - gram[:, own] @ weights

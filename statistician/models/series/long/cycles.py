@@ -1,0 +1,94 @@
+"""Exact cycles on a long series. Their harmonics are nearly independent, so their parameters need no refitting."""
+
+import math
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from statistician.gp.long.blocks import spectrum, waves
+from statistician.gp.long.posterior import LongPosterior
+from statistician.kernels.expression import Base, Fixed
+from statistician.kernels.normal_form import Term
+from statistician.models.series.scans import Peak
+from statistician.models.series.workspace import Workspace
+
+_FAST_LAPS = 40  # a cycle that repeats this often cannot be mistaken for slow wandering
+_LENGTHSCALES = (0.1, 0.14, 0.2, 0.28, 0.4, 0.56, 0.8, 1.2, 2.0, 4.0, 10.0)
+_SIDEBAND = 0.015
+
+
+def is_fast(term: Term, space: Workspace) -> bool:
+    return bool(term.periods) and max(term.periods) * _FAST_LAPS <= space.span
+
+
+def sharp_cycle(period: float, space: Workspace) -> Term:
+    """A cycle with as many harmonics as can be afforded, to be tuned."""
+    term = Term(0.3, (Base("PER", period=period, lengthscale=0.2),))
+    sharpest = 0.2 if is_fast(term, space) else 0.1 if len(space.series.x) < 20_000 else 0.28
+    return replace(term, factors=(replace(term.factors[0], lengthscale=sharpest),))
+
+
+def calendar_cycles(space: Workspace) -> list[Term]:
+    """Each of the calendar's cycles, and a daily shape that differs by day of the week."""
+    terms = [sharp_cycle(Fixed(period), space) for period in space.cycles.values()]
+    if {"day", "week"} <= set(space.cycles):
+        day, week = (
+            Base("PER", period=Fixed(space.cycles[name]), lengthscale=size)
+            for name, size in (("day", 0.4), ("week", 0.8))
+        )
+        terms.append(Term(0.1, (day, week)))
+    return terms
+
+
+def tuned(posterior: LongPosterior, term: Term) -> tuple[Term, float]:
+    """The cycle with its best size and lengthscales, no sharper than now, and the nats that it then gains.
+
+    Dividing a coefficient's posterior by its prior leaves what the data say of it: an estimate b with variance v.
+    Under a prior variance w, that gains ½[b²w/v(v + w) − log(1 + w/v)].
+    """
+    place, (frequencies, shares) = posterior.place(term), spectrum(term, posterior.whole)
+    prior, left = np.tile(shares, 2) * (term.sd or 0.0) ** 2, np.diag(posterior.beta_covariance)[place]
+    precision = np.maximum(1 / left - 1, 0) / prior
+    score = posterior.beta[place] / left / np.sqrt(prior)
+    sizes, best = np.geomspace(1e-4, 10, 70), (-np.inf, term)
+    factors: Any = term.factors
+    for lengthscales in product(*([v for v in _LENGTHSCALES if v >= f.lengthscale] for f in factors)):
+        other = replace(
+            term, factors=tuple(replace(f, lengthscale=v) for f, v in zip(factors, lengthscales, strict=True))
+        )
+        found, parts = spectrum(other, posterior.whole)
+        lookup = dict(zip(found.round(10).tolist(), parts.tolist(), strict=True))
+        w = np.outer(sizes**2, np.tile([lookup.get(f, 0.0) for f in frequencies.round(10).tolist()], 2))
+        gains = np.sum(score**2 * w / (1 + w * precision) - np.log1p(w * precision), axis=1) / 2
+        if gains.max() > best[0] + 0.01:
+            best = float(gains.max()), replace(other, sd=float(sizes[gains.argmax()]))
+    return best[1], best[0]
+
+
+def new_period(peaks: list[Peak], known: list[float], space: Workspace) -> float | None:
+    """The fundamental of the strongest line that is no harmonic of a known cycle, nor a sideband of one."""
+
+    def harmonic(period: float, of: float, slack: float = 0.0) -> bool:
+        turns = of / period
+        return 0.5 < turns < 60 and abs(turns - round(turns)) < max(slack * min(turns, 3), 1.5 * of / space.span)
+
+    least = math.log(space.span) + 6
+    fresh = [p.period for p in peaks if p.gain > least and not any(harmonic(p.period, k, _SIDEBAND) for k in known)]
+    if not fresh:
+        return None
+    # A lower frequency is the fundamental only if it explains further lines.
+    multiples = [m * fresh[0] for m in range(1, 7) if m == 1 or m * fresh[0] <= space.longest_period]
+    return max(multiples, key=lambda period: sum(harmonic(other, period) for other in fresh))
+
+
+def refined(posterior: LongPosterior, term: Term) -> tuple[Term, float]:
+    """One Gauss–Newton step on a free period, and the deviation of its log: stretching time moves f(x) by −x f′(x)."""
+    (frequencies, shares), x, factor = spectrum(term, posterior.whole), posterior.x, term.factors[0]
+    cosines, sines = posterior.beta[posterior.place(term)].reshape(2, -1) * np.sqrt(shares) * (term.sd or 0.0)
+    slope = waves(x, frequencies) @ (2 * np.pi * np.tile(frequencies, 2) * np.append(sines, -cosines))
+    step, variance = posterior.regress((-(x - x.mean()) * slope)[:, None])
+    reach = 0.2 * term.periods[0] / np.ptp(x)
+    period = term.periods[0] * math.exp(np.clip(step[0], -reach, reach))
+    return replace(term, factors=(replace(factor, period=period),)), math.sqrt(variance[0, 0])
