@@ -167,7 +167,8 @@ class _Stages:
         terms = []
         for term in model.form.terms:
             tuned, gain = cycles.tuned(posterior, term) if term.periods and is_fixed(term) else (term, math.inf)
-            terms += [tuned] * (gain > (_CYCLE_GAIN if cycles.is_fast(term, self.space) else 2))
+            if gain > (_CYCLE_GAIN if cycles.is_fast(term, self.space) else 2):
+                terms.append(tuned)
         return replace(model, form=model.form.only(terms))
 
     def with_calendar(self, model: Model, regressors: bool = False) -> Model:
@@ -230,9 +231,8 @@ class _Stages:
         extras = [parts.term(error, parts.wandering("SE", 3.0)), parts.term(error, parts.wandering("EXP", 200.0))]
         for period in periods:
             cycle = parts.cycle(Fixed(period), 0.6)
-            extras += [parts.term(error / 2, parts.wandering("EXP", 10 * period), cycle)] * (
-                10 * period < np.ptp(latest.design.x)
-            )
+            if 10 * period < np.ptp(latest.design.x):
+                extras.append(parts.term(error / 2, parts.wandering("EXP", 10 * period), cycle))
 
         def fitted(terms: list[Term], to_beat: float) -> LongFit:
             return fit_long(Candidate(Model(NormalForm.of(terms), model.scale), "start"), space, latest, 12, to_beat)
