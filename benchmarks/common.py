@@ -1,7 +1,12 @@
-"""What the benchmarks share: a process pool, the published series, and verdict lines."""
+"""What the benchmarks share: a process pool, timed commands, the published series, and verdict lines."""
 
 import argparse
 import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -11,6 +16,22 @@ from typing import Any
 def in_parallel(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     with ProcessPoolExecutor() as pool:
         return list(pool.map(function, items))
+
+
+def measured(*arguments: object) -> tuple[float, float]:
+    """Seconds and peak gigabytes, as on Linux, of Python run with these arguments."""
+    words, start = [sys.executable, *map(str, arguments)], time.perf_counter()
+    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{words} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
+def command(*arguments: object) -> tuple[float, float]:
+    """Seconds and peak gigabytes of one `statistician report`."""
+    with tempfile.TemporaryDirectory() as folder:
+        return measured("-m", "statistician", "report", *arguments, "-o", folder)
 
 
 def abcd_parser(description: str | None) -> argparse.ArgumentParser:

@@ -4,19 +4,14 @@ One evaluation is the likelihood and its gradient, on one thread. One "GPy fit" 
 LIN + SE + SE*PER*LIN + EXP + WN, built from GPy's own kernels.
 """
 
-import os
 import statistics
-import subprocess
-import sys
-import tempfile
-import time
 import timeit
 from collections.abc import Callable
 from pathlib import Path
 
 import GPy
 import numpy as np
-from common import abcd_parser, verdict
+from common import abcd_parser, command, verdict
 from threadpoolctl import threadpool_limits
 
 from statistician.gp.design import arrange
@@ -51,18 +46,6 @@ def evaluations(n: int, stationary: bool) -> tuple[float, float]:
     # This is the call that GPy's optimisers make. The parameters move each time, or its caches would answer.
     peer = seconds(lambda: model._objective_grads(start + 1e-6 * rng.standard_normal(len(start))))
     return peer, seconds(lambda: evaluate(problem, packed.theta, np.inf, False))
-
-
-def command(*arguments: object) -> tuple[float, float]:
-    """Seconds and peak gigabytes of one `statistician report`."""
-    with tempfile.TemporaryDirectory() as folder:
-        words = [sys.executable, "-m", "statistician", "report", *map(str, arguments), "-o", folder]
-        start = time.perf_counter()
-        process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(f"{words} failed")
-        return time.perf_counter() - start, usage.ru_maxrss / 1e6
 
 
 def main() -> None:

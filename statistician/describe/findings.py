@@ -36,7 +36,8 @@ def describe_absence(absence: Absence, voice: Voice) -> str:
         return "No holiday effect was found."
     if absence.type == "effect":
         size = voice.amount(max(-low, high), absence.unit)
-        return f"No effect of {absence.name} was found: a rise of {absence.per:,g} in it goes with a change of at most {size}."
+        limit = f"a rise of {absence.per:,g} in it goes with a change of at most {size}"
+        return f"No effect of {absence.name} was found: {limit}."
     if absence.type == "period" and absence.cycle:
         size = voice.amount(high, absence.unit)
         return (
@@ -215,7 +216,8 @@ def _effect(effect: Effect, voice: Voice) -> str:
                 for value in (effect.lowest_at, effect.highest_at)
             )
             curve = {"valley": "a U shape", "peak": "a hump"}.get(effect.shape or "", f"a {effect.shape} curve")
-            return f"The link with {name} is {curve}: {subject} is lowest when it is near {low}, and runs {higher} near {high}."
+            extremes = f"{subject} is lowest when it is near {low}, and runs {higher} near {high}"
+            return f"The link with {name} is {curve}: {extremes}."
         case "length":
             return f"For each extra day in a {word}, {subject} runs {higher}."
     normal = _size(effect, voice, suffix=f" {'above' if up else 'below'} a normal {word}")

@@ -64,11 +64,8 @@ class SeriesCharts:
         periods = normal_form(parse(component.pieces[0].kernel)).terms[0].periods
         if periods and self.series.span > 80 * max(periods):  # so many cycles would be a solid bar
             rows, title = self._last(3 * max(periods)), "This component, lately"
-            layers = [
-                Band(self.x[rows], *component.effect[1:, rows], "fit"),
-                Line(self.x[rows], component.effect[0, rows], "fit"),
-            ]
-            charts[0] = self._chart([*layers], charts[0].y_label, title)
+            x, (mean, low, high) = self.x[rows], component.effect[:, rows]
+            charts[0] = self._chart([Band(x, low, high, "fit"), Line(x, mean, "fit")], charts[0].y_label, title)
         return tuple(charts)
 
     def curve(self, curve: Curve) -> Chart:

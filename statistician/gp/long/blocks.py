@@ -71,7 +71,8 @@ def waves(x: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
 
 def spectrum(term: Term, whole: bool, tail: float | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The frequencies of a term's PERs, and each one's share of the variance: Iₖ(ℓ⁻²) for a PER's kth harmonic."""
-    frequencies, shares = np.zeros(1), np.ones(1)
+    frequencies: np.ndarray = np.zeros(1)
+    shares: np.ndarray = np.ones(1)
     factors: Any = term.factors
     for factor in (factor for factor in factors if factor.name == "PER"):
         harmonics = np.arange(1, 8 + int(6 / factor.lengthscale))
@@ -116,7 +117,8 @@ def _se_exponentials() -> tuple[np.ndarray, np.ndarray]:
         return Polynomial(terms)(Polynomial([0, 0, 1]))  # in ω²
 
     top, bottom = half(2, 10, -1), half(10, 2, 1)
-    poles = np.array([pole for pole in bottom.roots() if pole.imag > 0 and pole.real > 0])
+    roots = np.asarray(bottom.roots(), complex)
+    poles = roots[(roots.imag > 0) & (roots.real > 0)]
     return -1j * poles, 2j * math.sqrt(2 * math.pi) * top(poles) / bottom.deriv()(poles)
 
 

@@ -8,6 +8,7 @@ shapes (the level, lines, steps, exact cycles and regressors), whose coefficient
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,15 +50,15 @@ class LongPosterior(Posterior):
         x = self.x = design.x
         self.whole = whole and not np.any(x % 1)
         lent = dict(zip(like.terms, like.blocks, strict=True)) if like else {}
-        self.terms = [term for term in form.terms if not term.is_noise]
-        self.blocks = [lent.get(term) or block(term, form.switches, x, self.whole) for term in self.terms]
+        self.terms: list[Term] = [term for term in form.terms if not term.is_noise]
+        self.blocks: list[Block] = [lent.get(term) or block(term, form.switches, x, self.whole) for term in self.terms]
         self.noise = self._noise(form.terms, x) + background.jitter
         self.u, self.v, self.decay = _stacked(self.blocks, len(x))
         self.variance, self.w, self.explained = recursions.factor(x, self.decay, self.u, self.v, self.noise)
 
         self.shapes = self._shapes(self.blocks, background.columns.reshape(-1, len(x)))
         edges = np.cumsum([0, *(shape.shape[1] for shape in self.shapes)])
-        self.places = [slice(*pair) for pair in zip(edges, edges[1:], strict=False)]
+        self.places = [slice(*pair) for pair in pairwise(edges)]
         gram, self.last_state = self._whitened_gram()
         self.information = cho_factor(gram[:-1, :-1] + np.diag(1 + 1e-14 * np.diag(gram)[:-1]), check_finite=False)
         self.beta = cho_solve(self.information, gram[:-1, -1], check_finite=False)

@@ -91,6 +91,8 @@ def decompose(reading: Reading) -> tuple[tuple[Component, ...], float]:
         return sum((whole if i in chosen else mean for i, (whole, mean, _) in enumerate(splits)), work.level())
 
     slow = [i for i, term in enumerate(terms) if not term.periods and not term.gates]
+    if reading.space.is_long:  # brief wandering makes a poor backdrop for the other components
+        slow = [i for i in slow if all((f.lengthscale or np.inf) > reading.space.span / 200 for f in terms[i].factors)]
     order = [min(slow, key=lambda i: work.cv_error(total([i])))] if slow else []
     stages: list[tuple[int | None, list[int]]] = [(order[0] if slow else None, list(order))]
     while rest := [i for i in range(len(splits)) if i not in order]:

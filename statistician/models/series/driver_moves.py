@@ -33,7 +33,8 @@ def choose(space: Workspace, bare: Posterior, rows: np.ndarray, among: Collectio
 
     def trial(group: Sequence[Driver]) -> tuple[float, list[Driver]]:
         own = np.concatenate([spots[driver] for driver in group])
-        b, g, total, sized = score[own], gram[np.ix_(own, own)], 0.0, []
+        b, g, total = score[own], gram[np.ix_(own, own)], 0.0
+        sized: list[Driver] = []
         for driver, place in zip(group, places(group), strict=True):
             gain, size = _best_size(b[place], g[place, place])
             b, g = _given(b, g, np.arange(len(own))[place], size)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -70,7 +71,7 @@ def columns(drivers: Sequence[Driver], series: Series, times: np.ndarray) -> np.
 def places(drivers: Sequence[Driver]) -> list[slice]:
     """Each driver's rows among the columns."""
     edges = np.cumsum([0, *(driver.width for driver in drivers)]).tolist()
-    return [slice(*pair) for pair in zip(edges, edges[1:], strict=False)]
+    return [slice(*pair) for pair in pairwise(edges)]
 
 
 def regressor_columns(driver: Driver, values: np.ndarray) -> np.ndarray:

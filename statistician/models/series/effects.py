@@ -106,8 +106,8 @@ def _step(driver: Driver) -> float:
 
 def _grid(reading: Reading, driver: Driver, tail: float) -> np.ndarray:
     seen = reading.series.regressors[driver.name][: len(reading.series.x)]
-    ends = np.quantile(seen, [tail, 1 - tail])
-    return np.linspace(*(ends if ends[0] < ends[1] else driver.frame[2:]), 60)
+    low, high = np.quantile(seen, [tail, 1 - tail])
+    return np.linspace(low, high, 60) if low < high else np.linspace(seen.min(), seen.max(), 60)
 
 
 def _curve(reading: Reading, claim: Driver) -> Curve:

@@ -38,7 +38,7 @@ def events(reading: Reading) -> list[Event]:
         slack = max(4 * spacing, span / 2000) if abrupt and reading.space.is_long else slack
         kind: Any = "episode" if switch.window else "change"
         found.append(Event(kind, switch.start, switch.end or span, slack, number, may_fade=number in fades.values()))
-    dropped = np.array(reading.model.dropped, int)
+    dropped = np.array([row for row in reading.model.dropped if not _blames_clock(reading, row)], int)
     for run in np.split(dropped, np.flatnonzero(np.diff(dropped) > 1) + 1) if len(dropped) else ():
         rows, start, end = tuple(run.tolist()), x[run[0]] - spacing / 2, x[run[-1]] + spacing / 2
         # A run that reaches the last row has not ended, so it cannot yet be called an episode.
@@ -47,6 +47,16 @@ def events(reading: Reading) -> list[Event]:
         else:
             found += [Event("outlier", x[row], x[row], 0.0, rows=(row,)) for row in rows]
     return found
+
+
+def _blames_clock(reading: Reading, row: int) -> bool:
+    """When clocks go back, two readings share one step, and the model mistakes an ordinary gap between them."""
+    series, around = reading.series, slice(max(row - 1, 0), row + 2)
+    if not series.axis.wall or not np.any(
+        (series.x[around] == series.x[row]) & (series.times[around] != series.times[row])
+    ):
+        return False
+    return bool(np.ptp(series.values[around]) < 2 * np.quantile(np.abs(np.diff(series.values)), 0.99))
 
 
 def retold(claim: Event, beside: list[Event], rival: list[Event]) -> bool:

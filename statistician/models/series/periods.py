@@ -10,6 +10,8 @@ import numpy as np
 from statistician.data.calendar import seasons
 from statistician.facts.findings import Absence, Period
 from statistician.facts.series import Profile
+from statistician.gp.long.blocks import is_fixed
+from statistician.kernels.expression import Fixed
 from statistician.kernels.normal_form import Term
 from statistician.models.series.events import quiet_stretch
 from statistician.models.series.reading import STATED, Z95, Estimate, Jury, Measure, Reading, Verdict, average
@@ -23,7 +25,7 @@ def find_periods(jury: Jury) -> tuple[list[Period], list[Profile]]:
     profiles = []
     for period in sorted(_claims(jury), reverse=True):
         stated = [longer for longer, finding in findings.items() if finding.probability >= STATED]
-        if not _cycle_name(jury.best, period) and any(_ratio(longer, period) for longer in stated):
+        if not _cycle_name(jury.best, period) and any(_ratio(jury.best, longer, period) for longer in stated):
             continue  # a harmonic, which is part of the longer cycle's shape
         verdict = jury.weigh(partial(_holds, period=period), partial(_measure, period=period))
         if verdict:
@@ -70,22 +72,31 @@ def swing_draws(reading: Reading, swing: Estimate, level: float, offset: float =
     return reading.effect(level, offset + half) - reading.effect(level, offset - half)
 
 
-def _ratio(longer: float, shorter: float) -> int:
+def _ratio(reading: Reading, longer: float, shorter: float) -> int:
     """How many of one period fit exactly into another, or zero."""
     count = round(longer / shorter)
-    return count if 1 <= count <= 24 and abs(longer / shorter / count - 1) < _SAME / math.sqrt(count) else 0
+    if not 1 <= count <= 24:
+        return 0
+    return count if abs(longer / shorter / count - 1) < min(_SAME / math.sqrt(count), _blur(reading, shorter)) else 0
 
 
 def _cycle_name(reading: Reading, period: float) -> str | None:
-    return next((name for name, known in reading.space.cycles.items() if abs(known / period - 1) < 0.005), None)
+    near = min(0.005, _blur(reading, period))
+    return next((name for name, known in reading.space.cycles.items() if abs(known / period - 1) < near), None)
+
+
+def _blur(reading: Reading, period: float) -> float:
+    """A long series tells exact cycles apart as soon as they drift a lap or so out of step over its length."""
+    vague = any(not is_fixed(t) and not isinstance(p, Fixed) for t in reading.form.terms for p in t.periods)
+    return 1.5 * period / reading.space.span if reading.space.is_long and not vague else math.inf
 
 
 def _claims(jury: Jury) -> list[float]:
     """The leaders' fundamental periods, and the calendar cycles that may hide inside them."""
     periods = [_fundamental(r, term, p) for r in jury.leaders for term in r.form.terms for p in term.periods]
-    claims = [known for known in jury.space.cycles.values() if any(_ratio(p, known) for p in periods)]
+    claims = [known for known in jury.space.cycles.values() if any(_ratio(jury.best, p, known) for p in periods)]
     for period in periods:
-        if not any(_ratio(claim, period) == 1 for claim in claims):
+        if not any(_ratio(jury.best, claim, period) == 1 for claim in claims):
             claims.append(period)
     return claims
 
@@ -115,11 +126,11 @@ def _fundamental(reading: Reading, term: Term, period: float) -> float:
 
 def _carriers(reading: Reading, period: float) -> list[Term]:
     """The terms that can show a cycle: those of its period or a multiple, and then those of its harmonics."""
-    terms = [term for term in reading.form.terms if any(_ratio(p, period) for p in term.periods)]
+    terms = [term for term in reading.form.terms if any(_ratio(reading, p, period) for p in term.periods)]
     harmonics = [
         term
         for term in reading.form.terms
-        if term not in terms and any(_ratio(period, p) and not _cycle_name(reading, p) for p in term.periods)
+        if term not in terms and any(_ratio(reading, period, p) and not _cycle_name(reading, p) for p in term.periods)
     ]
     return terms + harmonics if terms else []
 
@@ -163,7 +174,7 @@ def _measure(reading: Reading, period: float) -> Measure[dict[str, Any]] | None:
     if swing.z < 5 and _cycle_name(reading, period) == "week" and (contrast := weekend_contrast(reading, terms)):
         extremes, detail = contrast, {}  # the days have one average, but not one shape
         swing = reading.estimate(terms, extremes[0] - extremes[1])
-    own = any(_ratio(period, p) == 1 for term in terms for p in term.periods)
+    own = any(_ratio(reading, period, p) == 1 for term in terms for p in term.periods)
     if not own and (swing.z < 5 or swing.mean < np.ptp(mean) / 10):  # the evidence has not vouched for this period
         return None
     draws = swing_draws(reading, swing, level, float((extremes[0] + extremes[1]) @ mean / 2))
@@ -190,7 +201,7 @@ def _finding(verdict: Verdict[dict[str, Any]], period: float) -> Period:
 
 
 def _log_period_sd(reading: Reading, period: float) -> float:
-    return min((sd for own, sd in reading.fit.period_doubts.items() if _ratio(own, period)), default=0.0)
+    return min((sd for own, sd in reading.fit.period_doubts.items() if _ratio(reading, own, period)), default=0.0)
 
 
 def _growth(reading: Reading, terms: Sequence[Term], period: float) -> dict[str, Any]:

@@ -139,8 +139,8 @@ def check_series(series: Series) -> None:
 def check_future(series: Series, horizon: int) -> None:
     if series.planned is not None and horizon > len(series.planned):
         raise InputError(
-            f"Future values of {listing(series.regressors)} are given for {len(series.planned):,} steps, not {horizon:,}. "
-            "Add rows with their values to the end of the file, or shorten the horizon."
+            f"Future values of {listing(series.regressors)} are given for {len(series.planned):,} steps, "
+            f"not {horizon:,}. Add rows with their values to the end of the file, or shorten the horizon."
         )
 
 

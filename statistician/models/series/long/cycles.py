@@ -42,29 +42,51 @@ def calendar_cycles(space: Workspace) -> list[Term]:
     return terms
 
 
-def tuned(posterior: LongPosterior, term: Term) -> tuple[Term, float]:
-    """The cycle with its best size and lengthscales, no sharper than now, and the nats that it then gains.
+def retuned(posterior: LongPosterior, bars: dict[Term, float]) -> dict[Term, Term]:
+    """Each cycle with its best size and lengthscales. One that gains fewer nats than its bar is left out.
+
+    Cycles share harmonics, so each is judged beside the others as they then stand, the most intricate first. If prior
+    deviations change by factors S, β's posterior has covariance (I + SΛS)⁻¹, where Λ = Σ⁻¹ − I is what the data say.
+    """
+    precision = np.linalg.inv(posterior.beta_covariance)
+    score, factors, unit = precision @ posterior.beta, np.ones(len(precision)), np.eye(len(precision))
+    kept = {term: term for term in sorted(bars, key=lambda t: (-len(t.periods), -max(t.periods)))}
+    for term in [*kept] * 2:
+        if term not in kept:
+            continue
+        place = posterior.place(term)
+        factors[place] = 1.0
+        covariance = np.linalg.inv(unit + (precision - unit) * np.outer(factors, factors))
+        mean = covariance @ (factors * score)
+        kept[term], gain, factors[place] = _best(term, mean[place], np.diag(covariance)[place], posterior.whole)
+        if gain <= bars[term]:
+            factors[place] = 0.0
+            del kept[term]
+    return kept
+
+
+def _best(term: Term, mean: np.ndarray, left: np.ndarray, whole: bool) -> tuple[Term, float, np.ndarray]:
+    """The best cycle no sharper than this, its gain in nats, and the factors on its coefficients' prior deviations.
 
     Dividing a coefficient's posterior by its prior leaves what the data say of it: an estimate b with variance v.
     Under a prior variance w, that gains ½[b²w/v(v + w) − log(1 + w/v)].
     """
-    place, (frequencies, shares) = posterior.place(term), spectrum(term, posterior.whole)
-    prior, left = np.tile(shares, 2) * (term.sd or 0.0) ** 2, np.diag(posterior.beta_covariance)[place]
-    precision = np.maximum(1 / left - 1, 0) / prior
-    score = posterior.beta[place] / left / np.sqrt(prior)
-    sizes, best = np.geomspace(1e-4, 10, 70), (-np.inf, term)
+    frequencies, shares = spectrum(term, whole)
+    prior = np.tile(shares, 2) * (term.sd or 0.0) ** 2
+    precision, score = np.maximum(1 / left - 1, 0) / prior, mean / left / np.sqrt(prior)
+    sizes, best = np.geomspace(1e-4, 10, 70), (term, -np.inf, prior)
     factors: Any = term.factors
     for lengthscales in product(*([v for v in _LENGTHSCALES if v >= f.lengthscale] for f in factors)):
         other = replace(
             term, factors=tuple(replace(f, lengthscale=v) for f, v in zip(factors, lengthscales, strict=True))
         )
-        found, parts = spectrum(other, posterior.whole)
+        found, parts = spectrum(other, whole)
         lookup = dict(zip(found.round(10).tolist(), parts.tolist(), strict=True))
         w = np.outer(sizes**2, np.tile([lookup.get(f, 0.0) for f in frequencies.round(10).tolist()], 2))
         gains = np.sum(score**2 * w / (1 + w * precision) - np.log1p(w * precision), axis=1) / 2
-        if gains.max() > best[0] + 0.01:
-            best = float(gains.max()), replace(other, sd=float(sizes[gains.argmax()]))
-    return best[1], best[0]
+        if gains.max() > best[1] + 0.01:
+            best = replace(other, sd=float(sizes[gains.argmax()])), float(gains.max()), w[gains.argmax()]
+    return best[0], best[1], np.sqrt(best[2] / prior)
 
 
 def new_period(peaks: list[Peak], known: list[float], space: Workspace) -> float | None:

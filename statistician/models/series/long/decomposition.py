@@ -32,7 +32,10 @@ class LongDecomposition:
         folds = np.array_split(np.arange(n), _FOLDS)
         alphas = np.zeros((len(x), 1 + _FOLDS))
         alphas[self.kept] = np.column_stack([posterior.alpha, *map(posterior.alpha_without, folds)])
-        self.means, self.held_out, self.exact_sd, projections = [], [], {}, []
+        self.means: list[np.ndarray] = []
+        self.held_out: list[np.ndarray] = []
+        self.exact_sd: dict[int, np.ndarray] = {}
+        projections = []
 
         def add_fixed(shape: np.ndarray, place: Any) -> None:
             loading, covariance = (

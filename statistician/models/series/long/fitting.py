@@ -42,7 +42,7 @@ class LongFit:
 
 
 def fit_long(start: Candidate, space: Workspace, view: View, steps: int = 8, to_beat: float = math.inf) -> LongFit:
-    """Gives up early when the score cannot come near `to_beat`. Fixed shapes keep their values unless a kernel is given."""
+    """Gives up when the score cannot come near `to_beat`. Fixed shapes keep their values unless a kernel is given."""
     model, given = start.model, space.options.kernel is not None
     parameters = model.form.parameters()
     free = [i for i, p in enumerate(parameters) if _is_free(p, given)]

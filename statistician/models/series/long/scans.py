@@ -5,18 +5,23 @@ Real errors are seldom as tidy as a model's, so each score is judged against the
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 
 from statistician.gp.long.posterior import LongPosterior
+from statistician.kernels.expression import Switch
+from statistician.kernels.normal_form import Gate
 from statistician.models.series import scans
 from statistician.models.series.scans import Peak, Place
 
 _MAX_GRID = 1 << 19
 _DRAWS = 6
-_RUN_SCORE = 8.0
+_RUN_SCORE = 6.5  # of a run, against all stretches of its length
+EDGE_ROWS = 6
 
 
 def steps(posterior: LongPosterior, count: int) -> list[Place]:
@@ -34,6 +39,30 @@ def steps(posterior: LongPosterior, count: int) -> list[Place]:
     ]
 
 
+def redated(posterior: LongPosterior, number: int) -> Switch:
+    """A plain shift's switch, with each edge moved a few rows if that fits better.
+
+    Adding u to the mean gains uᵀα − ½uᵀK⁻¹u.
+    """
+    switch, x, rows = posterior.form.switches[number], posterior.x, np.arange(len(posterior.x))[:, None]
+    behind = [term for term in posterior.form.terms if number in dict(term.gates)]
+    if [(term.factors, term.gates) for term in behind] != [((), (Gate(number, True),))]:
+        return switch
+    size, edges = float(posterior.beta[posterior.place(behind[0])][0]) * (behind[0].sd or 0.0), scans.gaps(x)
+
+    def moved(edge: Any, shift: float) -> Any:
+        if edge is None:
+            return None
+        now = int(np.searchsorted(x, edge))
+        others = np.arange(max(now - EDGE_ROWS, 1), min(now + EDGE_ROWS + 1, len(x)))
+        others = others[np.isfinite(edges[others])]
+        added = shift * ((rows >= others) * 1.0 - (rows >= now))
+        gains = posterior.alpha @ added - np.diag(posterior.gram(added)) / 2
+        return float(edges[others[gains.argmax()]]) if len(gains) and gains.max() > 0 else edge
+
+    return replace(switch, start=moved(switch.start, size), end=moved(switch.end, -size))
+
+
 def bend(posterior: LongPosterior) -> Place:
     """The best of a grid of dates, twice narrowed."""
     x = posterior.x
@@ -47,7 +76,7 @@ def bend(posterior: LongPosterior) -> Place:
     return Place(float(starts[best]), None, score[best] ** 2 / norm[best] / 2, score[best] / norm[best] / np.ptp(x))
 
 
-def windows(posterior: LongPosterior, shortest: int, longest: int) -> Iterator[tuple[int, int]]:
+def windows(posterior: LongPosterior, shortest: int, longest: int, least: float = 4.0) -> Iterator[tuple[int, int]]:
     """Stretches of rows that stand far out from all others of their length, the clearest first and none overlapping."""
     sums = np.concatenate([[0.0], np.cumsum(posterior.alpha)])
     lengths = np.unique(
@@ -57,7 +86,7 @@ def windows(posterior: LongPosterior, shortest: int, longest: int) -> Iterator[t
     found = []
     for k, spread in zip(lengths.astype(int).tolist(), spreads, strict=True):
         z = np.abs(sums[k:] - sums[:-k]) / spread
-        peaks = np.flatnonzero((z > 4) & (z == maximum_filter1d(z, 2 * k + 1)))
+        peaks = np.flatnonzero((z > least) & (z == maximum_filter1d(z, 2 * k + 1)))
         found += [(float(z[i]), int(i), int(i) + k) for i in peaks[np.argsort(-z[peaks])[:20]]]
     taken = np.zeros(len(sums), bool)
     for _, start, stop in sorted(found, reverse=True):
@@ -80,7 +109,7 @@ def outliers(posterior: LongPosterior) -> np.ndarray:
     # One row in a hundred series would pass this by chance. An outlier also frames its neighbours, so they must wait.
     lone = np.flatnonzero((z > math.sqrt(2 * math.log(100 * n)) - 0.3) & (z == maximum_filter1d(z, 5)))
     rows = lone[np.argsort(-z[lone])[: n // 200]].tolist()
-    for (start, stop), _ in zip(windows(posterior, 2, run_length(n)), range(8), strict=False):
+    for (start, stop), _ in zip(windows(posterior, 2, run_length(n), _RUN_SCORE), range(8), strict=False):
         around = slice(max(start - 2 * (stop - start) - 5, 0), stop + 2 * (stop - start) + 5)
         left = posterior.residual - np.median(posterior.residual[around])
         usual = (
@@ -89,7 +118,7 @@ def outliers(posterior: LongPosterior) -> np.ndarray:
             / math.sqrt(2)
         )
         inside = left[start:stop] * np.sign(left[start:stop].sum())
-        if inside.min() > 2.5 * usual and inside.mean() > _RUN_SCORE / 1.6 * usual:
+        if inside.min() > 2.5 * usual and inside.mean() > 5 * usual:
             rows += range(start, stop)
     return np.unique(np.array(rows, int))
 

@@ -8,6 +8,7 @@ in the winner's posterior.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class _Stages:
         self.progress("Refitting")
         best = outcome.models[0]
         final = self.with_fast_refitted(whole(best)) if drifting else whole(best)
-        final, posterior = self.without_outliers(self.with_calendar(final))
+        final, posterior = self.without_outliers(self.with_calendar(self.with_exact_dates(final)))
         nll = posterior.nll - self.space.view(final).log_slope
         shift = nll - best.nll + self.space.outlier_cost(final)
 
@@ -164,12 +165,9 @@ class _Stages:
     def settled(self, model: Model) -> Model:
         """With the drivers chosen, the outliers set aside, and the cycles tuned or dropped."""
         model, posterior = self.without_outliers(self.with_calendar(model, regressors=True))
-        terms = []
-        for term in model.form.terms:
-            tuned, gain = cycles.tuned(posterior, term) if term.periods and is_fixed(term) else (term, math.inf)
-            if gain > (_CYCLE_GAIN if cycles.is_fast(term, self.space) else 2):
-                terms.append(tuned)
-        return replace(model, form=model.form.only(terms))
+        exact = [term for term in model.form.terms if term.periods and is_fixed(term)]
+        tuned = cycles.retuned(posterior, {t: _CYCLE_GAIN if cycles.is_fast(t, self.space) else 2.0 for t in exact})
+        return replace(model, form=model.form.only([*(t for t in model.form.terms if t not in exact), *tuned.values()]))
 
     def with_calendar(self, model: Model, regressors: bool = False) -> Model:
         among = [driver for driver in self.space.drivers if regressors or not driver.is_regressor]
@@ -177,13 +175,8 @@ class _Stages:
             return model
         bare = replace(model, drivers=tuple(d for d in model.drivers if d not in among), outliers=())
         posterior = self.space.posterior(bare)
-        marked = np.any(
-            self.space.driver_columns[
-                [d.kind in ("holiday", "before", "after", "day") for d in self.space.drivers for _ in range(d.width)]
-            ]
-            != 0,
-            axis=0,
-        )
+        dated = [d.kind in ("holiday", "before", "after", "day") for d in self.space.drivers for _ in range(d.width)]
+        marked = np.abs(self.space.driver_columns[dated]).sum(axis=0) > 0
         if rest := tuple(outlier for outlier in model.outliers if not marked[outlier.row]):
             posterior = self.space.posterior(bare := replace(bare, outliers=rest))
         chosen = driver_moves.choose(self.space, posterior, self.space.view(bare).rows, among)
@@ -205,6 +198,18 @@ class _Stages:
             posterior = space.posterior(model)
         return model, posterior
 
+    def with_exact_dates(self, model: Model) -> Model:
+        """The rows at the edge of a shift looked like outliers before the shift was known, and so hid its date."""
+        x, switches = self.space.series.x, model.form.switches
+        edges = np.searchsorted(x, [edge for s in switches for edge in (s.start, s.end) if edge is not None])
+        far = tuple(o for o in model.outliers if np.all(np.abs(edges - o.row) > scans.EDGE_ROWS))
+        if far == model.outliers:
+            return model
+        model = replace(model, outliers=far)
+        posterior: Any = self.space.posterior(model)
+        moved = [scans.redated(posterior, number) for number in range(len(switches))]
+        return replace(model, form=NormalForm.of(model.form.terms, moved))
+
     def with_free_periods(self, model: Model) -> Model:
         space = self.space
         for _ in range(_FREE_PERIODS if "PER" in space.options.base else 0):
@@ -215,7 +220,7 @@ class _Stages:
             term, rest, doubt = cycles.sharp_cycle(period, space), model.form.terms, 0.0
             for _ in range(3):
                 posterior: Any = space.posterior(replace(model, form=model.form.only([*rest, term])))
-                smoother = cycles.tuned(posterior, term)[0]
+                smoother = cycles.retuned(posterior, {term: -math.inf})[term]
                 term, doubt = cycles.refined(posterior, term)
             term = replace(smoother, factors=(replace(smoother.factors[0], period=term.periods[0]),))
             self.doubts[term.periods[0]] = doubt
@@ -242,7 +247,7 @@ class _Stages:
         while extras:
             self.progress(f"Fitting the latest rows: {best.model.form}")
             bar, terms = best.score - 5, best.model.form.terms
-            trials = list(self.mapper(lambda extra, t=terms, b=bar: fitted([*t, extra], b), extras))  # type: ignore[misc]
+            trials = list(self.mapper(partial(fitted, to_beat=bar), [[*terms, extra] for extra in extras]))
             useful = sorted(
                 ((fit, extra) for fit, extra in zip(trials, extras, strict=True) if fit.score < bar),
                 key=lambda pair: pair[0].score,
@@ -250,7 +255,7 @@ class _Stages:
             best, extras = (useful[0][0], [extra for _, extra in useful[1:]]) if useful else (best, [])
         found = best.model.form.terms
         drifting = any(term.periods for term in found)
-        terms = [*filter(is_fixed, model.form.terms), *found] if len(found) > len(moving) else model.form.terms
+        terms = (*filter(is_fixed, model.form.terms), *found) if len(found) > len(moving) else model.form.terms
         return replace(model, form=model.form.only(terms)), drifting
 
     def with_fast_refitted(self, model: Model) -> Model:

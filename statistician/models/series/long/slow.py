@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 from statistician.gp.long.posterior import LongPosterior
 from statistician.kernels.expression import Base, Fixed, Switch
@@ -53,7 +55,9 @@ class SlowSearch:
     def expand(self, fit: LongFit) -> list[Candidate]:
         model, view = fit.model, self._view(fit.model)
         posterior = LongPosterior(model.form, view.design, view.y, view.background)
-        forms = [(move, form, True) for move, form in self._terms(model, posterior) if move not in self.failed]
+        forms: list[tuple[str, NormalForm, Any]] = [
+            (move, form, True) for move, form in self._terms(model, posterior) if move not in self.failed
+        ]
         forms += [(move, form, None) for move, form in self._changes(model, posterior)]
         found = [Candidate(replace(model, form=form), move, once) for move, form, once in forms]
         if regressors := [driver for driver in self.space.drivers if driver.is_regressor]:
@@ -142,10 +146,21 @@ class SlowSearch:
             if size[0] ** 2 / variance[0, 0] / 2 > 2 * least:
                 yield "add an episode", shifted(form, [place._replace(size=float(size[0]))])
             break
-        if not self.space.intermittent and not any(t.gates for t in form.terms if t.is_noise):
-            if place := scans.spread(posterior):
-                quick = [t for t in form.terms if t.is_noise or (t.names == ("EXP",) and t not in slow)]
-                yield "split the model", change_moves.split(Parent(model, self.space, self.parts), place, quick)
+        even = not self.space.intermittent and not any(t.gates for t in form.terms if t.is_noise)
+        if even and (widening := scans.spread(posterior)):
+            quick = [t for t in form.terms if t.is_noise or (t.names == ("EXP",) and t not in slow)]
+            yield "split the model", change_moves.split(Parent(model, self.space, self.parts), widening, quick)
+
+    def _walks(self, form: NormalForm) -> Iterator[NormalForm]:
+        """With a random walk beside the other terms, and in place of the slowest rough one."""
+        if ("RW",) in [term.names for term in form.terms]:
+            return
+        yield form.only([*form.terms, self.parts.term(0.1, self.parts.wandering("RW"))])
+        rough: Any = [term for term in form.terms if term.names == ("EXP",) and not term.gates]
+        slowest = max(rough, key=lambda term: term.factors[0].lengthscale, default=None)
+        if slowest and (length := slowest.factors[0].lengthscale) > self.space.span / 300:
+            walk = Term(slowest.sd * math.sqrt(2 / length), (self.parts.wandering("RW"),))  # with equal short steps
+            yield form.only(walk if term is slowest else term for term in form.terms)
 
     def _removals(self, model: Model) -> Iterator[Candidate]:
         """Each piece gone; and, since a random walk can mimic any slow piece, gone with a walk in its place."""
@@ -160,11 +175,10 @@ class SlowSearch:
         models = [(move, replace(model, form=other), slow) for move, other, slow in forms]
         models += [(move, other, True) for move, other in driver_moves.regressor_removals(model)]
         for move, other, slow in models:
-            if slow and ("RW",) not in [term.names for term in other.form.terms] and "RW" in self.space.options.base:
-                walk = self.parts.term(0.1, self.parts.wandering("RW"))
-                yield Candidate(replace(other, form=other.form.only([*other.form.terms, walk])), f"{move} and add RW")
+            if slow:
+                yield from (Candidate(replace(other, form=f), f"{move} and add RW") for f in self._walks(other.form))
             yield Candidate(other, move)
-        for number, (first, second) in enumerate(zip(form.switches, form.switches[1:], strict=False)):
+        for number, (first, second) in enumerate(pairwise(form.switches)):
             behind = [t for t in form.terms if t.gates and t.gates[0].switch in (number, number + 1)]
             if not first.window and not second.window and [t.factors for t in behind] == [(), ()]:
                 switches = [
