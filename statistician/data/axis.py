@@ -48,7 +48,7 @@ class Axis:
         lengths = {name: days / self.days_per_step for name, days in _CYCLE_DAYS.items()}
         if self.kind == "number":  # decimal years may count 365 days or 365.25
             lengths = {name: round(p) if abs(p - round(p)) < 0.002 * p else p for name, p in lengths.items()}
-        return {name: round(float(steps), 6) for name, steps in lengths.items() if steps > 1.999}
+        return {name: round(float(p), 6) for name, p in lengths.items() if p > (3.999 if name == "hour" else 1.999)}
 
     def duration(self, steps: float) -> float:
         """A length of time, in `unit`."""

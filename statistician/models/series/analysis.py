@@ -19,6 +19,7 @@ from statistician.models.series.components import decompose
 from statistician.models.series.findings import conclude
 from statistician.models.series.fitting import Fit
 from statistician.models.series.forecasting import Ensemble, Member, Predictive
+from statistician.models.series.horizon import default_horizon
 from statistician.models.series.long.search import search_any
 from statistician.models.series.options import MAX_HORIZON, Options
 from statistician.models.series.reading import Jury, Reading
@@ -83,18 +84,6 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
         intermittent=space.intermittent,
     )
     return Analysis(facts, ensemble, winner)
-
-
-def default_horizon(space: Workspace, periods: Sequence[float]) -> int:
-    """Whole cycles, the calendar's or those found, as far as the length of the series can support."""
-    room = (space.span + 1) / 3
-    steps = min(max(space.span / 10, 3), 100)
-    steps = steps // 1 if steps < 10 else steps // 5 * 5
-    for period in sorted(space.cycles.values()):
-        if period <= min(room, 400):
-            laps = 4 if period in (5, 7) else 2 if period <= 48 else 1
-            steps = math.floor(period) * max(1, min(laps, int(room / 1.5 / period)))
-    return max(1, space.series.count_within(max([steps, *(math.ceil(p) for p in periods if p <= min(room, 400))])))
 
 
 def _forecast(ensemble: Ensemble, series: Series, horizon: int, rng: np.random.Generator, mapper: Mapper) -> Forecast:

@@ -9,6 +9,7 @@ from statistician.gp.likelihood import evaluate, pose
 from statistician.gp.optimiser import penalty
 from statistician.models.series.fitting import Fit
 from statistician.models.series.forecasting import Ensemble, Member
+from statistician.models.series.long.calibration import widening
 from statistician.models.series.scales import infer_bounds, is_small_count
 from statistician.models.series.search import Found
 from statistician.models.series.workspace import Model, Workspace
@@ -47,11 +48,12 @@ def build_ensemble(found: Found, space: Workspace, mapper: Mapper = map) -> Ense
 
     def members(numbered: tuple[int, Fit]) -> list[Member]:
         number, fit = numbered
+        if space.is_long:  # so many rows leave little doubt about the parameters, and more about the model
+            overall, later = widening(fit.model, space)
+            return [replace(member(fit.model, space, weights[fit], later), widening=overall)]
         rng = np.random.default_rng([space.options.seed, number])
-        forms = [fit.model.form]  # so many rows leave little doubt about the parameters
-        if not space.is_long:
-            draws = [theta for _ in range(1 + int(8 * weights[fit])) for theta in _draw_pair(fit, space, rng)]
-            forms = [fit.packed.unpack(theta) for theta in draws]
+        draws = [theta for _ in range(1 + int(8 * weights[fit])) for theta in _draw_pair(fit, space, rng)]
+        forms = [fit.packed.unpack(theta) for theta in draws]
         stretch = _HEDGE_STRETCH if fit in found.hedges else 1.0
         return [member(replace(fit.model, form=form), space, weights[fit] / len(forms), stretch) for form in forms]
 

@@ -36,6 +36,7 @@ class Member:
     weight: float
     stretch: float = 1.0  # multiplies the variance that builds up after the first step
     drivers: tuple[Driver, ...] = ()
+    widening: float = 1.0  # multiplies all the variance
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class Predictive:
             variance = np.sum(factor**2, axis=1)
             if ensemble.spike_quantiles:
                 return _as_spikes(mean, factor / np.sqrt(variance)[:, None], ensemble.spike_quantiles)
-            return mean, factor * np.sqrt(1 + (member.stretch - 1) * np.maximum(1 - variance[0] / variance, 0))[:, None]
+            built = np.maximum(1 - variance[0] / variance, 0)
+            return mean, factor * np.sqrt(member.widening * (1 + (member.stretch - 1) * built))[:, None]
 
         means, self.factors = zip(*mapper(one, members), strict=True)
         self.means = np.array(means)  # (members, h)

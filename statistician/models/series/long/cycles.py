@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -89,15 +89,26 @@ def _best(term: Term, mean: np.ndarray, left: np.ndarray, whole: bool) -> tuple[
     return best[0], best[1], np.sqrt(best[2] / prior)
 
 
-def new_period(peaks: list[Peak], known: list[float], space: Workspace) -> float | None:
-    """The fundamental of the strongest line that is no harmonic of a known cycle, nor a sideband of one."""
+def new_period(peaks: list[Peak], known: list[float], error: float, space: Workspace) -> float | None:
+    """The fundamental of the strongest line that is no harmonic of a known cycle, nor a sideband of one.
+
+    `error` is the size of a one-step error.
+    """
 
     def harmonic(period: float, of: float, slack: float = 0.0) -> bool:
         turns = of / period
         return 0.5 < turns < 60 and abs(turns - round(turns)) < max(slack * min(turns, 3), 1.5 * of / space.span)
 
-    least = math.log(space.span) + 6
-    fresh = [p.period for p in peaks if p.gain > least and not any(harmonic(p.period, k, _SIDEBAND) for k in known)]
+    def is_echo(peak: Peak) -> bool:
+        """Something like a Monday holiday leaves faint lines at sums of two calendar cycles' frequencies."""
+        return peak.size < error / 2 and any(
+            abs(math.remainder(1 / peak.period - k / shorter, 1 / longer)) < 1 / space.span
+            for shorter, longer in combinations(space.cycles.values(), 2)
+            for k in range(-3, 4)
+        )
+
+    clear = [peak.period for peak in peaks if peak.gain > math.log(space.span) + 6 and not is_echo(peak)]
+    fresh = [period for period in clear if not any(harmonic(period, other, _SIDEBAND) for other in known)]
     if not fresh:
         return None
     # A lower frequency is the fundamental only if it explains further lines.

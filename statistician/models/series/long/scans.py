@@ -21,6 +21,7 @@ from statistician.models.series.scans import Peak, Place
 _MAX_GRID = 1 << 19
 _DRAWS = 6
 _RUN_SCORE = 6.5  # of a run, against all stretches of its length
+_STANDS_OUT = 3.5
 EDGE_ROWS = 6
 
 
@@ -37,6 +38,29 @@ def steps(posterior: LongPosterior, count: int) -> list[Place]:
         Place(float(edges[i]), None, float(gain[i]), float(score[i] / norm[i]))
         for i in peaks[np.argsort(-gain[peaks])[:count]]
     ]
+
+
+def stands_out(posterior: LongPosterior, place: Place) -> bool:
+    """Whether plain averages on either side show a step or an episode, among all the series' other ups and downs.
+
+    A smooth model can earn many nats from one small jolt, which soon drowns in the wandering.
+    """
+    n, sums = len(posterior.y), np.append(0.0, np.cumsum(posterior.residual))
+    start = int(np.searchsorted(posterior.x, place.start))
+
+    def is_clear(length: int) -> bool:
+        means = (sums[length:] - sums[:-length]) / length
+        rises = means[length:] - means[:-length]  # the first is at row `length`
+        if place.end is not None and length <= start <= n - 2 * length:
+            rises = (rises[:-length] - rises[length:]) / 2
+        rises = (rises - np.median(rises)) * np.sign(place.size)
+        rise = rises[np.clip(start - length, 0, len(rises) - 1)]
+        return bool(rise > max(_STANDS_OUT * 1.4826 * np.median(np.abs(rises)), abs(place.size) / 3))
+
+    if place.end is not None:
+        return is_clear(max(int(np.searchsorted(posterior.x, place.end)) - start, 1))
+    lengths = np.minimum(np.geomspace(min(n // 60, 100), n // 8, 5).astype(int), min(start, n - start))
+    return any(map(is_clear, set(lengths.tolist())))
 
 
 def redated(posterior: LongPosterior, number: int) -> Switch:

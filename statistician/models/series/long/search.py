@@ -214,12 +214,14 @@ class _Stages:
         space = self.space
         for _ in range(_FREE_PERIODS if "PER" in space.options.base else 0):
             known = [period for term in model.form.terms for period in term.periods]
-            peaks = scans.periods(space.posterior(model), space.longest_period, 8)[0]  # type: ignore[arg-type]
-            if (period := cycles.new_period(peaks, known, space)) is None:
+            posterior: Any = space.posterior(model)
+            peaks, error = scans.periods(posterior, space.longest_period, 8)[0], float(np.median(posterior.step_sd))
+            if (period := cycles.new_period(peaks, known, error, space)) is None:
                 break
             term, rest, doubt = cycles.sharp_cycle(period, space), model.form.terms, 0.0
             for _ in range(3):
-                posterior: Any = space.posterior(replace(model, form=model.form.only([*rest, term])))
+                del posterior  # or two would be in memory at once
+                posterior = space.posterior(replace(model, form=model.form.only([*rest, term])))
                 smoother = cycles.retuned(posterior, {term: -math.inf})[term]
                 term, doubt = cycles.refined(posterior, term)
             term = replace(smoother, factors=(replace(smoother.factors[0], period=term.periods[0]),))

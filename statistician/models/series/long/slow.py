@@ -23,6 +23,7 @@ from statistician.search.workers import Mapper, Progress
 _ROUNDS = {"quick": 4, "normal": 8, "thorough": 16}
 _MAX_SWITCHES = 10
 _CONTENDING = 12.0
+_RIPPLE = 0.1  # of the series' deviation
 
 
 class SlowSearch:
@@ -46,7 +47,7 @@ class SlowSearch:
         def one(candidate: Candidate) -> LongFit:
             return fit_long(candidate, self.space, self._view(candidate.model), to_beat=self.best + _CONTENDING)
 
-        fits = [fit for fit in self.mapper(one, candidates) if math.isfinite(fit.score)]
+        fits = [fit for fit in self.mapper(one, candidates) if math.isfinite(fit.score) and not _has_ripple(fit)]
         # On this many rows, a term that did not help once will not help later.
         self.failed.update(fit.start.move for fit in fits if fit.score > self.best and fit.start.edit)
         self.best = min([self.best, *(fit.score for fit in fits)])
@@ -135,7 +136,7 @@ class SlowSearch:
                 )
             )
         for base, seen, how in views:
-            steps = [place for place in scans.steps(seen, 4) if place.gain > least]
+            steps = [place for place in scans.steps(seen, 4) if place.gain > least and scans.stands_out(seen, place)]
             for count in {1, len(steps)} - {0} if steps and not how else [1] * bool(steps):
                 yield f"add {'a step' if count == 1 else 'steps'}{how}", shifted(base, steps[:count])
             if (bend := scans.bend(seen)).gain > least / 2 and not (steps and steps[0].gain > 1.5 * bend.gain):
@@ -143,8 +144,9 @@ class SlowSearch:
         for start, stop in scans.windows(posterior, scans.run_length(len(x)), len(x) // 8):
             place = Place((x[start - 1] + x[start]) / 2, (x[stop - 1] + x[stop]) / 2, 0.0, 0.0)
             size, variance = posterior.regress(((x > place.start) & (x < place.end))[:, None] * 1.0)
-            if size[0] ** 2 / variance[0, 0] / 2 > 2 * least:
-                yield "add an episode", shifted(form, [place._replace(size=float(size[0]))])
+            place = place._replace(size=float(size[0]))
+            if size[0] ** 2 / variance[0, 0] / 2 > 2 * least and scans.stands_out(posterior, place):
+                yield "add an episode", shifted(form, [place])
             break
         even = not self.space.intermittent and not any(t.gates for t in form.terms if t.is_noise)
         if even and (widening := scans.spread(posterior)):
@@ -188,3 +190,8 @@ class SlowSearch:
                 ]
                 merged = NormalForm.of([t for t in form.terms if t.gates != (Gate(number + 1, True),)], switches)
                 yield Candidate(replace(model, form=merged), "turn two steps into an episode")
+
+
+def _has_ripple(fit: LongFit) -> bool:
+    """A faint, loose cycle only patches the spectrum of the noise, and would be reported as a pattern."""
+    return any(term.periods and "EXP" in term.names and (term.sd or 0) < _RIPPLE for term in fit.model.form.terms)
