@@ -67,7 +67,7 @@ def scores(jobs: list[Job], forecasts: list[np.ndarray]) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--origins", type=int, default=12)
+    parser.add_argument("--origins", type=int, default=24)
     count = parser.parse_args().origins
     for name in SERIES:
         jobs = trials(name, count)

@@ -103,7 +103,7 @@ class Voice:
             return self.axis.unit, 1 / self.axis.step
         ratios = {name: steps * days / length for name, length in UNIT_DAYS.items()}
         units = [name for name, ratio in ratios.items() if ratio >= 2 or abs(ratio - 1) < 0.003]
-        units = [name for name in units if UNIT_DAYS[name] > days / 13]
+        units = [name for name in units if UNIT_DAYS[name] > days / (13 if days > 0.04 else 59)]
         if months_per_step(self.axis):
             units = [name for name in units if name in ("year", "month")] or ["month" if days < 360 else "year"]
         name = units[0] if units else min(UNIT_DAYS, key=lambda name: abs(math.log(UNIT_DAYS[name] / days)))

@@ -31,7 +31,7 @@ def forecast_weights(found: Found, space: Workspace) -> dict[Fit, float]:
 
     def hedge_share(fit: Fit) -> float:
         drifts = any(term.names == ("LIN",) and not term.gates for term in fit.model.form.terms)
-        share = _DRIFT_SHARE if drifts else _STANDSTILL_SHARE * min(1, _YOUNG / n)
+        share = _DRIFT_SHARE if drifts or space.is_long else _STANDSTILL_SHARE * min(1, _YOUNG / n)
         return share * math.exp(min(best - fit.score, 0) / n / _HEDGE_DECAY)
 
     chosen = found.models[: 1 if space.is_long else _MODELS if n <= 500 else _MODELS // 2]

@@ -87,9 +87,8 @@ class _Stages:
             )
 
         models = {fit: reported(fit) for fit in [*outcome.models, *outcome.leaders]}
-        return Found(
-            [models[fit] for fit in outcome.models], [models[fit] for fit in outcome.leaders], [], len(slow.tried)
-        )
+        ranked = [models[fit] for fit in outcome.models]
+        return Found(ranked, [models[fit] for fit in outcome.leaders], _hedges(ranked), len(slow.tried))
 
     def given(self) -> Found:
         """The user's structure, started from an exact fit to a sample of the rows."""
@@ -238,7 +237,7 @@ class _Stages:
         extras = [parts.term(error, parts.wandering("SE", 3.0)), parts.term(error, parts.wandering("EXP", 200.0))]
         for period in periods:
             cycle = parts.cycle(Fixed(period), 0.6)
-            if 10 * period < np.ptp(latest.design.x):
+            if 5 * period < np.ptp(latest.design.x):
                 extras.append(parts.term(error / 2, parts.wandering("EXP", 10 * period), cycle))
 
         def fitted(terms: list[Term], to_beat: float) -> LongFit:
@@ -277,6 +276,12 @@ class _Stages:
         fitted = fit_long(Candidate(Model(form, model.scale), "start"), self.space, latest, 12).model.form
         quick = [term for term in fitted.terms if not isinstance(term.sd, Fixed)]
         return replace(model, form=model.form.only([*filter(is_fixed, model.form.terms), *slow, *quick]))
+
+
+def _hedges(ranked: list[LongFit]) -> list[LongFit]:
+    """The best model whose level does not return, when the winner's does."""
+    walking = next((fit for fit in ranked if any(term.names == ("RW",) for term in fit.model.form.terms)), ranked[0])
+    return [] if walking is ranked[0] else [walking]
 
 
 def _latest(view: View) -> View:
