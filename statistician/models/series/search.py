@@ -35,7 +35,7 @@ class Effort(NamedTuple):
 class Found(NamedTuple):
     models: list[Any]  # fits, best first
     leaders: list[Any]  # the path to the best
-    hedges: list[Fit]
+    hedges: list[Any]
     tried: int
 
 
