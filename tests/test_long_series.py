@@ -51,6 +51,8 @@ def test_shifts_and_outliers_are_dated_exactly_and_nothing_else_is_claimed(load)
 
 def test_the_daily_shape_keeps_to_the_local_clock_and_differs_at_weekends(load):
     (day,) = (finding for finding in of_type(load, "period") if finding.cycle == "day")
+    (week,) = (finding for finding in of_type(load, "period") if finding.cycle == "week")
+    assert week.peak is None  # every day has the same average
     assert (day.weekday_peak, day.weekend_peak) == ("08:00", "13:00")
     assert (day.weekday_swing, day.weekend_swing) == pytest.approx((14, 6), rel=0.06)
 
@@ -58,7 +60,7 @@ def test_the_daily_shape_keeps_to_the_local_clock_and_differs_at_weekends(load):
 def test_a_forecast_keeps_to_the_local_clock_across_a_change():
     times = pd.date_range(end="2021-03-10", periods=2_000, freq="h", tz="America/New_York")
     series = pd.Series(50 + 10 * (times.hour == 8) + shocks(n=2_000) / 2, times)
-    median = statistician.analyze(series, horizon=240, backtest=False).forecast()["median"]
+    median = statistician.analyze(series, horizon=240, backtest=False).forecast().set_index("time")["median"]
     assert set(median[median > 55].index.hour) == {8} and median.index.is_unique
 
 

@@ -47,7 +47,7 @@ def series_document(charts: SeriesCharts, provenance: Provenance, forecast: Down
     report, voice = _Report(charts), charts.voice
     sections = (
         report.first_page(),
-        report.findings(),
+        report.findings(bool(provenance.options.get("holidays"))),
         report.components(),
         report.forecast(forecast),
         report.backtest(),
@@ -108,7 +108,7 @@ class _Report:
             yield Paragraph(notes, lead="About the data.", small=True)
         yield PageBreak()
 
-    def findings(self) -> Iterator[Block]:
+    def findings(self, has_holidays: bool) -> Iterator[Block]:
         facts, voice = self.facts, self.voice
         outliers = [finding for finding in facts.findings if isinstance(finding, Outlier)]
         yield Heading("Findings")
@@ -140,9 +140,10 @@ class _Report:
                 for f in outliers[:_OUTLIER_ROWS]
             )
             more = f" They are the largest of {len(outliers):,}, all in result.json." * (len(outliers) > len(rows))
-            yield Table(
-                ("Time", "Observed", "Expected", "Probability"), rows, "lrrr", f"These did not shape the fit.{more}"
-            )
+            if len(outliers) > 4 and self.series.axis.days_per_step == 1 and not has_holidays:
+                more += " If they fall on holidays, the option --holidays names them and forecasts them."
+            header = ("Time", "Observed", "Expected", "Probability")
+            yield Table(header, rows, "lrrr", f"These did not shape the fit.{more}")
 
     def components(self) -> Iterator[Block]:
         components = self.facts.components

@@ -10,6 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from sample_documents import SCRIPTS, forecast_chart, require
 
 from statistician.facts.charts import Band, Chart, Line, Points, Span, Stems
+from statistician.facts.thinning import extreme_rows
 from statistician.report.chart_layout import lay_out
 from statistician.report.document import Figure
 from statistician.report.static_charts import draw_figure, draw_svgs
@@ -163,3 +164,15 @@ def test_figure_neither_changes_nor_follows_global_settings():
 
 def test_narrow_time_axis_keeps_two_ticks():
     assert len(labels_of(chart_of(dates("2020-02-27T20:00", 1, "m"), 1e12 + RAMP * 9), "x", count=3)) == 2
+
+
+@given(st.integers(0, 99), st.integers(10, 5_000))
+def test_thinning_keeps_the_extremes_of_every_column(seed, n):
+    rng = np.random.default_rng(seed)
+    x, y = np.sort(rng.random(n)), rng.standard_t(2, n)
+    kept = extreme_rows(x, y, 40)
+    columns = np.minimum((x - x[0]) / np.ptp(x) * 40, 39).astype(int)
+    for column in np.unique(columns):
+        seen, every = y[kept][columns[kept] == column], y[columns == column]
+        assert (seen.min(), seen.max()) == (every.min(), every.max())
+    assert len(kept) <= 82

@@ -171,7 +171,8 @@ def _measure(reading: Reading, period: float) -> Measure[dict[str, Any]] | None:
     else:
         return None
     swing = reading.estimate(terms, extremes[0] - extremes[1])
-    if swing.z < 5 and _cycle_name(reading, period) == "week" and (contrast := weekend_contrast(reading, terms)):
+    faint = swing.z < 5 or swing.mean < np.ptp(mean) / 10
+    if faint and _cycle_name(reading, period) == "week" and (contrast := weekend_contrast(reading, terms)):
         extremes, detail = contrast, {}  # the days have one average, but not one shape
         swing = reading.estimate(terms, extremes[0] - extremes[1])
     own = any(_ratio(reading, period, p) == 1 for term in terms for p in term.periods)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
+from scipy.special import expit
 
 from statistician.gp.long.posterior import LongPosterior
 from statistician.kernels.expression import Switch
@@ -80,9 +81,9 @@ def redated(posterior: LongPosterior, number: int) -> Switch:
         now = int(np.searchsorted(x, edge))
         others = np.arange(max(now - EDGE_ROWS, 1), min(now + EDGE_ROWS + 1, len(x)))
         others = others[np.isfinite(edges[others])]
-        added = shift * ((rows >= others) * 1.0 - (rows >= now))
+        added = shift * ((rows >= others) - expit((x - edge) / (switch.width or 1.0))[:, None])
         gains = posterior.alpha @ added - np.diag(posterior.gram(added)) / 2
-        return float(edges[others[gains.argmax()]]) if len(gains) and gains.max() > 0 else edge
+        return float(edges[others[gains.argmax()]]) if len(gains) else edge
 
     return replace(switch, start=moved(switch.start, size), end=moved(switch.end, -size))
 
