@@ -25,7 +25,7 @@ def reported(values, name="value", **options):
 
 @pytest.mark.parametrize(
     ("values", "cause"),
-    [(np.full(50, 7.0), "constant"), (noise(0, 5), "too few points"), (noise(0, 20_000), "limit is")],
+    [(np.full(50, 7.0), "constant"), (noise(0, 5), "too few points"), (1e200 * noise(0), "rescale")],
 )
 def test_refusals(values, cause):
     with pytest.raises(InputError, match=cause):

@@ -20,7 +20,7 @@ from statistician.describe.trust import (
     seasonal_baseline,
 )
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
-from statistician.facts.findings import Outlier
+from statistician.facts.findings import Effect, Outlier
 from statistician.facts.series import Backtest, Rival, SeriesFacts, Trial
 from statistician.report.document import (
     Block,
@@ -47,7 +47,7 @@ def series_document(charts: SeriesCharts, provenance: Provenance, forecast: Down
     report, voice = _Report(charts), charts.voice
     sections = (
         report.first_page(),
-        report.findings(bool(provenance.options.get("holidays"))),
+        report.findings(),
         report.components(),
         report.forecast(forecast),
         report.backtest(),
@@ -108,7 +108,7 @@ class _Report:
             yield Paragraph(notes, lead="About the data.", small=True)
         yield PageBreak()
 
-    def findings(self, has_holidays: bool) -> Iterator[Block]:
+    def findings(self) -> Iterator[Block]:
         facts, voice = self.facts, self.voice
         outliers = [finding for finding in facts.findings if isinstance(finding, Outlier)]
         yield Heading("Findings")
@@ -140,7 +140,9 @@ class _Report:
                 for f in outliers[:_OUTLIER_ROWS]
             )
             more = f" They are the largest of {len(outliers):,}, all in result.json." * (len(outliers) > len(rows))
-            if len(outliers) > 4 and self.series.axis.days_per_step == 1 and not has_holidays:
+            tried = any(isinstance(f, Effect) and f.what == "holiday" for f in facts.findings)
+            tried |= any(absence.type == "effect" and not absence.name for absence in facts.absences)
+            if len(outliers) > 4 and self.series.axis.days_per_step == 1 and not tried:
                 more += " If they fall on holidays, the option --holidays names them and forecasts them."
             header = ("Time", "Observed", "Expected", "Probability")
             yield Table(header, rows, "lrrr", f"These did not shape the fit.{more}")

@@ -143,8 +143,8 @@ def test_legend_names_each_label_once_and_shows_nested_bands_darker():
 def test_many_points_stay_small():
     x = np.arange(5000.0)
     (svg,) = draw_svgs(Figure((Chart((Points(x, np.sin(x), "data"),)),), ""), "figure", [])
-    assert svg.count("M ") >= 5000
-    assert len(svg) < 200_000
+    assert svg.count("M ") >= 1000
+    assert len(svg) < 100_000
 
 
 def test_figure_neither_changes_nor_follows_global_settings():

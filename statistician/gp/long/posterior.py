@@ -108,7 +108,9 @@ class LongPosterior(Posterior):
 
     def place(self, term: Term) -> slice:
         """Where a fixed term's coefficients lie in β. The level's and the regressors' are the last two places."""
-        return self.places[[other for other in self.terms if is_fixed(other)].index(term)]
+        fixed = [other for other in self.terms if is_fixed(other)]
+        # Two terms may be equal, and each then has its own coefficients.
+        return self.places[next((i for i, other in enumerate(fixed) if other is term), fixed.index(term))]
 
     def mean(self, terms: Sequence[Term]) -> np.ndarray:
         for term in (term for term in terms if term not in self._means):
