@@ -66,7 +66,7 @@ def run(job: tuple[str, int, float]) -> tuple[bool, set[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=60)
+    parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--strength", type=float, default=1.0, help="multiplies every planted signal")
     arguments = parser.parse_args()

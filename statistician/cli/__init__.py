@@ -1,5 +1,7 @@
 """The command line. Progress goes to stderr and findings to stdout."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -23,6 +25,9 @@ def commands() -> None:
 
 
 def main() -> None:
+    # The libraries make a million lasting objects. Sweeping them, at import and at exit, is a fifth of a short run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a narrow console must not cost the user a finished report
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"

@@ -44,6 +44,5 @@ def check_size(rows: int = 0, columns: int = 0, size: int = 0) -> None:
     measures = {"bytes": (size, MAX_BYTES), "rows": (rows, MAX_ROWS), "columns": (columns, MAX_COLUMNS)}
     for name, (amount, limit) in {**measures, "cells": (rows * columns, MAX_CELLS)}.items():
         if amount > limit:
-            raise InputError(
-                f"The data are too large: the limit is {limit:,} {name}. Keep only the part that you need."
-            )
+            advice = "Keep only the part that you need, or first average or total the rows by hour or by day."
+            raise InputError(f"The data are too large: the limit is {limit:,} {name}. {advice}")
