@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 import warnings
 
@@ -28,6 +29,7 @@ def main() -> None:
     # The libraries make a million lasting objects. Sweeping them, at import and at exit, is a fifth of a short run.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own keeps all that reading a file frees
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a narrow console must not cost the user a finished report
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
