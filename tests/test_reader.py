@@ -238,3 +238,11 @@ def test_a_workbooks_text_numbers_and_day_numbers(tmp_path):
         read_series(tmp_path / "a.xlsx")
     series = read_series(tmp_path / "a.xlsx", decimal="comma")
     assert (series.times[0], series.values[0]) == (np.datetime64("2022-01-03"), 2038)
+
+
+def test_a_file_of_many_chunks_with_ragged_lines(tmp_path):
+    hours = pd.date_range("2020-01-01", periods=20_000, freq="h")
+    lines = [f"{hour:%d/%m/%Y %H:%M};{i},5" + ";checked" * (i == 9_000) for i, hour in enumerate(hours)]
+    (tmp_path / "long.csv").write_text("\n".join(["time;flow;note", *lines[:7_990], *[""] * 20, *lines[7_990:]]))
+    series = read_series(tmp_path / "long.csv")
+    assert np.array_equal(series.times, hours) and np.array_equal(series.values, np.arange(20_000) + 0.5)

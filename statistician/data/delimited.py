@@ -16,6 +16,7 @@ from statistician.data.options import check_size
 from statistician.errors import InputError
 
 _NO_DELIMITER, _GAPS, _SPACES = "\x1f", r"\s{2,}|\t", r"\s+"
+_CHUNK = 8_000  # rows held as Python strings at once
 _DELIMITERS = ("\t", ";", "|", ",", _GAPS, _SPACES, _NO_DELIMITER)
 _COMMENT = r"^\s*(#([^A-Z]|[A-Z][^/A-Z]|[A-Z]{2,}([^A-Z!?/]|$)|.?$)|//|%[ %])"  # but not #N/A or #REF!
 
@@ -44,11 +45,13 @@ def split_text(text: str) -> Grid:
     check_size(len(lines), width)
     if comments or delimiter == _GAPS:
         text = "\n".join(lines.to_pylist())
+    del lines, counts
     try:
-        cells = pd.read_csv(
-            io.StringIO(text), sep=separator, header=None, names=range(width), dtype=TEXT, na_filter=False,
-            skip_blank_lines=False, skipinitialspace=True, index_col=False, low_memory=False,
+        chunks = pd.read_csv(
+            io.BytesIO(text.encode()), sep=separator, header=None, names=range(width), dtype=TEXT, na_filter=False,
+            skip_blank_lines=False, skipinitialspace=True, index_col=False, low_memory=False, chunksize=_CHUNK,
         )  # fmt: skip
+        cells = pd.concat(chunks)
     except pd.errors.ParserError as error:
         opened = re.search(r"EOF inside string starting at row (\d+)", str(error))
         cause = f"a quotation mark in row {int(opened[1]) + 1} is never closed" if opened else str(error).strip()
