@@ -7,10 +7,15 @@ from statistician.errors import InputError
 
 if TYPE_CHECKING:
     from statistician.api.analyses import load
+    from statistician.api.matrix import analyze_matrix
     from statistician.api.series import analyze
 
-__all__ = ["InputError", "analyze", "load"]
-_HOMES = {"analyze": "statistician.api.series", "load": "statistician.api.analyses"}
+__all__ = ["InputError", "analyze", "analyze_matrix", "load"]
+_HOMES = {
+    "analyze": "statistician.api.series",
+    "analyze_matrix": "statistician.api.matrix",
+    "load": "statistician.api.analyses",
+}
 
 
 def __getattr__(name: str) -> Any:

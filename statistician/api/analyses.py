@@ -42,6 +42,12 @@ ANALYSES = {
         "api.series_result:SeriesResult",
         ("forecast.csv", "components.csv"),
     ),
+    "matrix": Analysis(
+        "api.matrix:analyze_matrix",
+        "models.matrix.options:Options",
+        "api.matrix:MatrixResult",
+        ("rows.csv", "columns.csv", "completed.csv"),
+    ),
 }
 
 

@@ -9,12 +9,13 @@ import warnings
 
 import typer
 
-from statistician.cli import batch, series
+from statistician.cli import batch, series, tables
 from statistician.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command(epilog="Example: statistician report examples/airline.csv")(series.report)
 app.command(epilog="Example: statistician read examples/airline.csv")(series.read)
+app.command(epilog="Example: statistician matrix docs/shoppers.csv")(tables.matrix)
 app.command(epilog="Example: statistician batch examples", context_settings={"ignore_unknown_options": True})(
     batch.batch
 )

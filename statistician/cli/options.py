@@ -31,3 +31,6 @@ Decimal = Annotated[str | None, option("The decimal mark: point or comma.", "--d
 Missing = Annotated[str | None, option("Numbers that mean missing, or none.", "--missing", metavar="LIST")]
 Sheet = Annotated[str | None, option("The workbook's sheet, by name or number.", "--sheet", metavar="NAME")]
 Encoding = Annotated[str | None, option("The text encoding. Default: UTF-8.", "--encoding", metavar="NAME")]
+
+Label = Annotated[str | None, option("A column that colours plots and is never fitted.", "--label", metavar="COL")]
+Ignore = Annotated[list[str] | None, option("A column to drop. Repeatable.", "--ignore", metavar="COL")]

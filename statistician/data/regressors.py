@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from statistician.data.cells import MISSING, as_text, matches
 from statistician.data.layout import Body
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
 from statistician.data.numbers import is_numeric
 from statistician.data.options import ReadOptions
 from statistician.data.series import Series
-from statistician.data.table import read_values
+from statistician.data.table import read_values, yes_or_no
 from statistician.errors import InputError
 
 MAX_REGRESSORS = 20
@@ -68,8 +67,6 @@ def _numbers(column: pd.Series, body: Body, options: ReadOptions) -> tuple[np.nd
     if is_numeric(column):
         numbers = read_values(column, body, options)
         return numbers.values, numbers.notes
-    text = as_text(column)
-    yes, no = matches(text, "(?i)^(y|yes|t|true|on)$"), matches(text, "(?i)^(n|no|f|false|off)$")
-    if not np.all(yes | no | matches(text, MISSING)):
+    if (answers := yes_or_no(column)) is None:
         raise InputError(f"The regressor {quoted(column.name)} must hold numbers, or yes and no.")
-    return np.where(yes | no, yes, np.nan), []
+    return answers, []

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statistician.data.cells import MISSING, TOTAL, is_text, matches
+from statistician.data.cells import MISSING, TOTAL, as_text, is_text, matches
 from statistician.data.layout import Body
 from statistician.data.missing import missing_marks
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
@@ -23,6 +23,9 @@ class Table:
     frame: pd.DataFrame  # float and text columns, with NaN or NA where missing, indexed by row number in the file
     notes: tuple[str, ...]
     source: Source | None
+
+    def column(self, wanted: object, option: str) -> str:
+        return Body(self.frame, has_header=True).column(wanted, option)
 
 
 def read_table(data: Any, **options: Any) -> Table:
@@ -52,6 +55,13 @@ def read_values(column: pd.Series, body: Body, options: ReadOptions) -> Numbers:
             numbers.values = np.where(rows, np.nan, numbers.values)
             numbers.notes.append(f"{mark:.7g} was read as a mark for a missing value; --missing none keeps it.")
     return numbers
+
+
+def yes_or_no(column: pd.Series) -> np.ndarray | None:
+    """1, 0 and NaN, when a column holds nothing but answers and gaps."""
+    text = as_text(column)
+    yes, no = matches(text, "(?i)^(y|yes|yea|t|true|on)$"), matches(text, "(?i)^(n|no|nay|f|false|off)$")
+    return np.where(yes | no, yes, np.nan) if np.all(yes | no | matches(text, MISSING)) else None
 
 
 def without_totals(body: Body) -> tuple[np.ndarray, list[str]]:

@@ -32,6 +32,8 @@ class Points:
     y: np.ndarray
     role: Role
     label: str = ""
+    group: int | None = None  # gives it that group's colour and shape
+    names: tuple[str, ...] = ()  # of the points, shown on a screen
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,27 @@ class Span:
     label: str = ""
 
 
-Layer = Line | Points | Stems | Band | Span
+@dataclass(frozen=True)
+class Heat:
+    """A grid of cells, blue at −`limit` and orange at `limit`. Cell (i, j) is centred on x = j, y = −i."""
+
+    values: np.ndarray
+    limit: float
+    row_names: tuple[str, ...]
+    column_names: tuple[str, ...]
+    role: Role = "data"
+    label: str = ""
+
+    @property
+    def x(self) -> np.ndarray:
+        return np.array([-0.5, self.values.shape[1] - 0.5])
+
+    @property
+    def y(self) -> np.ndarray:
+        return np.array([0.5 - len(self.values), 0.5])
+
+
+Layer = Line | Points | Stems | Band | Span | Heat
 
 
 @dataclass(frozen=True)
@@ -89,7 +111,12 @@ class Chart:
     y_label: str = ""
     title: str = ""
     x_ticks: tuple[tuple[float, str], ...] = ()  # named positions, in place of automatic ticks
+    y_ticks: tuple[tuple[float, str], ...] = ()
     x_log: bool = False
     y_log: bool = False
     link: str = ""  # on a screen, charts with the same link zoom and pan together
     mix: Mix | None = None  # drawn only on a screen
+
+    @property
+    def is_heat(self) -> bool:
+        return any(isinstance(layer, Heat) for layer in self.layers)

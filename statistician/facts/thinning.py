@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from statistician.facts.charts import Band, Chart, Points, Span
+from statistician.facts.charts import Band, Chart, Heat, Points, Span
 
 
 def extreme_rows(x: np.ndarray, y: np.ndarray, columns: int) -> np.ndarray:
@@ -22,7 +22,7 @@ def extreme_rows(x: np.ndarray, y: np.ndarray, columns: int) -> np.ndarray:
 
 def thinned(chart: Chart, columns: int, latest: int = 0) -> Chart:
     """The chart with a few points for each of so many columns, and the `latest` points all kept. No peak is lost."""
-    drawn = [layer for layer in chart.layers if not isinstance(layer, Span)]
+    drawn = [layer for layer in chart.layers if not isinstance(layer, Span | Heat)]
     heights: dict[int, list[np.ndarray]] = {}
     for layer in drawn:  # layers on the same positions keep the same rows. A band follows the line within it
         heights.setdefault(id(layer.x), []).extend([] if isinstance(layer, Band) else [layer.y])
@@ -38,9 +38,12 @@ def thinned(chart: Chart, columns: int, latest: int = 0) -> Chart:
     kept = {key: rows_of(x, heights[key], key in dotted) for key, x in long.items()}
 
     def cut(layer: Any) -> Any:
-        rows = kept.get(id(getattr(layer, "x", None)))
+        rows = kept.get(id(vars(layer).get("x")))
         arrays = {name: value for name, value in vars(layer).items() if isinstance(value, np.ndarray)}
-        return layer if rows is None else replace(layer, **{name: value[rows] for name, value in arrays.items()})
+        if rows is None:
+            return layer
+        names = {"names": tuple(layer.names[row] for row in rows)} if getattr(layer, "names", ()) else {}
+        return replace(layer, **{name: value[rows] for name, value in arrays.items()}, **names)
 
     mix = chart.mix
     if mix and mix.parts and len(mix.x) > 2 * columns + latest:

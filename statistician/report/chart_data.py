@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from statistician.facts.charts import Chart
+from statistician.facts.charts import Chart, Heat
 from statistician.facts.thinning import thinned
 from statistician.report import style
 from statistician.report.chart_layout import horizontal_values
@@ -28,7 +28,8 @@ def chart_data(items: Sequence[Item]) -> dict[str, Any]:
         if isinstance(value, tuple):
             return [plain(item) for item in value]
         if is_dataclass(value):
-            extra = {"grain": _grain(value)} if isinstance(value, Chart) else {}
+            extra: dict[str, Any] = {"grain": _grain(value)} if isinstance(value, Chart) else {}
+            extra |= {"x": plain(value.x), "y": plain(value.y)} if isinstance(value, Heat) else {}
             return {"kind": type(value).__name__, **{k: plain(v) for k, v in vars(value).items()}, **extra}
         return value.item() if isinstance(value, np.generic) else value
 
@@ -46,7 +47,13 @@ def chart_data(items: Sequence[Item]) -> dict[str, Any]:
             charts = [shown(chart, 12 if item.block.tall else 1) for chart in item.block.charts]
             figures.append({"number": item.number, "tall": item.block.tall, "charts": charts, "marks": marks})
             marks = None
-    look = {"colours": style.ROLE_COLOURS, "muted": style.MUTED, "grid": style.GRID, "font": style.FAMILY}
+    look: dict[str, Any] = {
+        "colours": style.ROLE_COLOURS,
+        "muted": style.MUTED,
+        "grid": style.GRID,
+        "font": style.FAMILY,
+    }
+    look |= {"groups": style.GROUP_COLOURS, "heat": style.HEAT_COLOURS, "missing": style.MISSING_COLOUR}
     return {"figures": figures, "arrays": list(arrays), "look": look}
 
 

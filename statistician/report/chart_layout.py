@@ -122,8 +122,8 @@ def vertical_values(layer: Layer) -> np.ndarray:
 
 def _draft(chart: Chart, width: float, plot_height: float, least_left: float) -> _Draft:
     heights = _joined([as_numbers(vertical_values(layer)) for layer in chart.layers])
-    y = Scale(*_limits(heights, 0.06, chart.y_log), plot_height, chart.y_log, vertical=True)
-    y_ticks = number_ticks(y)
+    y = Scale(*_limits(heights, 0 if chart.is_heat else 0.06, chart.y_log), plot_height, chart.y_log, vertical=True)
+    y_ticks = _named_heights(chart, y, width / 4) if chart.y_ticks or chart.is_heat else number_ticks(y)
     y_label = wrap(chart.y_label, plot_height + 10, CHART_SIZE)
     widest_tick = max((label_width(label) for _, label in y_ticks), default=0)
     left = max(least_left, EDGE + LINE_HEIGHT * len(y_label) + 3 + widest_tick + TICK_PAD)
@@ -145,6 +145,15 @@ def _draft(chart: Chart, width: float, plot_height: float, least_left: float) ->
     return _Draft(left, title_left, x, y, x_ticks, y_ticks, title, x_label, y_label, legend)
 
 
+def _named_heights(chart: Chart, scale: Scale, room: float) -> Ticks:
+    """From the top down, each name that clears the last."""
+    ticks: Ticks = []
+    for position, name in sorted(chart.y_ticks, reverse=True):
+        if not ticks or scale.offset(ticks[-1][0]) - scale.offset(position) >= CHART_SIZE:
+            ticks.append((position, shorten(name, room, CHART_SIZE)))
+    return ticks[::-1]
+
+
 def _horizontal_axis(chart: Chart, length: float) -> tuple[Scale, Ticks]:
     values = [horizontal_values(layer) for layer in chart.layers]
     numbers = _joined([as_numbers(some) for some in values])
@@ -153,8 +162,8 @@ def _horizontal_axis(chart: Chart, length: float) -> tuple[Scale, Ticks]:
         low, high = (numbers[0] - 1, numbers[0] + 1) if np.ptp(numbers) == 0 else _limits(numbers, 4 / length, False)
         scale = Scale(low, high, length)
     else:
-        scale = Scale(*_limits(numbers, 4 / length, chart.x_log), length, chart.x_log)
-    if chart.x_ticks:
+        scale = Scale(*_limits(numbers, 0 if chart.is_heat else 4 / length, chart.x_log), length, chart.x_log)
+    if chart.x_ticks or chart.is_heat:
         return scale, named_ticks(scale, chart.x_ticks)
     if dates and numbers.size:
         return scale, date_ticks(scale, np.concatenate(dates))

@@ -6,12 +6,14 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from statistician.facts.charts import Band, Layer, Line, Points, Role, Span, Stems
+from statistician.facts.charts import Band, Heat, Layer, Line, Points, Role, Span, Stems
 from statistician.report.chart_layout import Panel, as_numbers, horizontal_values
-from statistician.report.style import ROLE_COLOURS
+from statistician.report.style import GROUP_COLOURS, HEAT_COLOURS, MISSING_COLOUR, ROLE_COLOURS
 
 _WIDTHS: dict[Role, float] = {
     "data": 0.8,
@@ -64,7 +66,9 @@ def _artists(axes: Axes, panel: Panel, layer: Layer, variant: int) -> tuple[list
         case Line():
             return _line(x, as_numbers(layer.y), layer.role, variant, panel)
         case Points():
-            return _points(x, as_numbers(layer.y), layer.role, variant, panel)
+            return _points(x, layer, variant, panel)
+        case Heat():
+            return _heat(axes, layer)
         case Stems():
             return _stems(x, as_numbers(layer.y), layer.role, panel)
         case Band():
@@ -94,8 +98,20 @@ def _thinning(y: np.ndarray, panel: Panel) -> float:
     return float(np.clip(1.1 - 3 * travel / panel.x.length, 0.55, 1))
 
 
-def _points(x: np.ndarray, y: np.ndarray, role: Role, variant: int, panel: Panel) -> tuple[list[Artist], Artist]:
-    look: dict[str, Any] = {"color": ROLE_COLOURS[role], "linestyle": "", "marker": _MARKERS[variant % len(_MARKERS)]}
+def _heat(axes: Axes, heat: Heat) -> tuple[list[Artist], Artist]:
+    colours = LinearSegmentedColormap.from_list("heat", HEAT_COLOURS, 33).with_extremes(bad=MISSING_COLOUR)
+    extent: Any = (*heat.x, *heat.y)
+    image = AxesImage(
+        axes, cmap=colours, norm=Normalize(-heat.limit, heat.limit), interpolation="nearest", extent=extent
+    )
+    image.set_data(heat.values)
+    return [image], image
+
+
+def _points(x: np.ndarray, points: Points, variant: int, panel: Panel) -> tuple[list[Artist], Artist]:
+    y, role = as_numbers(points.y), points.role
+    colour = ROLE_COLOURS[role] if points.group is None else GROUP_COLOURS[points.group % len(GROUP_COLOURS)]
+    look: dict[str, Any] = {"color": colour, "linestyle": "", "marker": _MARKERS[variant % len(_MARKERS)]}
     if role == "highlight":
         look |= {"markersize": 6.5, "markerfacecolor": "none", "markeredgewidth": 1.2}
         return [Line2D(x, y, **look)], Line2D([], [], **look)

@@ -41,3 +41,6 @@ ROLE_COLOURS = {
     "reference": MUTED,
     "highlight": VERMILION,
 }
+GROUP_COLOURS = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, "#8c6d31")
+HEAT_COLOURS = ("#08467e", "#6baed6", "#f7f7f7", "#f2a366", "#a63c00")
+MISSING_COLOUR = "#9aa3ad"

@@ -25,6 +25,10 @@ class Structure:
         parts = (part.with_part(path[1:], new) if i == path[0] else part for i, part in enumerate(self.parts))
         return replace(self, parts=tuple(parts))
 
+    def leading(self, transposed: bool) -> str:
+        """Its text without the closing noise."""
+        return self._text(transposed).removesuffix("+G")
+
     def _text(self, transposed: bool) -> str:
         if self.kind == "product":
             left, right = self.parts[::-1] if transposed else self.parts

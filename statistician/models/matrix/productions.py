@@ -59,6 +59,8 @@ def _started(slot: Slot, step: Step, rng: np.random.Generator) -> Node | None:
     if production == grammar.LOW_RANK:
         return _low_rank(slot, spectrum)
     axis = int(production.parts[0] == grammar.G)
+    if len(spectrum.sides[axis]) < 3:
+        return None
     scores = spectrum.sides[axis][:, : None if spectrum.is_narrow else spectrum.rank]
     if production in grammar.GROUPS:
         return _best(slot, spectrum, axis, _groupings(scores))
@@ -154,7 +156,8 @@ def _best(slot: Slot, spectrum: Spectrum, axis: int, starts: Iterable[Any]) -> P
 
     def fitted(side: Any) -> tuple[float, Product]:
         other = Factor(np.full((y.shape[1 - axis], side.value.shape[1]), np.sqrt(slot.node.variance.mean())))
-        product = Product(*((other, side) if axis else (side, other)), slot.node.variance * min(spectrum.left, 1))
+        left, right = (other, side) if axis else (side, other)
+        product = Product(left, right, slot.node.variance * min(spectrum.left, 1))
         for _ in range(_START_SWEEPS):
             product.fit(y, noise)
         return product.bound(y, noise), product

@@ -19,7 +19,7 @@ class Scales(Node):
         self.parts = [Slot(Gaussian(np.full((1, 1), self.width**2)))]
 
     def fit(self, y: np.ndarray, noise: np.ndarray) -> None:
-        # Steps of scoring for independent entries. The score g, over its variance I, then estimates A with variance 1/I.
+        # Scoring steps for independent entries. The score over its variance I then estimates A, with variance 1/I.
         weights, _, slopes = _posterior(y, noise, self.bias, np.array(self.width))
         score, widening = np.sum(weights * slopes, axis=2), np.sum(weights * slopes * _NODES, axis=2)
         information = np.mean(score**2, axis=0, keepdims=True) + 1e-4
@@ -40,7 +40,7 @@ class Scales(Node):
 
 
 def _posterior(y: np.ndarray, noise: np.ndarray, centre: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each (n, K, nodes): the node's posterior weight, the share of y that is signal, and ∂ log p(y) / ∂ log variance."""
+    """Each (n, K, nodes): posterior weights, the share of y that is signal, and ∂ log p(y) / ∂ log variance."""
     prior = np.exp(centre[..., None] + width[..., None] * _NODES)
     total = prior + noise[..., None]
     ratio = y[..., None] ** 2 / total

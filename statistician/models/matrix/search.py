@@ -20,7 +20,8 @@ from statistician.search.workers import Mapper, Progress
 _WIDTHS = {"quick": 1, "normal": 3, "thorough": 6}
 _PARENT_SHARE = 0.01  # of each density, so that one odd row cannot sink a structure
 _FALSE_ALARM = 0.01
-_LEAST_GAIN = 0.03  # nats; smaller differences come from how two structures happen to be fitted
+_LEAST_GAIN = 0.15  # nats; a wrong structure can gain this much by imitating a little of the right one
+_TIE = 0.03  # nats; smaller differences come from how two structures happen to be fitted
 CO_CLUSTERING = Structure("product", (grammar.GROUPS[0], grammar.M))
 
 
@@ -161,5 +162,5 @@ def _plainest(level: Sequence[Scored], last: Scored) -> Scored:
         twin = str(model.structure).replace("B", "M")
         return any(str(other.structure) == twin for other in tied if other is not model), model.parent is not last
 
-    tied = [model for model in level if (behind := gain(level[0], model)).size <= max(behind.sd, _LEAST_GAIN)]
+    tied = [model for model in level if (behind := gain(level[0], model)).size <= max(behind.sd, _TIE)]
     return min(tied, key=oddness)

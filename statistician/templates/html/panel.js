@@ -19,6 +19,18 @@ function element(tag, parent, properties = {}) {
 const across = (layer) => layer.x ?? [layer.start, layer.end];
 const heights = (layer) => (layer.kind === "Band" ? [layer.low, layer.high] : layer.y ? [layer.y] : []);
 
+const heatOf = (chart) => chart.layers.find((layer) => layer.kind === "Heat");
+
+// Evenly spaced colours through the given ones.
+function gradient(stops, count) {
+  const channel = (stop, i) => parseInt(stop.substr(1 + 2 * i, 2), 16);
+  return Array.from({ length: count }, (_, n) => {
+    const place = (n / (count - 1)) * (stops.length - 1);
+    const [from, to, share] = [stops[Math.floor(place)], stops[Math.ceil(place)], place % 1];
+    return `rgb(${[0, 1, 2].map((i) => Math.round((1 - share) * channel(from, i) + share * channel(to, i)))})`;
+  });
+}
+
 function padded(low, high, share, log) {
   if (log) return padded(Math.log(low), Math.log(high), share).map(Math.exp);
   const margin = high > low ? share * (high - low) : 0.1 * Math.abs(low) || 1;
@@ -31,7 +43,9 @@ class Link {
     const xs = [...new Set(charts.flatMap((chart) => chart.layers.flatMap((layer) => [...across(layer)])))];
     this.xs = Float64Array.from(xs.filter(Number.isFinite)).sort();
     this.log = charts[0].x_log;
-    this.whole = padded(this.xs[0], this.xs.at(-1), 0.015, this.log);
+    const heat = heatOf(charts[0]);
+    this.whole = padded(this.xs[0], this.xs.at(-1), heat ? 0 : 0.015, this.log);
+    if (heat) this.xs = Float64Array.from(heat.column_names.keys());
     const [start, end] = this.whole;
     this.range = { start, end, min_interval: this.log ? null : (end - start) / Math.max(this.xs.length, 4) / 25 };
     this.panels = [];
@@ -131,7 +145,8 @@ class Panel {
   }
 
   colour(layer) {
-    return this.look.colours[layer.role];
+    const { groups, colours } = this.look;
+    return Number.isInteger(layer.group) ? groups[layer.group % groups.length] : colours[layer.role];
   }
 
   // Plots are built when they first come into view, so that the page opens at once.
@@ -163,12 +178,14 @@ class Panel {
     if (!chart.y_log) left.formatter.doFormat = (ticks) => ticks.map((tick) => this.number(tick, Math.abs(ticks[1] - ticks[0]), true));
     for (const grid of plot.center) grid.grid_line_color = grid.dimension === 1 ? look.grid : null;
     this.horizontalTicks(bottom);
+    if (chart.y_ticks.length || heatOf(chart)) this.namedHeights(left);
     chart.layers.forEach((layer) => this.draw(layer));
     this.rule = new Bokeh.Span({ dimension: "height", line_color: look.muted, visible: false });
     plot.add_layout(this.rule);
     const hover = (event) => {
       const x = Math.min(Math.max(event.x, link.range.start), link.range.end);
-      const index = nearest(link.xs, x);
+      this.height = event.y;
+      const index = nearest(link.xs, this.namedPoint(x, event.y)?.x ?? x);
       if (link.xs[index] >= link.range.start && link.xs[index] <= link.range.end) link.point(index);
     };
     plot.on_event("mousemove", hover);
@@ -182,14 +199,51 @@ class Panel {
     this.root.dataset.drawn = "";
   }
 
+  namedHeights(axis) {
+    const { start, end } = heatOf(this.chart) ? { start: heatOf(this.chart).y[0], end: 0.5 } : this.plot.y_range;
+    const names = new Map();
+    let last = Infinity;
+    for (const [y, name] of this.chart.y_ticks.toSorted((a, b) => b[0] - a[0])) {
+      if (((last - y) / (end - start)) * (this.target.clientHeight - 30) < 14) continue;
+      names.set((last = y), name.length > 16 ? `${name.slice(0, 15)}…` : name);
+    }
+    axis.ticker = new Bokeh.FixedTicker({ ticks: [...names.keys()] });
+    axis.formatter.doFormat = (ticks) => ticks.map((tick) => names.get(tick).replaceAll("$", "$\u200b"));
+  }
+
+  // The named point nearest to a place on the screen.
+  namedPoint(x, y) {
+    const [wide, high] = [this.plot.x_range, this.plot.y_range].map(({ start, end }) => end - start);
+    let best;
+    for (const layer of this.chart.layers) {
+      layer.names?.forEach((name, i) => {
+        const distance = y === undefined ? Math.abs(layer.x[i] - x) : Math.hypot((layer.x[i] - x) / wide, (layer.y[i] - y) / high);
+        if (!best || distance < best.distance) best = { distance, name, label: layer.label, x: layer.x[i] };
+      });
+    }
+    return best;
+  }
+
+  // What a heat map or a map of named points says at the cursor.
+  caption(x) {
+    const heat = heatOf(this.chart);
+    if (!heat) {
+      const point = this.namedPoint(x);
+      return point && [point.name, point.label].filter(Boolean).join("\n");
+    }
+    const row = Math.min(Math.max(Math.round(-(this.height ?? 0)), 0), heat.row_names.length - 1);
+    const value = heat.values[row * heat.column_names.length + x];
+    return [heat.row_names[row], heat.column_names[x], Number.isNaN(value) ? "Missing" : this.number(value, heat.limit / 100)].join("\n");
+  }
+
   horizontalTicks(axis) {
     const { chart } = this;
     axis.ticker.desired_num_ticks = Math.max(2, Math.floor(this.target.clientWidth / 110));
-    if (chart.x_ticks.length) {
-      const room = this.target.clientWidth / (16 + 7 * Math.max(...chart.x_ticks.map(([, name]) => name.length)));
+    if (chart.x_ticks.length || heatOf(chart)) {
+      const room = this.target.clientWidth / (16 + 7 * Math.max(1, ...chart.x_ticks.map(([, name]) => name.length)));
       const names = new Map(chart.x_ticks.filter((_, i) => i % Math.ceil(chart.x_ticks.length / room) === 0));
       axis.ticker = new Bokeh.FixedTicker({ ticks: [...names.keys()] });
-      axis.formatter.doFormat = (ticks) => ticks.map((tick) => names.get(tick));
+      axis.formatter.doFormat = (ticks) => ticks.map((tick) => names.get(tick).replaceAll("$", "$\u200b"));
     } else if (chart.grain) {
       axis.formatter.setv({ days: "%e %b %Y", months: "%b %Y", hours: "%e %b %H:%M", hourmin: "%e %b %H:%M", minutes: "%H:%M", minsec: "%T", seconds: "%T" });
     } else if (chart.x_log) {
@@ -208,6 +262,12 @@ class Panel {
           ? new Bokeh.Span({ dimension: "height", location: layer.start, ...stroke, line_width: layer.bold ? 3.5 : 1.2, line_dash: layer.bold ? [] : [6, 3] })
           : new Bokeh.BoxAnnotation({ left: layer.start, right: layer.end, fill_color: color, fill_alpha: layer.bold ? 0.3 : 0.13, line_color: null });
       plot.add_layout(model);
+    } else if (layer.kind === "Heat") {
+      const [rows, columns] = [layer.row_names.length, layer.column_names.length];
+      const image = Bokeh.require("core/util/ndarray").ndarray(layer.values, { shape: [rows, columns], dtype: "float64" });
+      const color_mapper = new Bokeh.LinearColorMapper({ palette: gradient(this.look.heat, 33), low: -layer.limit, high: layer.limit, nan_color: this.look.missing });
+      const source = new Bokeh.ColumnDataSource({ data: { image: [image] } });
+      model = plot.image({ image: { field: "image" }, source, x: -0.5, y: 0.5 - rows, dw: columns, dh: rows, origin: "top_left", color_mapper });
     } else {
       const [low, high] = heights(layer);
       const source = new Bokeh.ColumnDataSource({ data: { x: layer.x, y: low, high: high ?? low } });
@@ -239,13 +299,14 @@ class Panel {
     for (const layer of this.chart.layers) {
       for (const ys of heights(layer)) {
         ys.forEach((y, i) => {
+          if (layer.kind === "Heat") [low, high] = ys;
           if (!Number.isFinite(y) || (this.chart.y_log && y <= 0)) return;
           if ((layer.x[i] >= start && layer.x[i] <= end) || ys.length === 2) [low, high] = [Math.min(low, y), Math.max(high, y)];
         });
       }
       if (layer.kind === "Stems") [low, high] = [Math.min(low, 0), Math.max(high, 0)];
     }
-    if (low <= high) [low, high] = padded(low, high, 0.06, this.chart.y_log);
+    if (low <= high) [low, high] = padded(low, high, heatOf(this.chart) ? 0 : 0.06, this.chart.y_log);
     if (low < high) this.plot.y_range.setv({ start: low, end: high });
     this.pan.active = this.link.zoomed;
   }
@@ -266,7 +327,7 @@ class Panel {
 
   read(x) {
     // Thinned charts keep different rows, so each reads its own nearest.
-    const own = this.chart.layers.filter((layer) => layer.x?.length > 2).map((layer) => layer.x[nearest(layer.x, x)]);
+    const own = this.chart.layers.filter((layer) => layer.x?.length > 2 && !layer.names?.length).map((layer) => layer.x[nearest(layer.x, x)]);
     const close = own[nearest(own, x)];
     if (Math.abs(close - x) < (this.link.range.end - this.link.range.start) / 200) x = close;
     this.rule.setv({ visible: x !== undefined, location: x ?? null });
@@ -280,7 +341,7 @@ class Panel {
       const exact = (value) => (Number.isInteger(value) ? Math.min(precision, 1) : precision);
       lines.push(`${label}: ${values.map((value) => this.number(value, exact(value))).join(" to ")}`);
     }
-    this.readout.textContent = lines.length ? [this.name(x), ...lines].join("\n") : "";
+    this.readout.textContent = (x !== undefined && this.caption(x)) || (lines.length ? [this.name(x), ...lines].join("\n") : "");
     const onLeft = x > (this.link.range.start + this.link.range.end) / 2;
     Object.assign(this.readout.style, { top: `${this.target.offsetTop + 4}px`, left: onLeft ? "56px" : "", right: onLeft ? "" : "14px" });
   }
@@ -292,6 +353,11 @@ class Panel {
     this.link.zoom(Math.exp(event.deltaY / 600));
   }
 
+  climb(rows) {
+    this.height = Math.min(Math.max(Math.round(this.height ?? 0) + rows, 1 - heatOf(this.chart).row_names.length), 0);
+    this.link.point(this.link.cursor ?? 0);
+  }
+
   key(event) {
     const { link } = this;
     const stride = event.shiftKey ? Math.ceil(link.xs.length / 20) : 1;
@@ -299,6 +365,7 @@ class Panel {
     const action = {
       ArrowRight: () => link.point(link.cursor === null ? first : link.cursor + stride),
       ArrowLeft: () => link.point(link.cursor === null ? link.xs.findLastIndex((x) => x <= link.range.end) : link.cursor - stride),
+      ...(heatOf(this.chart) && { ArrowDown: () => this.climb(-stride), ArrowUp: () => this.climb(stride) }),
       Home: () => link.point(0),
       End: () => link.point(Infinity),
       "+": () => link.zoom(0.5),
