@@ -57,15 +57,12 @@ class MatrixResult(Result):
     def completed(self) -> pd.DataFrame:
         """Missing cells estimated, within their column's range, or all columns' if they share a scale."""
         matrix, facts = self.matrix, self.facts
-        values, estimates = pd.DataFrame(matrix.values), np.full(matrix.values.shape, np.nan)
+        estimates = np.tile(pd.DataFrame(matrix.values).mean().to_numpy(), (len(matrix.values), 1))
         limits = (pick(matrix.fitted, axis=0 if facts.model.by_column else None) for pick in (np.nanmin, np.nanmax))
-        estimates[np.ix_(matrix.fitted_rows, matrix.fitted_columns)] = np.clip(
-            facts.centre + facts.scale * facts.fit, *limits
-        )
-        filled = values.fillna(pd.DataFrame(estimates)).fillna(values.mean())
-        return filled.set_axis(list(matrix.column_names), axis=1).set_axis(
-            pd.Index(matrix.row_names, name=matrix.row_title)
-        )
+        fitted = np.clip(facts.centre + facts.scale * facts.fit, *limits)
+        estimates[np.ix_(matrix.fitted_rows, matrix.fitted_columns)] = fitted
+        filled = np.where(np.isnan(matrix.values), estimates, matrix.values)
+        return pd.DataFrame(filled, pd.Index(matrix.row_names, name=matrix.row_title), list(matrix.column_names))
 
     def document(self) -> Document:
         return matrix_document(MatrixVoice(self.matrix, self.facts), self.provenance)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from statistician.data.matrix import Matrix
 from statistician.describe.numbers import count, join, number, percent, sentence
-from statistician.facts.matrix import Absence, Component, MatrixFacts, Pattern, Subset
+from statistician.facts.matrix import MAX_RANK, Absence, Component, MatrixFacts, Pattern, Subset
 
 _NAMES = {
     "G": "no structure",
@@ -28,6 +28,7 @@ _NAMES = {
     "G(GM'+G)+G": "groups of columns in the factors",
     "M(GG+G)+G": "groups of rows with related profiles",
     "S(G)G+G": "sparse coding",
+    "GS(G)+G": "sparse coding of the columns",
     "S(GG+G)G+G": "dependent scale mixture",
     "(CG+G)G+G": "linear dynamical system",
     "C(GG+G)+G": "drift with correlated steps",
@@ -80,6 +81,9 @@ class MatrixVoice:
     def factor(self, index: int) -> str:
         (top, bottom), (raised, lowered) = self.poles(0, index), self.poles(1, index)
         rows = f"sets {top} against {bottom}" if top and bottom else f"marks out {top or bottom}"
+        if high := self.facts.rows.camps[index]:
+            low = len(self.matrix.fitted_rows) - high
+            rows = f"splits the rows into two camps, {high:,} led by {top} and {low:,} led by {bottom}"
         columns = f"runs high on {raised}" + (f", and low on {lowered}" if lowered else "")
         return f"holds {percent(self.facts.factor_shares[index])} of the variation. It {rows}, and {columns}"
 
@@ -114,10 +118,10 @@ class MatrixVoice:
             return f"{things} {verb.format(found.count)}"
         if found.type == "groups":
             members, traits = self.names(axis, side.groups[0].members), self.traits(axis, side.groups[0], 2)
-            groups = count(found.count, "group") + " that move together" * (found.within == "chain")
+            groups = _counted(found, "group") + " that move together" * (found.within == "chain")
             return f"the {noun}s fall into {groups}. The largest holds {members}, and differs most on {traits}"
         if found.type == "features":
-            text = f"each {noun} has its own mix of {count(found.count, 'yes-or-no feature')}"
+            text = f"each {noun} has its own mix of {_counted(found, 'yes-or-no feature')}"
             for own in side.features[:1]:
                 members, traits = self.names(axis, own.members), self.traits(axis, own, 2)
                 text += f". The commonest is on for {members}, and shows most in {traits}"
@@ -132,14 +136,14 @@ class MatrixVoice:
                 f"{subject} sparse: each is small in most {noun}s and large in a few. A tenth of the {noun}s hold "
                 f"{percent(found.strength or 0.0)} of its variation, where 44% would be usual"
             )
-        directions = count(found.count, "direction")
+        directions = _counted(found, "direction")
         if found.within == "chain":
             return f"the steps are correlated: they move together along {directions}"
         if found.within == "scales":
             return f"the factors tend to be large together: their sizes share {count(found.count, 'pattern')}"
         if found.within:
             return f"{things} are related: they differ mainly along {directions}"
-        return f"the rows and columns share {count(found.count, 'hidden factor')}. The strongest {self.factor(0)}"
+        return f"the rows and columns share {_counted(found, 'hidden factor')}. The strongest {self.factor(0)}"
 
     def _short(self, name: str, axis: int) -> str:
         name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
@@ -168,6 +172,10 @@ def data_notes(matrix: Matrix, facts: MatrixFacts) -> list[str]:
     if gaps:
         notes.append(f"The file completed.csv holds estimates for {count(gaps, 'missing cell')}.")
     return notes
+
+
+def _counted(found: Pattern, noun: str) -> str:
+    return "at least " * (found.count >= MAX_RANK) + count(found.count, noun)
 
 
 def _things(found: Pattern) -> str:

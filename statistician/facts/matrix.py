@@ -5,6 +5,8 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+MAX_RANK = 30  # the most factors, groups or features that are tried
+
 Kind = Literal["factors", "groups", "features", "chain", "scales"]
 Along = Literal["rows", "columns", "latent"]
 
@@ -50,6 +52,7 @@ class Side(Struct, frozen=True, kw_only=True):
 
     order: np.ndarray  # for heat maps
     factors: np.ndarray  # (n, K)
+    camps: tuple[int, ...]  # for each factor that splits them in two, how many are high; otherwise 0
     groups: tuple[Subset, ...] = ()  # the largest first
     features: tuple[Subset, ...] = ()
 

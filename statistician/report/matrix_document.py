@@ -60,7 +60,7 @@ def _first_page(voice: MatrixVoice, charts: MatrixCharts) -> Iterator[Block]:
         surest = min(finding.probability for finding in facts.findings)
         yield KeyFigures(
             (
-                KeyFigure("Variation explained", percent(facts.model.explained), "In the cells that were fitted"),
+                KeyFigure("Variation explained", chance(facts.model.explained), "In the cells that were fitted"),
                 KeyFigure("Levels of structure", str(facts.model.depth), f"Best of {facts.model.tried} structures"),
                 KeyFigure("Least certain finding", chance(surest), "By its gain on held-out data"),
             )
@@ -169,10 +169,10 @@ def _method(voice: MatrixVoice, provenance: Provenance) -> Iterator[Block]:
     yield Heading("Method")
     yield Paragraph(
         f"The matrix was analysed with statistician {provenance.version} (seed {provenance.seed}), by a beam search "
-        "over the decompositions of Grosse et al. (2012). Each structure was fitted five times by variational EM, with a "
-        "fifth of the rows and of the columns held out, and was scored by their likelihood. A level was accepted when "
-        f"{rule}. The winner, {voice.facts.model.expression}, was then fitted to the whole matrix. The findings "
-        "describe patterns, not their causes."
+        "over the decompositions of Grosse et al. (2012). Each structure was fitted five times by variational EM, "
+        "with a fifth of the rows and of the columns held out, and was scored by their likelihood. A level was "
+        f"accepted when {rule}. The winner, {voice.facts.model.expression}, was then fitted to the whole matrix. The "
+        "findings describe patterns, not their causes."
     )
     yield Paragraph(" ".join(data_notes(voice.matrix, voice.facts)), lead="What was read and assumed.")
     if source:

@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from sample_documents import require
 from strategies import monthly, noise
 
+import statistician
 from statistician.facts.digest import Digest
 from statistician.report.batch_index import Row, index_files
 
@@ -168,3 +169,16 @@ def test_an_index_of_5000_shows_a_page_and_searches_all(visit, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.locator("#search").fill("s4321")
     expect(page.locator("tr.shown .name")).to_have_text(["s4321"])
+
+
+def test_a_heat_map_names_the_cell_under_the_cursor(visit, examples, tmp_path):
+    result = statistician.analyze_matrix(examples.parent / "docs" / "shoppers.csv", depth=1)
+    page = visit(result.save(tmp_path, "html") / "report.html")
+    for panel in page.locator(".panel").all():
+        panel.scroll_into_view_if_needed()
+        expect(panel).to_have_attribute("data-drawn", "")
+    page.locator(".plot").first.focus()
+    for key in ("Home", "ArrowRight", "ArrowDown"):
+        page.keyboard.press(key)
+    row, column = (result.matrix.names(axis)[side.order[1]] for axis, side in enumerate(result.facts.sides))
+    assert page.locator(".readout").first.inner_text().split("\n")[:2] == [row, column]

@@ -1,7 +1,6 @@
 """One matrix in, its facts out."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from statistician.models.matrix.folds import split, whole
 from statistician.models.matrix.grammar import Step
 from statistician.models.matrix.nodes import Slot
 from statistician.models.matrix.options import Options
-from statistician.models.matrix.search import CO_CLUSTERING, Scored, Search, fitted, gain, search
+from statistician.models.matrix.search import CO_CLUSTERING, LEAST_GAIN, Scored, Search, fitted, gain, search
 from statistician.search.workers import Mapper, Progress
 
 _RIVALS = 8
@@ -29,7 +28,7 @@ def analyse(values: np.ndarray, options: Options, mapper: Mapper, progress: Prog
     *scores, shares = reading.factors(root.node, fold.z)
     rows, columns = (reading.side(root.node, axis, fold.z, values, scores[axis]) for axis in (0, 1))
     components = reading.components(root.node, winner.structure, fold.z)
-    findings = tuple(_patterns(winner, root, found, {"rows": rows, "columns": columns}))
+    sides = {"rows": rows, "columns": columns}
     return MatrixFacts(
         model=Model(
             expression=str(winner.structure),
@@ -39,8 +38,8 @@ def analyse(values: np.ndarray, options: Options, mapper: Mapper, progress: Prog
             explained=1 - components[-1].share,
             min_gain=options.min_gain,
         ),
-        findings=findings,
-        absences=tuple(_absences(findings, options.depth)),
+        findings=tuple(_patterns(winner, root, found, sides)),
+        absences=tuple(_absences(winner, found, sides, options.depth)),
         components=components,
         rows=rows,
         columns=columns,
@@ -116,11 +115,18 @@ def _patterns(model: Scored, root: Slot, found: Search, sides: dict[str, Side]) 
     )
 
 
-def _absences(findings: tuple[Pattern, ...], depth: int) -> Iterator[Absence]:
-    """An axis follows one pattern at most, and a search that ran out of levels has ruled nothing out."""
-    if not findings:
+def _absences(winner: Scored, found: Search, sides: dict[str, Side], depth: int) -> Iterator[Absence]:
+    """Only what was tried on top of the winner, and showed no sign of helping at any level, can be called absent."""
+    if not winner.steps:
         yield Absence(type="factors", axis="rows")
-    axes: Any = ("rows", "columns") if len(findings) < depth else ()
-    for axis in axes:
-        if not any(finding.axis == axis and finding.type != "factors" for finding in findings):
-            yield from (Absence(type="groups", axis=axis), Absence(type="chain", axis=axis))
+    hinted: set[tuple[str, str]] = {(_kind(step), step.axis.name) for step in winner.steps}
+    for model in found.models:
+        if model.parent and model.parent.steps and gain(model, model.parent).size > LEAST_GAIN:
+            hinted.add((_kind(model.steps[-1]), model.steps[-1].axis.name))
+    hinted |= {("groups", axis) for axis, side in sides.items() if any(side.camps)}
+    tried = [
+        (_kind(step), step.axis.name) for step in grammar.next_steps(winner.structure) if len(winner.steps) < depth
+    ]
+    for kind, axis in dict.fromkeys(tried):
+        if kind in ("groups", "chain") and axis != "latent" and (kind, axis) not in hinted:
+            yield Absence(type=kind, axis=axis)

@@ -38,11 +38,16 @@ class Binary:
             b = patterns(size)
             pairs = (b[:, :, None] * b[:, None, :]).reshape(len(b), -1)
             return constant + logsumexp(field @ b.T - precision.reshape(len(precision), -1) @ pairs.T / 2, axis=1)
-        chances = self.mean_field(h + pull, precision, np.tile(self.shares, (len(h), 1)), 12)
-        chances = (0.3 / size + (1 - 0.6 / size) * chances)[:, None]
-        b = 1.0 * (rng.random((len(h), 4 * _DRAWS, size)) < chances)
-        logs = np.sum(b * (field[:, None] - b @ precision / 2 - logit(chances)) - np.log1p(-chances), axis=2)
-        return constant + logsumexp(logs, axis=1) - np.log(b.shape[1])
+        # Mean field has local optima, so it starts both from the prior and from the answer for Gaussian features.
+        weights = 1 / (self.shares * (1 - self.shares))
+        relaxed = np.linalg.solve(precision + np.diag(weights), (h + pull + weights * self.shares)[..., None])[..., 0]
+        starts = np.tile(self.shares, (len(h), 1)), relaxed.clip(0, 1)
+        proposals = [*(self.mean_field(h + pull, precision, start, 8) for start in starts), starts[1]]
+        proposals = [(0.3 / size + (1 - 0.6 / size) * chances)[:, None] for chances in proposals]
+        b = np.concatenate([1.0 * (rng.random((len(h), 2 * _DRAWS, size)) < chances) for chances in proposals], axis=1)
+        proposed = logsumexp([np.sum(b * logit(q) + np.log1p(-q), axis=2) for q in proposals], axis=0)
+        logs = np.sum(b * (field[:, None] - b @ precision / 2), axis=2) - proposed
+        return constant + logsumexp(logs, axis=1) - np.log(2 * _DRAWS)
 
     def mean_field(self, h: np.ndarray, precision: np.ndarray, chances: np.ndarray, sweeps: int) -> np.ndarray:
         """(m, K): q(b = 1) under the log likelihood bᵀh − ½bᵀPb, one feature at a time."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import eigh
 
+from statistician.facts.matrix import MAX_RANK
 from statistician.models.matrix import grammar
 from statistician.models.matrix.births import grown_features
 from statistician.models.matrix.chains import Chain
@@ -16,7 +17,7 @@ from statistician.models.matrix.products import Factor, Features, Groups, Produc
 from statistician.models.matrix.scales import Scales
 from statistician.models.matrix.spectrum import Spectrum, independent_directions, spectrum_of
 
-_COUNTS = (*range(2, 13), 14, 16, 19, 22, 26, 30)
+_COUNTS = (*range(2, 13), 14, 16, 19, 22, 26, MAX_RANK)
 _PATIENCE = 5
 _CHAIN_GAIN = 8.0  # nats. Without steps a chain would still pass for a mean
 _START_SWEEPS = 6
@@ -150,6 +151,12 @@ def _feature_sets(
             yield Features(1.0 * on, centred)
 
 
+def _unexplained(y: np.ndarray, design: np.ndarray) -> float:
+    """The share of y that regression leaves. From any more noise than that, close groups would merge at once."""
+    explained = np.sum((design.T @ y) * np.linalg.lstsq(design.T @ design, design.T @ y)[0])
+    return float(np.clip(1 - explained / max(np.sum(y**2), 1e-300), 1e-6, 1))
+
+
 def _best(slot: Slot, spectrum: Spectrum, axis: int, starts: Iterable[Any]) -> Product | None:
     """The start with the highest bound after a few sweeps. They share one family, so their bounds are comparable."""
     y, noise = spectrum.filled, spectrum.noise
@@ -157,7 +164,7 @@ def _best(slot: Slot, spectrum: Spectrum, axis: int, starts: Iterable[Any]) -> P
     def fitted(side: Any) -> tuple[float, Product]:
         other = Factor(np.full((y.shape[1 - axis], side.value.shape[1]), np.sqrt(slot.node.variance.mean())))
         left, right = (other, side) if axis else (side, other)
-        product = Product(left, right, slot.node.variance * min(spectrum.left, 1))
+        product = Product(left, right, slot.node.variance * _unexplained(y.T if axis else y, side.value))
         for _ in range(_START_SWEEPS):
             product.fit(y, noise)
         return product.bound(y, noise), product

@@ -29,16 +29,17 @@ def along(node: Node, axis: int) -> Any:
 
 
 def factors(node: Node, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[float, ...]]:
-    """Row scores of unit size, column loadings, and shares of variance. Sparse factors keep their own basis."""
+    """Row scores of unit size, column loadings, and shares of variance. Sparse factors keep their own basis
+    unless they overlap so much that their shares would mislead.
+    """
     if not node.parts:
         return np.empty((len(z), 0)), np.empty((z.shape[1], 0)), ()
-    sparse = [s for s in node.parts if isinstance(node, Product) and isinstance(getattr(s, "node", None), Scales)]
-    if sparse:
-        mixing = sparse[0].mixing
-        rows, columns = (s.value @ (np.linalg.inv(mixing) if s is sparse[0] else mixing.T) for s in node.parts)
-    else:
-        rows, sizes, columns = np.linalg.svd(node.mean, full_matrices=False)
-        columns = columns.T * sizes
+    rows, sizes, columns = np.linalg.svd(node.mean, full_matrices=False)
+    columns = columns.T * sizes
+    for sparse in (s for s in node.parts if isinstance(node, Product) and isinstance(getattr(s, "node", None), Scales)):
+        own = [s.value @ (np.linalg.inv(sparse.mixing) if s is sparse else sparse.mixing.T) for s in node.parts]
+        if abs(np.sum(own[0] ** 2, axis=0) @ np.sum(own[1] ** 2, axis=0) / np.sum(sizes**2) - 1) < 0.15:
+            rows, columns = own
     sizes = np.sqrt(np.mean(rows**2, axis=0)) + 1e-300
     rows, columns = rows / sizes, columns * sizes
     shares = np.mean(columns**2, axis=0) / max(np.nanmean(z**2), np.mean(node.mean**2))
@@ -63,7 +64,8 @@ def side(node: Node, axis: int, z: np.ndarray, values: np.ndarray, scores: np.nd
     elif scores.shape[1] and not isinstance(own, Chain):
         weighted = scores * np.sqrt(np.mean((z.T @ scores) ** 2, axis=0) if axis == 0 else 1.0)
         order = leaves_list(linkage(weighted, "ward")) if scores.shape[1] > 1 else np.argsort(-scores[:, 0])
-    return Side(order=order, factors=scores, **{"groups" if isinstance(own, Groups) else "features": subsets})
+    groups, features = (subsets, ()) if isinstance(own, Groups) else ((), subsets)
+    return Side(order=order, factors=scores, camps=tuple(map(_high_camp, scores.T)), groups=groups, features=features)
 
 
 def components(node: Node, structure: Structure, z: np.ndarray) -> tuple[Component, ...]:
@@ -101,6 +103,15 @@ def _halves(own: Any, structure: Structure, axis: int) -> Sequence[tuple[str, np
         return [(structure.leading(bool(axis)), own.value, "scales" if own.node.parts else "own")]
     mean = own.node.mean @ own.mixing
     return [(structure.leading(bool(axis)), mean, _role(along(own.node, 0))), ("G", own.value - mean, "own")]
+
+
+def _high_camp(scores: np.ndarray) -> int:
+    """How many scores lie above a cut that leaves two tight camps, or zero. A cut explains 64% of a normal spread."""
+    n, counts = len(scores), np.arange(1, len(scores))
+    sums = np.cumsum(np.sort(scores.mean() - scores))[:-1]
+    explained = sums**2 / (counts * (n - counts)) / max(scores.var(), 1e-300)
+    high = int(counts[explained.argmax()])
+    return high if explained.max() > 0.9 and min(high, n - high) >= max(8, n / 10) else 0
 
 
 def _role(own: Any) -> str:

@@ -20,7 +20,7 @@ from statistician.search.workers import Mapper, Progress
 _WIDTHS = {"quick": 1, "normal": 3, "thorough": 6}
 _PARENT_SHARE = 0.01  # of each density, so that one odd row cannot sink a structure
 _FALSE_ALARM = 0.01
-_LEAST_GAIN = 0.15  # nats; a wrong structure can gain this much by imitating a little of the right one
+LEAST_GAIN = 0.15  # nats; a wrong structure can gain this much by imitating a little of the right one
 _TIE = 0.03  # nats; smaller differences come from how two structures happen to be fitted
 CO_CLUSTERING = Structure("product", (grammar.GROUPS[0], grammar.M))
 
@@ -148,7 +148,7 @@ def _stopped(models: Sequence[Scored], options: Options) -> Search:
         if options.min_gain is not None:
             accepted = found.size > options.min_gain
         else:
-            accepted = found.size > _LEAST_GAIN and found.p_value * len(level) < _FALSE_ALARM
+            accepted = found.size > LEAST_GAIN and found.p_value * len(level) < _FALSE_ALARM
         if not accepted:
             return Search(ranked, winners, best)
         winners.append(best)

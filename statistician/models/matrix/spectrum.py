@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from statistician.facts.matrix import MAX_RANK
 from statistician.models.matrix.nodes import Slot, usual_noise
-
-MAX_RANK = 30
 
 
 class Spectrum(NamedTuple):
