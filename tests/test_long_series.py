@@ -97,6 +97,23 @@ def test_a_jolt_that_drowns_in_the_wandering_is_no_change():
     assert "change" not in types(hourly(1_000 + smooth + 15 * (T >= 6_000)))
 
 
+def test_a_holiday_at_the_very_end_is_no_lasting_change():
+    values = 100 + shocks(n=3_000) - 12 * np.isin(np.arange(3_000) % 300, [297, 298, 299])
+    result = hourly(values, horizon=48)
+    assert "change" not in types(result) and result.forecast()["median"].iloc[-1] == pytest.approx(100, abs=2)
+
+
+@pytest.mark.parametrize("rows", [14, 30])
+def test_a_short_episode_is_not_a_crowd_of_outliers(rows):
+    assert types(hourly(100 + shocks(n=3_000) - 12 * (np.abs(np.arange(3_000) - 1_000.5) < rows / 2))) == ["episode"]
+
+
+@pytest.mark.parametrize("rows", [8, 20])
+def test_a_recent_shift_is_carried_into_the_forecast(rows):
+    result = hourly(100 + shocks(n=3_000) - 12 * (np.arange(3_000) >= 3_000 - rows), horizon=48)
+    assert types(result) == ["change"] and result.forecast()["median"].iloc[-1] == pytest.approx(88, abs=1)
+
+
 def test_bands_hold_when_outliers_are_routine():
     values = 100 + wave(24) + shocks() + 12 * shocks(1) * (shocks(2) > 1.8)
     forecast, later = hourly(values[:-2_000], horizon=2_000).forecast(), values[-2_000:]

@@ -50,7 +50,7 @@ def matrix_document(voice: MatrixVoice, provenance: Provenance) -> Document:
 def _first_page(voice: MatrixVoice, charts: MatrixCharts) -> Iterator[Block]:
     facts, notes = voice.facts, data_notes(voice.matrix, voice.facts)
     items = [finding.text for finding in facts.findings] or [_NOTHING]
-    if facts.findings and facts.findings[0].type != "factors":
+    if facts.findings and facts.findings[0].type != "factors" and not facts.rows.groups:
         items.append(f"The main contrast {voice.factor(0)}.")
     absent = voice.absences() if facts.findings else ""
     yield Bullets(tuple(filter(None, [*items, voice.agreement(), absent])), prominent=True)

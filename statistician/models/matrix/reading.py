@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from statistician.facts.matrix import Component, Side, Subset, Trait
+from statistician.facts.matrix import MAX_RANK, Component, Side, Subset, Trait
 from statistician.models.matrix.chains import Chain
 from statistician.models.matrix.grammar import Structure
 from statistician.models.matrix.nodes import Node
@@ -34,15 +34,18 @@ def factors(node: Node, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[fl
     """
     if not node.parts:
         return np.empty((len(z), 0)), np.empty((z.shape[1], 0)), ()
-    rows, sizes, columns = np.linalg.svd(node.mean, full_matrices=False)
-    columns = columns.T * sizes
+    # The fit gives the directions. The data give the scores, or all the rows of a group would share one.
+    left, sizes, right = np.linalg.svd(node.mean, full_matrices=False)
+    filled, kept = np.where(np.isnan(z), node.mean, z), slice(MAX_RANK)
+    rows, columns, energy = filled @ right[kept].T, filled.T @ left[:, kept], sizes[kept] ** 2
     for sparse in (s for s in node.parts if isinstance(node, Product) and isinstance(getattr(s, "node", None), Scales)):
         own = [s.value @ (np.linalg.inv(sparse.mixing) if s is sparse else sparse.mixing.T) for s in node.parts]
-        if abs(np.sum(own[0] ** 2, axis=0) @ np.sum(own[1] ** 2, axis=0) / np.sum(sizes**2) - 1) < 0.15:
-            rows, columns = own
-    sizes = np.sqrt(np.mean(rows**2, axis=0)) + 1e-300
-    rows, columns = rows / sizes, columns * sizes
-    shares = np.mean(columns**2, axis=0) / max(np.nanmean(z**2), np.mean(node.mean**2))
+        parts = np.sum(own[0] ** 2, axis=0) * np.sum(own[1] ** 2, axis=0)
+        if abs(parts.sum() / np.sum(sizes**2) - 1) < 0.15:
+            (rows, columns), energy = own, parts
+    rows, columns = (side / np.sqrt(np.mean(side**2, axis=0) + 1e-300) for side in (rows, columns))
+    columns = columns * np.sqrt(energy / z.size)
+    shares = energy / z.size / max(np.nanmean(z**2), np.mean(node.mean**2))
     most = node.parts[0].value.shape[1] if isinstance(node, Product) else _FACTORS
     order = np.argsort(-shares)[: np.clip(np.sum(shares > 1e-3), 1, most)]
     signs = np.sign(columns[np.abs(columns).argmax(axis=0), np.arange(len(shares))])

@@ -26,12 +26,12 @@ _STANDS_OUT = 3.5
 EDGE_ROWS = 6
 
 
-def steps(posterior: LongPosterior, count: int) -> list[Place]:
-    """The best steps that are well apart. uᵀK⁻¹u is uᵀT⁻¹u less what the fixed shapes explain."""
+def steps(posterior: LongPosterior, count: int, margin: int) -> list[Place]:
+    """The best steps that are well apart, and `margin` rows from each end. uᵀK⁻¹u is uᵀT⁻¹u less the shapes' part."""
     n, edges = len(posterior.y), scans.gaps(posterior.x)
     shared = scans.from_end(posterior.unwhiten(posterior.whiten(np.hstack(posterior.shapes))).T).T
     norm = posterior.norms[1] - np.sum(shared @ posterior.beta_covariance * shared, axis=1)
-    allowed = np.isfinite(edges) & (norm > 1e-9 * posterior.norms[1]) & (np.arange(n) >= 3) & (np.arange(n) <= n - 3)
+    allowed = np.isfinite(edges) & (norm > 1e-9 * posterior.norms[1]) & (np.abs(np.arange(n) - n / 2) <= n / 2 - margin)
     score = scans.from_end(posterior.alpha)
     gain = np.where(allowed, score**2 / np.where(allowed, 2 * norm, 1.0), 0.0)
     peaks = np.flatnonzero((gain == maximum_filter1d(gain, n // 25)) & (gain > 0))
@@ -146,6 +146,24 @@ def outliers(posterior: LongPosterior) -> np.ndarray:
         if inside.min() > 2.5 * usual and inside.mean() > 5 * usual:
             rows += range(start, stop)
     return np.unique(np.array(rows, int))
+
+
+def passing(rows: np.ndarray, n: int) -> np.ndarray:
+    """Which of these ascending outliers are not part of a crowd so long that it should be a shift in the model."""
+    crowds = np.split(rows, np.flatnonzero(np.diff(rows) > 5) + 1)
+    ended = [crowd for crowd in crowds if len(crowd) and crowd[-1] < n - 3]
+    waiting = patience(np.concatenate([rows[:0], *ended]), n)
+
+    def is_shift(crowd: np.ndarray) -> bool:
+        return len(crowd) > 2 and (np.ptp(crowd) > run_length(n) if crowd[-1] < n - 3 else n - crowd[0] >= waiting)
+
+    return np.concatenate([np.full(len(crowd), not is_shift(crowd)) for crowd in crowds])
+
+
+def patience(outliers: np.ndarray, n: int) -> int:
+    """The rows that a shift must last to outlive the series' past excursions, such as holidays."""
+    runs = np.split(outliers, np.flatnonzero(np.diff(outliers) > 1) + 1)
+    return 3 + 3 * min(max(map(len, runs)), run_length(n))
 
 
 def run_length(n: int) -> int:

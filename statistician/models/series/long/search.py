@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -192,7 +193,8 @@ class _Stages:
             rows = space.view(model).rows[found]
             misses = np.abs(posterior.residual[found]) / np.exp(model.scale.log_slope(space.series.values[rows]))
             outliers = [*model.outliers, *map(Outlier, rows.tolist(), np.maximum(misses, 1e-300).tolist())]
-            model = replace(model, outliers=tuple(sorted(outliers)))
+            brief = scans.passing(np.sort([outlier.row for outlier in outliers]), len(space.series.x))
+            model = replace(model, outliers=tuple(compress(sorted(outliers), brief)))
             space.forget_views()
             posterior = space.posterior(model)
         return model, posterior

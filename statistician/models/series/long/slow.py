@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from statistician.gp.long.posterior import LongPosterior
 from statistician.kernels.expression import Base, Fixed, Switch
 from statistician.kernels.normal_form import Gate, NormalForm, Term
@@ -110,6 +112,7 @@ class SlowSearch:
     def _changes(self, model: Model, posterior: LongPosterior) -> Iterator[tuple[str, NormalForm]]:
         form, x = model.form, posterior.x
         least = math.log(len(x))
+        patience = scans.patience(np.array(model.dropped, int), len(x))
         if len(form.switches) >= _MAX_SWITCHES:
             return
 
@@ -136,7 +139,7 @@ class SlowSearch:
                 )
             )
         for base, seen, how in views:
-            steps = [place for place in scans.steps(seen, 4) if place.gain > least and scans.stands_out(seen, place)]
+            steps = [p for p in scans.steps(seen, 4, patience) if p.gain > least and scans.stands_out(seen, p)]
             for count in {1, len(steps)} - {0} if steps and not how else [1] * bool(steps):
                 yield f"add {'a step' if count == 1 else 'steps'}{how}", shifted(base, steps[:count])
             if (bend := scans.bend(seen)).gain > least / 2 and not (steps and steps[0].gain > 1.5 * bend.gain):
