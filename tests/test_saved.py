@@ -1,0 +1,35 @@
+"""Results saved by released versions. Never rewrite these folders: add a new one beside them."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import statistician
+from statistician.api.analyses import ANALYSES
+from statistician.api.storage import FORMAT
+from statistician.models.series.forecasting import Predictive
+
+SAVED = sorted((Path(__file__).parent / "saved").glob("*/*"))
+
+
+def test_every_analysis_has_one_in_the_present_format():
+    assert {folder.name for folder in SAVED if folder.parent.name == f"format-{FORMAT}"} == set(ANALYSES)
+
+
+@pytest.mark.parametrize("folder", SAVED, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
+def test_it_opens_whole(folder):
+    result, tree = statistician.load(folder), json.loads((folder / "result.json").read_bytes())
+    files = result.files(["html"])
+    assert tree["findings"] and [finding.text for finding in result.findings] == [f["text"] for f in tree["findings"]]
+    for table in folder.glob("*.csv"):
+        pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(files[table.name])), pd.read_csv(table))
+
+
+def test_a_saved_model_still_forecasts_as_it_did():
+    result = statistician.load(Path(__file__).parent / "saved" / "format-1" / "report")
+    table = Predictive(result.ensemble, result.series, result.series.future(4)).table()
+    np.testing.assert_allclose(table, result.facts.forecast.table, rtol=1e-6)
