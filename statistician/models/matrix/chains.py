@@ -30,7 +30,10 @@ class Chain(Node):
             draws = np.random.default_rng(0).standard_normal(y.shape)
             y = np.where(missing, mean + np.sqrt(known + self.variance) * draws, y)
         z, total = dct(y, axis=0, norm="ortho"), known + self.variance
+        before = steps.node.variance
         steps.fit(z[1:] * np.sqrt(self.gains), self.gains * total)
+        # Near zero the lowest frequency alone decides, and scoring that overshoots to there would never return.
+        steps.node.variance = np.maximum(steps.node.variance, before / 2)
         self.level, own = z[:1], steps.node.variance / self.gains
         misses, kept = z[1:] - steps.node.mean / np.sqrt(self.gains), own / (own + total)
         spread = steps.node.spread / self.gains

@@ -64,7 +64,11 @@ def _started(slot: Slot, step: Step, rng: np.random.Generator) -> Node | None:
         return None
     scores = spectrum.sides[axis][:, : None if spectrum.is_narrow else spectrum.rank]
     if production in grammar.GROUPS:
-        return _best(slot, spectrum, axis, _groupings(scores))
+        if spectrum.is_narrow:
+            return _best(slot, spectrum, axis, _groupings(scores, 2))
+        # In heavy noise the bound gives up on groups too soon. Each clear direction needs one, and more may be hidden.
+        wider = spectrum.sides[axis][:, : 2 * spectrum.rank]
+        return _best(slot, spectrum, axis, _groupings(wider, spectrum.rank + 1))
     centred = step.axis.name == "rows"
     if (first := _best(slot, spectrum, axis, _feature_sets(scores, spectrum, centred, rng))) is None:
         return None
@@ -120,10 +124,10 @@ def _low_rank(slot: Slot, spectrum: Spectrum) -> Product | None:
     return None
 
 
-def _groupings(scores: np.ndarray) -> Iterable[Groups]:
+def _groupings(scores: np.ndarray, least: int) -> Iterable[Groups]:
     """Ward's tree, cut ever finer and polished by k-means."""
     tree = linkage(scores, "ward")
-    for count in (count for count in _COUNTS if count <= max(len(scores) // 3, 2)):
+    for count in dict.fromkeys(np.clip(np.maximum(_COUNTS, least), 2, min(max(len(scores) // 3, 2), MAX_RANK))):
         labels = fcluster(tree, count, "maxclust")
         for _ in range(5):
             members = 1.0 * (labels[:, None] == np.unique(labels))
@@ -138,7 +142,7 @@ def _feature_sets(
 ) -> Iterable[Features]:
     """Independent directions, each cut in two. Rare features are skewed, and even ones are flat."""
     most = min(scores.shape[1], len(scores) // 3)
-    shares = (1, 0.75, 0.5, 0.3, 0.15, 0) if spectrum.is_narrow else (1, 0.6, 0.3)
+    shares = (1, 0.75, 0.5, 0.3, 0.15, 0) if spectrum.is_narrow else (1,)
     for count in dict.fromkeys(max(round(share * most), 1) for share in shares):
         for skewed in (True, False):
             sources = scores[:, :count] @ independent_directions(scores[:, :count], skewed, rng)

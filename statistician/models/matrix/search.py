@@ -83,6 +83,7 @@ def search(folds: Sequence[Fold], options: Options, mapper: Mapper, progress: Pr
         models.extend(found := _score(pairs, folds, mapper))
         return found
 
+    # G stands in for a level that yields nothing, because the beam must keep a model.
     beam_search(
         expand(plain), expand, lambda some: score(some) or [plain], Limits(_WIDTHS[options.effort], options.depth - 1)
     )
