@@ -246,3 +246,11 @@ def test_a_file_of_many_chunks_with_ragged_lines(tmp_path):
     (tmp_path / "long.csv").write_text("\n".join(["time;flow;note", *lines[:7_990], *[""] * 20, *lines[7_990:]]))
     series = read_series(tmp_path / "long.csv")
     assert np.array_equal(series.times, hours) and np.array_equal(series.values, np.arange(20_000) + 0.5)
+
+
+@pytest.mark.parametrize("row", [0, 7, 14])
+def test_a_bad_cell_is_named_in_the_first_and_last_rows_of_a_table_too(tmp_path, row):
+    lines = [f"S{i},{'about ' * (i == row)}{i}.5,{i % 4}.25,{i % 3}" for i in range(15)]
+    (path := tmp_path / "table.csv").write_text("\n".join(["shopper,juice,fish,milk", *lines]))
+    with pytest.raises(InputError, match=f"'about {row}.5' in row {row + 2} of 'juice'"):
+        read_table(path)

@@ -130,6 +130,11 @@ def _extent(text: np.ndarray, is_value: np.ndarray, is_blank: np.ndarray) -> tup
         (text[:, columns] != "").any(axis=1) & is_blank[:, columns].all(axis=1) & ~is_word[:, columns].any(axis=1)
     )
     fits = (counts > 0) & ~is_word[:, columns[0]]
+    # A word among times heads or totals the table. Among measurements, "about 2.2" is a bad cell in a row of data.
+    leading = text[:, columns[0]]
+    if not all(map(_is_time, leading[is_value[:, columns[0]]])):
+        has_number = matches(pa.array(leading, pa.string()), r"\b\d")
+        fits[1:] |= (has_number & (counts > 1) & (is_word[:, columns].sum(axis=1) == 1))[1:]
     if not fits.any():
         return 1, len(text) - 1, False
     # A title that is just a year or a date is followed by a header, and a first row of data is not.
@@ -153,7 +158,11 @@ def _runs_through_time(cells: np.ndarray) -> bool:
     if all(cell.isdecimal() and len(cell) == 4 and 1000 <= int(cell) <= 2200 for cell in cells):
         steps = np.diff([int(cell) for cell in cells])
         return bool((np.all(steps > 0) or np.all(steps < 0)) and np.median(np.abs(steps)) in (1, 2, 5, 10))
-    return all(looks_like_date(cell) or (len(cell) == 4 and cell.isdecimal()) for cell in cells)
+    return all(map(_is_time, cells))
+
+
+def _is_time(cell: str) -> bool:
+    return looks_like_date(cell) or (len(cell) == 4 and cell.isdecimal())
 
 
 def _header(above: np.ndarray, holds_values: np.ndarray, across: bool) -> tuple[list[str], list[int]]:
