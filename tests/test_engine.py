@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import BENDS, KERNELS, LINES, SAMPLES, STATIONARY, sample
 
-from statistician.gp import plain, toeplitz
+from statistician.gp import native, plain, toeplitz
 from statistician.gp.design import arrange
 from statistician.gp.likelihood import evaluate, pose
 from statistician.gp.optimiser import Prior, begin, improve
@@ -133,3 +133,12 @@ def test_a_terms_posterior_matches_the_textbook(kernel, data):
     mean, covariance = Posterior(form, arrange(x), y, BACKGROUND).summarise(form.terms[:1], np.eye(len(x)))
     np.testing.assert_allclose(mean, part @ inverse @ y, atol=1e-7)
     np.testing.assert_allclose(covariance, part - part @ inverse @ part, atol=1e-7)
+
+
+@given(st.integers(1, 300))
+def test_the_blocked_inverse_equals_the_plain_one(n):
+    root = np.random.default_rng(n).standard_normal((n, n))
+    matrix = root @ root.T + np.eye(n)
+    native.cholesky(inverse := matrix.copy())
+    native.invert(inverse)
+    np.testing.assert_allclose(np.triu(inverse), np.triu(np.linalg.inv(matrix)), atol=1e-11)

@@ -39,12 +39,16 @@ def _routine(library: str, name: str, arguments: int) -> Any:
 
 
 _potrf = _routine("cython_lapack", "dpotrf", 5)
-_potri = _routine("cython_lapack", "dpotri", 5)
+_trtri = _routine("cython_lapack", "dtrtri", 6)
+_lauum = _routine("cython_lapack", "dlauum", 5)
+_trmm = _routine("cython_blas", "dtrmm", 11)
 _trsm = _routine("cython_blas", "dtrsm", 11)
 _LOWER = _LEFT = np.array([ord("L")], np.uint8)
+_RIGHT = np.array([ord("R")], np.uint8)
 _NO = np.array([ord("N")], np.uint8)
 _TRANSPOSE = np.array([ord("T")], np.uint8)
-_ONE = np.ones(1)
+_ONE, _MINUS_ONE = np.ones(1), -np.ones(1)
+_BLOCK = 32
 
 
 @compiled
@@ -72,9 +76,25 @@ def cholesky(matrix: np.ndarray) -> float:
 
 @compiled
 def invert(factor: np.ndarray) -> None:
-    """Overwrite L with K⁻¹."""
-    size, info = _integer(len(factor)), _integer(len(factor))
-    _potri(_LOWER.ctypes, size.ctypes, factor.ctypes, size.ctypes, info.ctypes)
+    """Overwrite L with K⁻¹ = L⁻ᵀL⁻¹.
+
+    L is inverted in blocks that double in size, by [A 0; B C]⁻¹ = [A⁻¹ 0; −C⁻¹BA⁻¹ C⁻¹], which beats LAPACK's dpotri.
+    """
+    n = len(factor)
+    size, info, width = _integer(n), _integer(n), _BLOCK
+    for start in range(0, n, width):
+        count, block = _integer(min(width, n - start)), factor[start, start:]
+        _trtri(_LOWER.ctypes, _NO.ctypes, count.ctypes, block.ctypes, size.ctypes, info.ctypes)
+    while width < n:
+        for middle in range(width, n, 2 * width):
+            start, rows, columns = middle - width, _integer(min(width, n - middle)), _integer(width)
+            for side, sign, corner in ((_RIGHT, _MINUS_ONE, start), (_LEFT, _ONE, middle)):
+                _trmm(
+                    side.ctypes, _LOWER.ctypes, _NO.ctypes, _NO.ctypes, rows.ctypes, columns.ctypes, sign.ctypes,
+                    factor[corner, corner:].ctypes, size.ctypes, factor[start, middle:].ctypes, size.ctypes,
+                )  # fmt: skip
+        width *= 2
+    _lauum(_LOWER.ctypes, size.ctypes, factor.ctypes, size.ctypes, info.ctypes)
 
 
 @compiled
