@@ -3,7 +3,7 @@
 Horizontal values are floats or `datetime64`, the same kind in every layer of a chart. NaN breaks a line.
 """
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 import numpy as np
@@ -111,6 +111,7 @@ class Chart:
     y_label: str = ""
     title: str = ""
     x_ticks: tuple[tuple[float, str], ...] = ()  # named positions, in place of automatic ticks
+    _: KW_ONLY
     y_ticks: tuple[tuple[float, str], ...] = ()
     x_log: bool = False
     y_log: bool = False

@@ -70,7 +70,9 @@ def typical_document(count=144):
     lags, limit = np.arange(1.0, 25), np.full(24, 0.16)
     checks = (
         Chart((Band(lags, -limit, limit, "reference"), Stems(lags, noise[:24] / 9, "data")), "Lag", "", "Correlation"),
-        Chart((Line(lags * 2, np.exp(noise[:24] * 2), "data"),), "Period", "Power", "Periodogram", (), True, True),
+        Chart(
+            (Line(lags * 2, np.exp(noise[:24] * 2), "data"),), "Period", "Power", "Periodogram", x_log=True, y_log=True
+        ),
         Chart(
             (Line(np.array([-3.0, 3]), np.array([-3.0, 3]), "reference"), Points(noise, noise**3 / 9 + noise, "data")),
             "Expected",
