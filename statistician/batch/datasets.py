@@ -64,6 +64,8 @@ def _files(top: Path, output: Path) -> Iterator[Path]:
 
 
 def _series_in(file: FileContent, reading: ReadOptions) -> list[Dataset]:
+    import pyarrow
+
     from statistician.data.reader import list_series
 
     def read(call: Callable[[], Any]) -> tuple[Any, str]:
@@ -71,6 +73,6 @@ def _series_in(file: FileContent, reading: ReadOptions) -> list[Dataset]:
         labels = repr((series.name, series.time_name, series.axis)).encode()
         return series, hashlib.sha256(labels + series.times.tobytes() + series.values.tobytes()).hexdigest()
 
-    return [
-        Dataset(name, name, partial(read, call), file.sha256) for name, call in list_series(file, **asdict(reading))
-    ]
+    listed = list_series(file, **asdict(reading))
+    pyarrow.default_memory_pool().release_unused()  # or the reader's scratch space is held for the whole batch
+    return [Dataset(name, name, partial(read, call), file.sha256) for name, call in listed]

@@ -39,7 +39,7 @@ def list_series(data: Any, **given: Any) -> list[tuple[str, Callable[[], Series]
     if not keys and len(values) == 1:
         return [(values[0], opened.only_series)]
     labels = series_labels(body, keys)
-    groups: Any = labels.groupby(labels.to_numpy(), sort=False).indices
+    groups: Any = labels.groupby(labels, sort=False).indices
     timed = ~pd.isna(times.values) if times else np.ones(len(labels), bool)
 
     def entry(label: str, rows: np.ndarray, value: str) -> tuple[str, Callable[[], Series]]:

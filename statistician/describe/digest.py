@@ -43,7 +43,5 @@ def series_digest(facts: SeriesFacts, voice: Voice) -> Digest:
         change_age=change_age,
         backtest=brief_backtest(test, voice) if test else "",
         error_ratio=test.error / max(naive_error(test), 1e-300) if test else None,
-        sparkline=tuple(
-            (round(100 * x / series.span), round(24 * y)) for x, y in zip(series.x[rows], heights, strict=True)
-        ),
+        sparkline=np.c_[100 * series.x[rows] / series.span, 24 * heights].round().astype(np.uint8).tobytes(),
     )

@@ -11,4 +11,4 @@ class Digest:
     change_age: float | None = None  # the share of the series' span that has passed since
     backtest: str = ""
     error_ratio: float | None = None  # the backtest's error over the better naive forecast's
-    sparkline: tuple[tuple[int, int], ...] = ()  # points in a box 100 wide and 24 high, from its lower left
+    sparkline: bytes = b""  # x, y, x, y, ... in a box 100 wide and 24 high, from its lower left

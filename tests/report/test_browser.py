@@ -147,6 +147,8 @@ def test_a_batch_from_its_index_to_a_page_with_shared_scripts(visit, tmp_path):
     names = page.locator("td.name:visible")
     expect(names).to_have_text(["flat", "shifted", "calm", HOSTILE])
     assert (page.locator("polyline").count(), page.locator("b").count()) == (3, 0)
+    rising = [point.split(",") for point in page.locator("polyline").last.get_attribute("points").split()]
+    assert np.allclose(np.array(rising, int)[[0, -1]], [[0, 24], [100, 0]], atol=2)
     page.get_by_role("button", name="Name").press("Enter")
     expect(names).to_have_text([HOSTILE, "calm", "flat", "shifted"])
     page.get_by_role("button", name="Name").click()
@@ -159,7 +161,7 @@ def test_a_batch_from_its_index_to_a_page_with_shared_scripts(visit, tmp_path):
 
 
 def test_an_index_of_5000_shows_a_page_and_searches_all(visit, tmp_path):
-    line = tuple((x, x % 24) for x in range(100))
+    line = bytes(part for x in range(100) for part in (x, x % 24))
     rows = [
         Row(f"s{i}", f"s{i}", f"s{i}", "", Digest("None.", "", "", None, "Won", i / 5000, line)) for i in range(5000)
     ]
