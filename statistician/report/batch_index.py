@@ -1,5 +1,6 @@
 """The index and the summary of a batch."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -42,8 +43,9 @@ def index_files(title: str, rows: Sequence[Row], formats: Sequence[str]) -> dict
         for row in rows
     )
     template = template_folder("html", autoescape=True).get_template("index.html.jinja")
-    page = template.render(title=title, rows=sorted(rows, key=lambda row: row.urgency), formats=formats)
-    return {"index.html": page.encode(errors="replace"), "summary.csv": to_csv(header, summary)}
+    pieces = template.stream(title=title, rows=sorted(rows, key=lambda row: row.urgency), formats=formats)
+    pieces.dump(page := io.BytesIO(), "utf-8", "replace")  # `render` would hold each sparkline's numbers as objects
+    return {"index.html": page.getvalue(), "summary.csv": to_csv(header, summary)}
 
 
 def _words(digest: Digest) -> tuple[str, ...]:
