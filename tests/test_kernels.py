@@ -1,3 +1,7 @@
+import gc
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -76,3 +80,19 @@ def test_bad_text_names_its_cause(text, cause):
 def test_a_product_that_explodes_is_refused_before_it_is_expanded():
     with pytest.raises(InputError, match="more than 40 terms"):
         normal_form(parse("*".join(["(SE + PER + LIN)"] * 30)))
+
+
+def test_threads_parse_at_once_even_when_a_collection_interrupts():
+    def give_way(*_):
+        time.sleep(1e-5)
+
+    texts, thresholds = ["LIN + SE*PER + WN", "CP(SE*(LIN + C), C)"] * 20, gc.get_threshold()
+    gc.callbacks.append(give_way)
+    gc.set_threshold(5, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            kernels = list(pool.map(parse, texts))
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(give_way)
+    assert kernels == [parse(text) for text in texts]

@@ -1,12 +1,14 @@
 """Text to kernels. The language is a subset of Python's expressions, read by `ast` and never evaluated."""
 
 import ast
+import threading
 from collections.abc import Callable
 
 from statistician.errors import InputError
 from statistician.kernels.expression import CP, CW, SHAPE_PARAMETERS, ZERO, Base, Fixed, Kernel
 
 MAX_LENGTH = 10_000
+_ONE_AT_A_TIME = threading.Lock()  # Python 3.11.7's `ast.parse` can fail when two threads are inside it
 _CHANGES: dict[str, Callable[..., Kernel]] = {"CP": CP, "CW": CW}
 _HELP = (
     f"Join {', '.join(SHAPE_PARAMETERS)} with + and *, CP(before, after) or CW(outside, inside), "
@@ -19,7 +21,9 @@ def parse(text: str) -> Kernel:
     if len(text) > MAX_LENGTH:
         raise InputError(f"The kernel is {len(text):,} characters long; the limit is {MAX_LENGTH:,}.")
     try:
-        return _kernel(ast.parse(" ".join(text.replace("×", "*").split()), mode="eval").body)
+        with _ONE_AT_A_TIME:
+            tree = ast.parse(" ".join(text.replace("×", "*").split()), mode="eval")
+        return _kernel(tree.body)
     except InputError as error:
         raise InputError(f"Cannot read the kernel '{text}'. {error}") from None
     except (SyntaxError, ValueError, OverflowError, RecursionError):
