@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 
 import statistician
 from statistician import InputError, analyze_matrix
+from statistician.models.matrix import analysis
 
 N, D = 80, 30
 
@@ -83,6 +84,27 @@ def test_two_camps_inside_the_factors_are_told_and_never_denied():
     result = quick(scores @ rng.standard_normal((3, D)) + rng.standard_normal((N, D)), min_gain=1, scale="none")
     assert result.facts.rows.camps[0] in (30, 50) and "splits the rows into two camps" in result.summary
     assert ("groups", "rows") not in {(absence.type, absence.axis) for absence in result.absences}
+
+
+def test_small_factors_beside_a_huge_one_are_counted_and_listed():
+    rng = np.random.default_rng(0)
+    signal = (rng.standard_normal((N, 3)) * [100, 2, 1]) @ rng.standard_normal((3, D))
+    result = quick(signal + rng.standard_normal((N, D)), scale="none")
+    assert result.findings[0].count == 3 and list(result.rows()) == ["label", "factor1", "factor2", "factor3"]
+
+
+def test_a_factor_shrunk_to_nothing_is_neither_counted_nor_listed(monkeypatch):
+    fitted = analysis.fitted
+
+    def with_a_dead_factor(fold, steps):
+        root = fitted(fold, steps)
+        left, right = (part.value for part in root.node.parts)
+        root.node.mean = left[:, :-1] @ right[:, :-1].T
+        return root
+
+    monkeypatch.setattr(analysis, "fitted", with_a_dead_factor)
+    result = quick(planted("GG+G"), scale="none")
+    assert result.findings[0].count == len(result.facts.factor_shares) == 2
 
 
 def test_the_report_uses_the_files_labels_and_loads_whole(shoppers, tmp_path):

@@ -97,9 +97,10 @@ def _patterns(model: Scored, root: Slot, found: Search, sides: dict[str, Side]) 
     elif kind == "scales":
         squares = np.sort((slot.value @ np.linalg.inv(slot.mixing)) ** 2, axis=0)[::-1]
         strength = float(squares[: max(len(squares) // 10, 1)].sum() / squares.sum())
+    elif kind == "factors":
+        count = reading.live_factors(slot.node)
     else:
-        count = slot.node.parts[0].value.shape[1]
-        count = len(getattr(sides[axis], kind)) if axis != "latent" and kind != "factors" else count
+        count = slot.node.parts[0].value.shape[1] if axis == "latent" else len(getattr(sides[axis], kind))
     tried = sum(len(other.steps) == len(model.steps) for other in found.models)
     yield Pattern(
         type=kind,

@@ -28,6 +28,12 @@ def along(node: Node, axis: int) -> Any:
     return node if isinstance(node, Scales) else None
 
 
+def live_factors(node: Node) -> int:
+    """The rank of a low-rank fit, without the factors that fitting has shrunk to nothing."""
+    sizes = np.linalg.svd(node.mean, compute_uv=False)
+    return max(int(np.sum(sizes > 1e-5 * sizes[0])), 1)
+
+
 def factors(node: Node, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[float, ...]]:
     """Row scores of unit size, column loadings, and shares of variance. Sparse factors keep their own basis
     unless they overlap so much that their shares would mislead.
@@ -47,7 +53,8 @@ def factors(node: Node, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[fl
     columns = columns * np.sqrt(energy / z.size)
     shares = energy / z.size / max(np.nanmean(z**2), np.mean(node.mean**2))
     most = node.parts[0].value.shape[1] if isinstance(node, Product) else _FACTORS
-    order = np.argsort(-shares)[: np.clip(np.sum(shares > 1e-3), 1, most)]
+    is_low_rank = all(isinstance(part, Factor) for part in node.parts)
+    order = np.argsort(-shares)[: live_factors(node) if is_low_rank else np.clip(np.sum(shares > 1e-3), 1, most)]
     signs = np.sign(columns[np.abs(columns).argmax(axis=0), np.arange(len(shares))])
     return (rows * signs)[:, order], (columns * signs)[:, order], tuple(shares[order].tolist())
 
