@@ -136,7 +136,7 @@ class _Term:
         name = f"{CYCLE_ADJECTIVES[known]} cycle" if known else f"cycle of {voice.length(main.period)}"
         shape = "smooth, wave-like " if main.lengthscale > 2 else "sharply peaked " if main.lengthscale < 0.3 else ""
         article = "An" if (shape + name).startswith("hour") else "A"
-        sentences = [f"{article} {shape}{name} moves {voice.subject} by about {self.size} either side of normal."]
+        sentences = [f"{article} {shape}{name} typically moves {voice.subject} about {self.size} from normal."]
         if slower:
             periods = join([voice.length(factor.period) for factor in slower])
             sentences.append(f"Its strength follows a pattern that repeats every {periods.removeprefix('1 ')}.")
