@@ -7,6 +7,10 @@ class InputError(ValueError):
     """A problem with the data or the options. The message names the cause and, where there is one, the cure."""
 
 
+def installed(*modules: str) -> bool:
+    return all(map(find_spec, modules))
+
+
 def require(*modules: str, extra: str, purpose: str) -> None:
-    if not all(map(find_spec, modules)):
+    if not installed(*modules):
         raise InputError(f"{purpose} needs the extra '{extra}'. Install it with: pip install 'statistician[{extra}]'")

@@ -48,6 +48,18 @@ ANALYSES = {
         "api.matrix:MatrixResult",
         ("rows.csv", "columns.csv", "completed.csv"),
     ),
+    "regress": Analysis(
+        "api.regression:regress",
+        "models.deep_gp.regress.options:Options",
+        "api.regression:RegressionResult",
+        ("predictions.csv",),
+    ),
+    "embed": Analysis(
+        "api.embedding:embed",
+        "models.deep_gp.embed.options:Options",
+        "api.embedding:EmbeddingResult",
+        ("embedding.csv", "forecast.csv", "predictions.csv"),
+    ),
 }
 
 

@@ -14,7 +14,7 @@ from statistician.data.matrix import Matrix, as_matrix
 from statistician.data.table import read_table
 from statistician.describe.matrix import MatrixVoice, with_words
 from statistician.describe.method import Provenance
-from statistician.facts.matrix import Absence, Component, MatrixFacts, Model, Pattern
+from statistician.facts.matrix import MatrixFacts
 from statistician.models.matrix.analysis import analyse
 from statistician.models.matrix.options import Options
 from statistician.report.document import Document
@@ -29,22 +29,6 @@ class MatrixResult(Result):
     matrix: Matrix
     facts: MatrixFacts
     provenance: Provenance
-
-    @property
-    def findings(self) -> list[Pattern]:
-        return list(self.facts.findings)
-
-    @property
-    def absences(self) -> list[Absence]:
-        return list(self.facts.absences)
-
-    @property
-    def components(self) -> list[Component]:
-        return list(self.facts.components)
-
-    @property
-    def model(self) -> Model:
-        return self.facts.model
 
     def rows(self) -> pd.DataFrame:
         """The columns of rows.csv."""

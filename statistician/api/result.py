@@ -30,6 +30,23 @@ DEFAULT_FORMATS = ("pdf", "html")
 
 class Result(ABC):
     analysis: ClassVar[str]
+    facts: Any
+
+    @property
+    def findings(self) -> list[Any]:
+        return list(self.facts.findings)
+
+    @property
+    def absences(self) -> list[Any]:
+        return list(self.facts.absences)
+
+    @property
+    def components(self) -> list[Any]:
+        return list(self.facts.components)
+
+    @property
+    def model(self) -> Any:
+        return self.facts.model
 
     @abstractmethod
     def document(self) -> Document: ...

@@ -17,8 +17,7 @@ from statistician.describe.method import Provenance
 from statistician.describe.voice import Voice
 from statistician.errors import InputError
 from statistician.facts.digest import Digest
-from statistician.facts.findings import Absence, AnyFinding
-from statistician.facts.series import Backtest, Component, ModelFacts, SeriesFacts
+from statistician.facts.series import Backtest, SeriesFacts
 from statistician.gp.plan import Background
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
@@ -42,22 +41,6 @@ class SeriesResult(Result):
     ensemble: Ensemble
     best: Member
     provenance: Provenance
-
-    @property
-    def findings(self) -> list[AnyFinding]:
-        return list(self.facts.findings)
-
-    @property
-    def absences(self) -> list[Absence]:
-        return list(self.facts.absences)
-
-    @property
-    def components(self) -> list[Component]:
-        return list(self.facts.components)
-
-    @property
-    def model(self) -> ModelFacts:
-        return self.facts.model
 
     @property
     def backtest(self) -> Backtest | None:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
+import pandas as pd
 
 from statistician.errors import InputError
 
@@ -31,6 +32,11 @@ def encode(content: dict[str, Any], analysis: str) -> dict[str, bytes]:
     tree = {"format": FORMAT, "analysis": analysis, **msgspec.to_builtins(content, enc_hook=plain)}
     np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
     return {ARRAYS: packed.getvalue(), RESULT: json.dumps(tree, indent=1, ensure_ascii=False, allow_nan=False).encode()}
+
+
+def as_arrays(table: pd.DataFrame | None) -> dict[str, np.ndarray] | None:
+    """A table of numbers, in the form that `Folder.table` reads."""
+    return None if table is None else {str(name): column.to_numpy() for name, column in table.items()}
 
 
 class Folder:
@@ -58,6 +64,10 @@ class Folder:
             return msgspec.convert(tree, kind, dec_hook=lambda _, value: self.arrays[value["array"]])
         except (msgspec.ValidationError, KeyError, TypeError):
             raise self._damaged() from None
+
+    def table(self, key: str) -> pd.DataFrame | None:
+        columns = self.read(dict[str, np.ndarray] | None, key)  # type: ignore[arg-type]
+        return None if columns is None else pd.DataFrame(columns)
 
     def _damaged(self) -> InputError:
         return InputError(f"The result in '{self.path}' is damaged. Run the analysis again.")

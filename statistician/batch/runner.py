@@ -9,6 +9,7 @@ from statistician.api.analyses import ANALYSES
 from statistician.batch.datasets import Dataset, find_datasets
 from statistician.batch.ledger import Ledger
 from statistician.batch.work import Done, Settings, work
+from statistician.data.content import FileContent
 from statistician.errors import InputError
 from statistician.report.batch_index import INDEX_FILES, Row, index_files
 from statistician.report.folder import MANIFEST, OWNER, check_folder, write_folder
@@ -24,7 +25,8 @@ class Batch:
         options, reading = ANALYSES[settings.analysis].check(settings.keywords)
         check_folder(output, INDEX_FILES)
         self.datasets = find_datasets(path, output, reading, by_series=settings.analysis == "report")
-        self.ledger = Ledger(output, self.datasets, repr((replace(settings, keywords={}), options, reading)))
+        others = [value.sha256 for value in settings.keywords.values() if isinstance(value, FileContent)]
+        self.ledger = Ledger(output, self.datasets, repr((replace(settings, keywords={}), options, reading, *others)))
         self.rows: dict[str, Row] = {}
         self.pending: list[Dataset] = []
         for dataset in self.datasets:

@@ -16,6 +16,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.command(epilog="Example: statistician report examples/airline.csv")(series.report)
 app.command(epilog="Example: statistician read examples/airline.csv")(series.read)
 app.command(epilog="Example: statistician matrix docs/shoppers.csv")(tables.matrix)
+app.command(epilog="Example: statistician regress docs/harvest.csv --target yield")(tables.regress)
+app.command(epilog="Example: statistician embed docs/pumps.csv --label state")(tables.embed)
 app.command(epilog="Example: statistician batch examples", context_settings={"ignore_unknown_options": True})(
     batch.batch
 )

@@ -35,6 +35,7 @@ def batch(
 
     from statistician.batch.runner import Batch
     from statistician.batch.work import Settings
+    from statistician.data.content import read_file
     from statistician.search.executors import open_pool
     from statistician.search.workers import check_jobs
 
@@ -46,6 +47,8 @@ def batch(
     path = Path(params["file"])
     folder, owner = choose_folder(f"batch {analysis}", path, output, params)
     shown = tuple(format_names(formats))
+    if params.get("predict"):
+        params["predict"] = read_file(Path(params["predict"]))  # so that it travels to every worker
     settings = Settings(
         analysis, keywords(params), shown, "inline" if standalone else "shared", version("statistician")
     )

@@ -21,6 +21,7 @@ Jobs = Annotated[int | None, option("Cores to use. Default: all.", "--jobs", met
 Scheduler = Annotated[str | None, option("Run on the Dask cluster at this address.", "--scheduler", metavar="ADDRESS")]
 
 TimeColumn = Annotated[str | None, option("The column of times.", "--time", metavar="COL")]
+Sequence = Annotated[str | None, option("The column that names each recording.", "--sequence", metavar="COL")]
 ValueColumn = Annotated[str | None, option("The column of values.", "--value", metavar="COL")]
 SeriesName = Annotated[
     str | None, option("The series to take from a file that holds several.", "--series", metavar="NAME")
@@ -33,4 +34,5 @@ Sheet = Annotated[str | None, option("The workbook's sheet, by name or number.",
 Encoding = Annotated[str | None, option("The text encoding. Default: UTF-8.", "--encoding", metavar="NAME")]
 
 Label = Annotated[str | None, option("A column that colours plots and is never fitted.", "--label", metavar="COL")]
+Predict = Annotated[Path | None, option("Other rows to apply the model to.", "--predict", metavar="FILE")]
 Ignore = Annotated[list[str] | None, option("A column to drop. Repeatable.", "--ignore", metavar="COL")]

@@ -29,3 +29,50 @@ def matrix(
 ) -> None:
     """Do rows or columns cluster, share factors, or drift?"""
     run_analysis("matrix", context.params)
+
+
+def regress(
+    context: typer.Context,
+    file: o.File,
+    target: Annotated[str | None, option("The column to explain. Required.", metavar="COL")] = None,
+    predict: o.Predict = None,
+    output: o.Output = None,
+    formats: o.Formats = "pdf,html",
+    ignore: o.Ignore = None,
+    decimal: o.Decimal = None,
+    missing: o.Missing = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    effort: o.Effort = None,
+    seed: o.Seed = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """Which columns go with this one, and how?"""
+    run_analysis("regress", context.params)
+
+
+def embed(
+    context: typer.Context,
+    file: o.File,
+    output: o.Output = None,
+    formats: o.Formats = "pdf,html",
+    label: o.Label = None,
+    ignore: o.Ignore = None,
+    view: Annotated[list[str] | None, option("The columns of one view. Give it twice or more.", metavar="A,B")] = None,
+    time: o.TimeColumn = None,
+    sequence: o.Sequence = None,
+    horizon: Annotated[int | None, option("Steps to forecast, with --time or --sequence.", metavar="N")] = None,
+    autoencoder: Annotated[bool, option("Learn an encoder, which places new rows.", "--autoencoder")] = False,
+    predict: o.Predict = None,
+    dayfirst: o.DayFirst = False,
+    monthfirst: o.MonthFirst = False,
+    decimal: o.Decimal = None,
+    missing: o.Missing = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    effort: o.Effort = None,
+    seed: o.Seed = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """Which few hidden factors lie behind these columns?"""
+    run_analysis("embed", context.params)

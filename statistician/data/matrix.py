@@ -1,20 +1,19 @@
 """A table as a matrix of numbers with named rows and columns."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from statistician.data.columns import IDENTIFIER, as_numbers, as_texts, check_magnitude, left_out
 from statistician.data.notes import count_rows, listing, quoted
 from statistician.data.series import Source
-from statistician.data.table import Table, yes_or_no
+from statistician.data.table import Table
 from statistician.errors import InputError
 
 MIN_ROWS, MIN_COLUMNS = 10, 3
 MAX_SIDE, MAX_CELLS = 5_000, 1_000_000
-_IDENTIFIER = re.compile(r"(?i)(^|[\W_])(id|index)$|^(row|no\.?|#|rownames|unnamed.*)$")
 
 
 @dataclass(frozen=True)
@@ -45,40 +44,28 @@ class Matrix:
 def as_matrix(table: Table, label: str | None, ignore: Sequence[str]) -> Matrix:
     label = label and table.column(label, "--label")
     frame = table.frame.drop(columns=[name for name in {table.column(n, "--ignore") for n in ignore} if name != label])
-    numbers = {name: own for name, column in frame.items() if (own := _numbers(column)) is not None and name != label}
+    numbers = {name: own for name, column in frame.items() if (own := as_numbers(column)) is not None and name != label}
     title = _naming_column(frame, numbers, label)
-    identifiers = [n for n, own in numbers.items() if _IDENTIFIER.search(str(n)) and len(np.unique(own)) == len(own)]
+    identifiers = [n for n, own in numbers.items() if IDENTIFIER.search(str(n)) and len(np.unique(own)) == len(own)]
     numbers = {name: own for name, own in numbers.items() if name not in (title, *identifiers)}
     values = np.array([*numbers.values()]).reshape(len(numbers), len(frame)).T
     _check_size(*values.shape)
-    if not np.all(np.nan_to_num(np.abs(values)) < 1e100):
-        raise InputError(f"The values reach {np.nanmax(np.abs(values)):g}; rescale them to within 1e100.")
+    check_magnitude(values)
 
     varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
     rows = np.flatnonzero(~np.isnan(values[:, varies]).all(axis=1))
     _check_size(len(rows), int(varies.sum()))
-    names = [str(i + 1) for i in range(len(frame))] if title is None else _texts(frame[title])
+    names = [str(i + 1) for i in range(len(frame))] if title is None else as_texts(frame[title])
     notes = [*table.notes, *([] if title is None else [f"The rows are named by {quoted(title)}."])]
-    for columns, reason in (
-        ([name for name in frame if name not in (*numbers, title, label)], "holding text, dates or identifiers"),
-        ([name for name, kept in zip(numbers, varies, strict=True) if not kept], "being empty or constant"),
-    ):
-        if columns:
-            lead = "1 column was" if len(columns) == 1 else f"{len(columns):,} columns were"
-            notes.append(f"{lead} left out for {reason}: {listing(columns)}.")
+    notes += left_out([n for n in frame if n not in (*numbers, title, label)], "holding text, dates or identifiers")
+    notes += left_out([name for name, kept in zip(numbers, varies, strict=True) if not kept], "being empty or constant")
     if empty := [names[i] for i in np.delete(np.arange(len(frame)), rows)]:
         notes.append(f"{count_rows(len(empty))} left out for having no values to fit: {listing(empty)}.")
-    labels = tuple(_texts(frame[label])) if label else ()
+    labels = tuple(as_texts(frame[label])) if label else ()
     return Matrix(
         values, tuple(names), tuple(map(str, numbers)), str(title or "label"), rows, np.flatnonzero(varies),
         label or "", labels, tuple(notes), table.source,
     )  # fmt: skip
-
-
-def _numbers(column: pd.Series) -> np.ndarray | None:
-    if column.dtype.kind in "fiub":
-        return column.to_numpy(float, na_value=np.nan)
-    return None if column.dtype.kind in "mM" else yes_or_no(column)
 
 
 def _naming_column(frame: pd.DataFrame, numbers: dict, label: str | None) -> str | None:
@@ -89,16 +76,9 @@ def _naming_column(frame: pd.DataFrame, numbers: dict, label: str | None) -> str
                 return str(name)
         elif place == 0 and np.all(numbers[name] % 1 == 0) and frame[name].is_unique:
             counts = len(np.unique(np.diff(numbers[name]))) == 1
-            if counts or _IDENTIFIER.search(str(name)):
+            if counts or IDENTIFIER.search(str(name)):
                 return str(name)
     return None
-
-
-def _texts(column: pd.Series) -> list[str]:
-    def text(value: object) -> str:
-        return f"{value:.15g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
-
-    return ["" if pd.isna(value) else text(value) for value in column]
 
 
 def _check_size(rows: int, columns: int) -> None:

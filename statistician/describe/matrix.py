@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from statistician.data.matrix import Matrix
-from statistician.describe.numbers import count, join, number, percent, sentence
+from statistician.describe.numbers import count, join, number, percent, sentence, short
 from statistician.facts.matrix import MAX_RANK, Absence, Component, MatrixFacts, Pattern, Subset
 
 _NAMES = {
@@ -41,7 +41,6 @@ _ROLES = {
     "scales": "factors that are large in a few {}s",
     "own": "each {}'s own values",
 }
-_LONGEST_NAME = 40
 NOUNS = ("row", "column")
 
 
@@ -146,7 +145,7 @@ class MatrixVoice:
         return f"the rows and columns share {_counted(found, 'hidden factor')}. The strongest {self.factor(0)}"
 
     def _short(self, name: str, axis: int) -> str:
-        name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+        name = short(name)
         return f"{NOUNS[axis]} {name}" if name.isdecimal() else name or f"an unnamed {NOUNS[axis]}"
 
 

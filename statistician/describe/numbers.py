@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 _CURRENCIES = ("$", "€", "£", "¥", "₹")
+_LONGEST_NAME = 40
 _MULTIPLES = {"thousands": "thousand", "millions": "million", "billions": "billion"}
 
 
@@ -59,6 +60,15 @@ def count(amount: float, noun: str) -> str:
 
 def join(items: Sequence[str], word: str = "and") -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} {word} {items[-1]}"
+
+
+def some(items: Sequence[str], most: int) -> str:
+    """`a, b, c and 4 more`."""
+    return join(items if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"])
+
+
+def short(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
 
 def sentence(text: str) -> str:

@@ -7,9 +7,9 @@ import numpy as np
 
 from statistician.describe.matrix import NOUNS, MatrixVoice
 from statistician.facts.charts import Chart, Heat, Line, Points, Span, Stems
+from statistician.report.parts import by_label, coloured_points
 
 _CELLS = 160  # drawn along each side, at most
-_COLOURS = 8
 
 
 class MatrixCharts:
@@ -46,15 +46,8 @@ class MatrixCharts:
         x, y = (np.arange(1.0, len(names) + 1), side.factors[:, 0]) if flat else side.factors[:, :2].T
         sets: list[tuple[str, Sequence[int]]] = [(f"Group {k}", g.members) for k, g in enumerate(side.groups, 1)]
         if axis == 0 and self.matrix.labels:
-            labels = np.array(self.matrix.labels)[self.matrix.fitted_rows]
-            sets = [(str(label) or "None", np.flatnonzero(labels == label).tolist()) for label in np.unique(labels)]
-            sets.sort(key=lambda pair: -len(pair[1]))
-        if len(sets) > _COLOURS:
-            sets = [*sets[: _COLOURS - 2], ("Others", [i for _, members in sets[_COLOURS - 2 :] for i in members])]
-        layers = tuple(
-            Points(x[list(own)], y[list(own)], "fit", label, k, tuple(names[i] for i in own))
-            for k, (label, own) in enumerate(sets or [("", range(len(names)))])
-        )
+            sets = by_label([self.matrix.labels[i] for i in self.matrix.fitted_rows])
+        layers = coloured_points(x, y, sets, names)
         labels = (f"{NOUNS[axis].title()} number", "Factor 1") if flat else ("Factor 1", "Factor 2")
         return Chart(layers, *labels, title=f"The {NOUNS[axis]}s")
 

@@ -1,7 +1,6 @@
 """The report on a matrix."""
 
 from collections.abc import Iterator
-from pathlib import PurePath
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from statistician.facts.matrix import Rival
 from statistician.report.document import (
     Block,
     Bullets,
-    Code,
     Document,
     Figure,
     Heading,
@@ -23,13 +21,13 @@ from statistician.report.document import (
     Table,
 )
 from statistician.report.matrix_charts import MatrixCharts
+from statistician.report.parts import about_the_data, closing, title_of
 
 _COLOURS = "Orange is above the column's average, blue is below, and grey is missing."
 _NOTHING = (
     "No structure was found: no groups, factors or drift predict new rows and columns clearly better than the "
     "columns' averages."
 )
-_NOTES_ON_PAGE_ONE = 420  # characters
 
 
 def matrix_document(voice: MatrixVoice, provenance: Provenance) -> Document:
@@ -42,7 +40,7 @@ def matrix_document(voice: MatrixVoice, provenance: Provenance) -> Document:
         _search(voice, charts),
         _method(voice, provenance),
     )
-    title = PurePath(matrix.source.name).stem if matrix.source else "Matrix"
+    title = title_of(matrix.source, "Matrix")
     subtitle = "{:,} rows and {:,} columns".format(*matrix.values.shape)
     return Document(title, subtitle, tuple(block for section in sections for block in section))
 
@@ -65,9 +63,7 @@ def _first_page(voice: MatrixVoice, charts: MatrixCharts) -> Iterator[Block]:
                 KeyFigure("Least certain finding", chance(surest), "By its gain on held-out data"),
             )
         )
-    shown = [note for i, note in enumerate(notes) if len(" ".join(notes[: i + 1])) < _NOTES_ON_PAGE_ONE]
-    more = " The last page has more." * (len(shown) < len(notes))
-    yield Paragraph(" ".join(shown) + more, lead="About the data.", small=True)
+    yield from about_the_data(notes)
     yield PageBreak()
 
 
@@ -160,7 +156,7 @@ def _search(voice: MatrixVoice, charts: MatrixCharts) -> Iterator[Block]:
 
 
 def _method(voice: MatrixVoice, provenance: Provenance) -> Iterator[Block]:
-    least, source = voice.facts.model.min_gain, voice.matrix.source
+    least = voice.facts.model.min_gain
     rule = (
         f"it gained over {least:g} nats"
         if least is not None
@@ -174,7 +170,4 @@ def _method(voice: MatrixVoice, provenance: Provenance) -> Iterator[Block]:
         f"accepted when {rule}. The winner, {voice.facts.model.expression}, was then fitted to the whole matrix. The "
         "findings describe patterns, not their causes."
     )
-    yield Paragraph(" ".join(data_notes(voice.matrix, voice.facts)), lead="What was read and assumed.")
-    if source:
-        yield Paragraph(f"The file {source.name} has the SHA-256 hash {source.sha256}.", lead="To repeat it.")
-        yield Code(provenance.command)
+    yield from closing(data_notes(voice.matrix, voice.facts), voice.matrix.source, provenance)

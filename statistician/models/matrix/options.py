@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from statistician.errors import InputError
+from statistician.search.options import check_effort_and_seed, several
 
-_CHOICES = {"effort": ("quick", "normal", "thorough"), "scale": ("auto", "columns", "none"), "depth": (1, 2, 3)}
+_CHOICES = {"scale": ("auto", "columns", "none"), "depth": (1, 2, 3)}
 
 
 @dataclass(frozen=True)
@@ -18,11 +19,10 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "ignore", (self.ignore,) if isinstance(self.ignore, str) else tuple(self.ignore))
+        object.__setattr__(self, "ignore", several(self.ignore))
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"--{name} must be one of {', '.join(map(str, choices))}, not '{value}'.")
         if self.min_gain is not None and not self.min_gain >= 0:
             raise InputError(f"--min-gain must be zero or more, not {self.min_gain}.")
-        if self.seed < 0:
-            raise InputError(f"--seed must be zero or more, not {self.seed}.")
+        check_effort_and_seed(self.effort, self.seed)

@@ -1,0 +1,102 @@
+"""The analysis of what goes with one column, and its result."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, cast
+
+import msgspec
+import pandas as pd
+
+from statistician.api import storage
+from statistician.api.other_rows import read_other_rows, with_predict_flag
+from statistician.api.result import Result, provenance
+from statistician.data.predictors import Design, as_cases, as_regression
+from statistician.data.table import read_table
+from statistician.describe.method import Provenance
+from statistician.describe.regression import RegressionVoice, with_words
+from statistician.facts.regression import RegressionFacts
+from statistician.models.deep_gp.regress.analysis import analyse
+from statistician.models.deep_gp.regress.fitted import Fitted
+from statistician.models.deep_gp.regress.options import Options
+from statistician.report.document import Document
+from statistician.report.regression_document import regression_document
+from statistician.search.workers import workers
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RegressionResult(Result):
+    analysis = "regress"
+
+    design: Design
+    facts: RegressionFacts
+    fitted: Fitted
+    predictions: pd.DataFrame | None  # of the rows given as `predict`
+    provenance: Provenance
+
+    def predict(self, data: Any, **reading: Any) -> pd.DataFrame:
+        """The columns of predictions.csv, for a path, a DataFrame or an array with the fitted columns."""
+        cases = as_cases(read_other_rows(data, reading), self.design)
+        for note in cases.notes:
+            warnings.warn(note, stacklevel=2)
+        with workers(1):
+            table = self.fitted.table(self._regressor, cases.x, cases.y)
+        return table.set_axis(data.index) if isinstance(data, pd.DataFrame) and len(data) == len(table) else table
+
+    @cached_property
+    def _regressor(self) -> Any:
+        return self.fitted.regressor()
+
+    def document(self) -> Document:
+        return regression_document(RegressionVoice(self.design, self.facts), self.provenance)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {} if self.predictions is None else {"predictions.csv": self.predictions}
+
+    def content(self) -> dict[str, Any]:
+        parts = {
+            "fitted": self.fitted,
+            "predictions": storage.as_arrays(self.predictions),
+            "provenance": self.provenance,
+        }
+        return {"data": self.design, **msgspec.structs.asdict(self.facts), **parts}
+
+    @staticmethod
+    def opened(saved: storage.Folder) -> "RegressionResult":
+        return RegressionResult(
+            saved.read(Design, "data"), saved.read(RegressionFacts), saved.read(Fitted, "fitted"),
+            saved.table("predictions"), saved.read(Provenance, "provenance"),
+        )  # fmt: skip
+
+
+def regress(
+    data: Any,
+    target: str = "",
+    *,
+    predict: Any = None,
+    ignore: str | Sequence[str] = (),
+    effort: str = "normal",
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Callable[[str], None] | None = None,
+    **reading: Any,
+) -> RegressionResult:
+    """Find which columns go with the target, and how.
+
+    `data` and `predict` are paths, DataFrames or two-dimensional arrays. The options are those of
+    `statistician regress`. Raises `InputError` for a problem with the data or the options.
+    """
+    options = Options(target, cast(Any, ignore), effort, seed)
+    design, cases = as_regression(read_table(data, **reading), options.target, options.ignore)
+    source, wanted = design.source, None
+    if predict is not None:
+        table = read_other_rows(predict, {**reading, "sheet": None})
+        wanted, source = as_cases(table, design), with_predict_flag(source, table)
+        design = replace(design, notes=(*wanted.notes, *design.notes))
+    with workers(jobs) as mapper:
+        facts, fitted = analyse(design, cases, options, mapper, progress or (lambda message: None))
+        predictions = fitted.table(fitted.regressor(), wanted.x, wanted.y) if wanted else None
+    return RegressionResult(
+        design, with_words(facts, design), fitted, predictions, provenance("regress", source, options)
+    )

@@ -1,0 +1,65 @@
+"""What the table commands ask of a column."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from statistician.data.notes import listing, quoted, row_numbers
+from statistician.data.table import yes_or_no
+from statistician.errors import InputError
+
+IDENTIFIER = re.compile(r"(?i)(^|[\W_])(id|index)$|^(row|no\.?|#|rownames|unnamed.*)$")
+
+
+def as_numbers(column: pd.Series) -> np.ndarray | None:
+    """Answers count as 1 and 0. None for other text, and for dates."""
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(float, na_value=np.nan)
+    return None if column.dtype.kind in "mM" else yes_or_no(column)
+
+
+def as_texts(column: pd.Series) -> list[str]:
+    def text(value: object) -> str:
+        return f"{value:.15g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+
+    return ["" if pd.isna(value) else text(value) for value in column]
+
+
+def identifies_rows(name: str, values: np.ndarray) -> bool:
+    """Distinct whole numbers under a name such as `id`, or a count of the rows in a first column that has no name."""
+    if np.any(values % 1 != 0) or len(np.unique(values)) < len(values):
+        return False
+    return bool(IDENTIFIER.search(name)) or (name == "column 1" and np.ptp(values) == len(values) - 1)
+
+
+def varies(values: np.ndarray) -> bool:
+    return bool(np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf))
+
+
+def without_wild(name: str, values: np.ndarray, rows: pd.Index) -> tuple[np.ndarray, list[str]]:
+    """NaN for the few values that lie beyond all the others by over three times their range, as typing slips do."""
+    ordered = np.sort(values[~np.isnan(values)])
+    few = 1 + len(ordered) // 100
+    core = ordered[few:-few]
+    if len(np.unique(core)) < 10:
+        return values, []
+    gaps = np.flatnonzero(np.diff(ordered) > 3 * np.ptp(core))
+    low, high = ordered[max(gaps[gaps < few] + 1, default=0)], ordered[min(gaps[gaps >= few], default=-1)]
+    if not (wild := (values < low) | (values > high)).any():
+        return values, []
+    found = f"{listing(f'{value:.7g}' for value in values[wild])} ({row_numbers(rows[wild].tolist())})"
+    return np.where(wild, np.nan, values), [
+        f"In {quoted(name)}, taken as missing for lying far from the rest: {found}."
+    ]
+
+
+def check_magnitude(values: np.ndarray) -> None:
+    if not np.all(np.nan_to_num(np.abs(values)) < 1e100):
+        raise InputError(f"The values reach {np.nanmax(np.abs(values)):g}; rescale them to within 1e100.")
+
+
+def left_out(columns: Sequence[str], reason: str) -> list[str]:
+    lead = "1 column was" if len(columns) == 1 else f"{len(columns):,} columns were"
+    return [f"{lead} left out for {reason}: {listing(columns)}."] if columns else []

@@ -1,0 +1,178 @@
+"""Hidden factors in English."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from statistician.data.measures import Measures
+from statistician.describe.numbers import count, join, percent, short, some
+from statistician.facts.embedding import FAINT, MAX_FACTORS, Absence, EmbeddingFacts, Factor, Response
+from statistician.facts.regression import Depth
+
+_VERBS = {  # for several columns, and for one
+    "up": ("rise", "rises"),
+    "down": ("fall", "falls"),
+    "peak": ("rise and then fall", "rises and then falls"),
+    "dip": ("fall and then rise", "falls and then rises"),
+    "waves": ("go up and down", "goes up and down"),
+}
+_CALENDAR = (("year", 365.25), ("day", 1.0), ("hour", 1 / 24), ("minute", 1 / 1440), ("second", 1 / 86400))
+
+
+@dataclass(frozen=True)
+class EmbeddingVoice:
+    measures: Measures
+    facts: EmbeddingFacts
+
+    @property
+    def clear(self) -> list[Factor]:
+        """The factors that are large enough to describe."""
+        return [factor for factor in self.facts.factors if factor.size >= FAINT] or self.facts.factors
+
+    def names(self, columns: Sequence[int], most: int = 4) -> str:
+        return some([short(self.measures.names[column]) for column in columns], most)
+
+    def views(self, views: Sequence[int]) -> str:
+        return f"view{'s' * (len(views) > 1)} {join([str(view + 1) for view in views])}"
+
+    def headline(self) -> str:
+        model, faint = self.facts.model, len(self.facts.factors) - len(self.clear)
+        if not model.dimensions:
+            return self.absence(self.facts.absences[0])
+        subject = (
+            "One hidden factor accounts" if model.dimensions == 1 else f"{model.dimensions} hidden factors account"
+        )
+        text = (
+            f"{subject} for {_share(100 * model.explained)} of the variation in the {len(self.measures.names)} columns."
+        )
+        text += (
+            f" Of these, {faint} {'is' if faint == 1 else 'are'} faint, at under {FAINT:g}%{' each' * (faint > 1)}."
+            * (faint > 0)
+        )
+        return text + " No more are looked for, so there may be others." * (model.dimensions == MAX_FACTORS)
+
+    def sharing(self) -> str:
+        """Which factors the views share, and which each keeps to itself."""
+        if len(self.measures.views) < 2 or not self.facts.factors:
+            return ""
+        parts = []
+        for views in sorted({factor.views for factor in self.facts.factors}, key=lambda own: (-len(own), own)):
+            names = [factor.name for factor in self.facts.factors if factor.views == views]
+            if len(views) > 1:
+                parts.append(f"{self.views(views).capitalize()} share {join(names)}.")
+            else:
+                parts.append(
+                    f"{self.views(views).capitalize()} ({self.names(self.measures.views[views[0]], 2)}) has {join(names)} to itself."
+                )
+        return " ".join([*(absence.text for absence in self.facts.absences if absence.type == "shared"), *parts])
+
+    def finding(self, finding: Factor | Depth) -> str:
+        if isinstance(finding, Depth):
+            return f"Depth helps: {finding.layers} layers of factors predict hidden cells clearly better than one layer does."
+        groups: dict[str, list[int]] = {}
+        for response in finding.responses:
+            groups.setdefault(_movement(response), []).append(response.column)
+        moves = [f"{self.names(own)} {_VERBS[kind][len(own) == 1]}" for kind, own in list(groups.items())[:3]]
+        rest = len(finding.responses) - sum(map(len, list(groups.values())[:3]))
+        moves += [f"{count(rest, 'other column')} also change{'s' * (rest == 1)}"] * (rest > 0)
+        effect = f"As it grows, {'; '.join(moves)}." if moves else "It moves no column far in one direction."
+        return f"Factor {finding.name} holds {_share(finding.size)} of the variation. {effect} {self.rhythm(finding)}".strip()
+
+    def rhythm(self, factor: Factor) -> str:
+        if factor.period:
+            return f"It repeats about every {self._length(factor.period)}."
+        if factor.memory is None:
+            return "It drifts over the whole record." * bool(factor.kernel)
+        return (
+            f"It wanders, and is half forgotten after {self._length(factor.memory)}."
+            if factor.memory
+            else "It changes mostly at random from one time to the next."
+        )
+
+    def absence(self, absence: Absence) -> str:
+        if absence.column is not None:
+            return self.unlinked([absence.column])
+        return {
+            "factor": "No hidden factor was found: the columns vary independently of one another, as far as the data show.",
+            "shared": "The views share no factor.",
+            "depth": "Depth does not help: a second layer of factors is not clearly better than one.",
+        }[absence.type]
+
+    def unlinked(self, columns: Sequence[int]) -> str:
+        if not columns:
+            return ""
+        return f"No link was found between {self.names(columns)} and any other column, so no factor covers {'it' if len(columns) == 1 else 'them'}."
+
+    def agreement(self) -> str:
+        if not self.facts.agreement:
+            return ""
+        found, by_chance = self.facts.agreement
+        return (
+            f"On the map, {_share(100 * found)} of rows have the same {short(self.measures.label_name)} as their nearest "
+            f"neighbour, against {percent(by_chance)} by chance. That column was not fitted."
+        )
+
+    def backtest(self) -> str:
+        if not self.facts.forecast:
+            return ""
+        if (test := self.facts.forecast.backtest) is None:
+            return "The forecast could not be tested."
+        ratio, each = (
+            test.rmse / max(test.naive_rmse, 1e-12),
+            "each recording"
+            if len(self.facts.forecast.recordings) and self.facts.forecast.recordings.max()
+            else "the data",
+        )
+        verdict = (
+            "about the same as"
+            if abs(ratio - 1) < 0.05
+            else f"{percent(abs(ratio - 1))} {'smaller' if ratio < 1 else 'larger'} than"
+        )
+        return (
+            f"On the last {count(test.horizon, 'row')} of {each}, held out, the forecast's error was {verdict} a naive one's, "
+            f"and its 95% intervals held {percent(test.coverage)} of the values."
+            + " Treat them as too narrow."
+            * (test.coverage < 0.85)
+        )
+
+    def _length(self, duration: float) -> str:
+        timing = self.measures.timing
+        assert timing is not None
+        if not timing.axis.is_calendar:
+            return count(duration, timing.axis.unit)
+        unit, days = next((own for own in _CALENDAR if duration >= 0.98 * own[1]), _CALENDAR[-1])
+        return count(duration / days, unit)
+
+
+def _movement(response: Response) -> str:
+    return response.shape if response.shape in _VERBS else "up" if response.change > 0 else "down"
+
+
+def _share(size: float) -> str:
+    return (
+        "under 0.1%"
+        if size < 0.1
+        else "over 99.9%"
+        if 99.9 < size < 100
+        else f"{size:.{int(size < 3 or 99 < size < 100)}f}%"
+    )
+
+
+def data_notes(measures: Measures, facts: EmbeddingFacts) -> list[str]:
+    model, notes = facts.model, list(measures.notes)
+    if model.form == "autoencoder" and model.fitted_rows < measures.n:
+        notes.append(f"The model was fitted to {model.fitted_rows:,} of the rows, and its encoder placed the others.")
+    return notes + ["A fit from one of the starts diverged, and was left out."] * model.diverged
+
+
+def with_words(facts: EmbeddingFacts, measures: Measures) -> EmbeddingFacts:
+    voice = EmbeddingVoice(measures, facts)
+    findings = tuple(replace(finding, text=voice.finding(finding)) for finding in facts.findings)
+    absences = tuple(
+        replace(a, text=voice.absence(a), name="" if a.column is None else measures.names[a.column])
+        for a in facts.absences
+    )
+    texts = [*(finding.text for finding in findings if isinstance(finding, Factor)), "Each column's own noise."]
+    components = tuple(replace(part, text=text) for part, text in zip(facts.components, texts, strict=True))
+    return replace(facts, findings=findings, absences=absences, components=components)

@@ -1,0 +1,1 @@
+"""Gaussian processes on tables: what drives a column, and which hidden factors lie behind several."""

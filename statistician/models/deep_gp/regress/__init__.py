@@ -1,0 +1,1 @@
+"""What drives one column: the kernel grammar against deep Gaussian processes."""

@@ -1,0 +1,59 @@
+"""The parts that the reports on tables share."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from statistician.data.series import Source
+from statistician.describe.method import Provenance
+from statistician.facts.charts import Chart, Points
+from statistician.report.document import Block, Code, Figure, Paragraph
+from statistician.report.style import GROUP_COLOURS
+
+_NOTES_ON_PAGE_ONE = 420  # characters
+
+
+def title_of(source: Source | None, otherwise: str) -> str:
+    return PurePath(source.name).stem if source else otherwise
+
+
+def about_the_data(notes: Sequence[str]) -> Iterator[Block]:
+    """As many notes as the first page has room for."""
+    shown = [note for i, note in enumerate(notes) if len(" ".join(notes[: i + 1])) < _NOTES_ON_PAGE_ONE]
+    if notes:
+        more = ["The last page has more." if shown else "See the last page."] * (len(shown) < len(notes))
+        yield Paragraph(" ".join([*shown, *more]), lead="About the data.", small=True)
+
+
+def closing(notes: Sequence[str], source: Source | None, provenance: Provenance) -> Iterator[Block]:
+    if notes:
+        yield Paragraph(" ".join(notes), lead="What was read and assumed.")
+    if source:
+        yield Paragraph(f"The file {source.name} has the SHA-256 hash {source.sha256}.", lead="To repeat it.")
+        yield Code(provenance.command)
+
+
+def in_rows(charts: Sequence[Chart], caption: str) -> Iterator[Figure]:
+    """Up to three charts across. Only the first figure has the whole caption."""
+    for k, row in enumerate(np.array_split(np.arange(len(charts)), -(-len(charts) // 3)) if charts else ()):
+        yield Figure(tuple(charts[i] for i in row), "As in the figure above." if k else caption)
+
+
+def by_label(labels: Sequence[str]) -> list[tuple[str, Sequence[int]]]:
+    """The rows of each label, the commonest first."""
+    texts = np.array(labels)
+    sets = [(str(label) or "None", np.flatnonzero(texts == label).tolist()) for label in np.unique(texts)]
+    return sorted(sets, key=lambda pair: -len(pair[1]))
+
+
+def coloured_points(
+    x: np.ndarray, y: np.ndarray, sets: Sequence[tuple[str, Sequence[int]]], names: Sequence[str]
+) -> tuple[Points, ...]:
+    """A colour for each named set of rows. Past the last colour, the smaller sets share one."""
+    if len(sets) > (most := len(GROUP_COLOURS)):
+        sets = [*sets[: most - 2], ("Others", [i for _, members in sets[most - 2 :] for i in members])]
+    return tuple(
+        Points(x[list(own)], y[list(own)], "fit", label, k, tuple(names[i] for i in own))
+        for k, (label, own) in enumerate(sets or [("", range(len(names)))])
+    )
