@@ -72,7 +72,7 @@ def as_regression(table: Table, target: str, ignore: Sequence[str]) -> tuple[Des
         where = row_numbers(table.frame.index[np.isnan(y)].tolist())
         notes.append(f"{count_rows(len(y) - len(frame))} left out for having no {quoted(target)} ({where}).")
 
-    predictors, columns = [], []
+    predictors, columns = list[Predictor](), list[np.ndarray]()
     unused: dict[str, list[str]] = {
         _DATES_OR_NAMES: [],
         "being empty or constant": [],

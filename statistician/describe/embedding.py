@@ -17,6 +17,7 @@ _VERBS = {  # for several columns, and for one
     "dip": ("fall and then rise", "falls and then rises"),
     "waves": ("go up and down", "goes up and down"),
 }
+_NUMBERS = ("No", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten")
 _CALENDAR = (("year", 365.25), ("day", 1.0), ("hour", 1 / 24), ("minute", 1 / 1440), ("second", 1 / 86400))
 
 
@@ -41,7 +42,9 @@ class EmbeddingVoice:
         if not model.dimensions:
             return self.absence(self.facts.absences[0])
         subject = (
-            "One hidden factor accounts" if model.dimensions == 1 else f"{model.dimensions} hidden factors account"
+            "One hidden factor accounts"
+            if model.dimensions == 1
+            else f"{_NUMBERS[model.dimensions]} hidden factors account"
         )
         text = (
             f"{subject} for {_share(100 * model.explained)} of the variation in the {len(self.measures.names)} columns."

@@ -4,9 +4,9 @@ import numpy as np
 
 from statistician.describe.embedding import EmbeddingVoice
 from statistician.describe.numbers import short
-from statistician.facts.charts import Band, Chart, Heat, Layer, Line, Points, Stems
+from statistician.facts.charts import Band, Chart, Heat, Layer, Line
 from statistician.facts.embedding import Forecast
-from statistician.report.parts import by_label, coloured_points
+from statistician.report.parts import bars, by_label, coloured_points
 
 _MOST_POINTS, _MOST_COLUMNS, _SHOWN_PAST = 3000, 40, 400
 
@@ -29,11 +29,9 @@ class EmbeddingCharts:
         return Chart(points, f"z{first + 1}", f"z{second + 1}")
 
     def relevance(self) -> list[Chart]:
-        ticks = tuple((float(k), factor.name) for k, factor in enumerate(self.facts.factors))
-        x, titled = np.arange(float(len(ticks))), len(self.facts.weights) > 1
+        names, weights = [factor.name for factor in self.facts.factors], self.facts.weights
         return [
-            Chart((Stems(x, own, "fit"), Points(x, own, "fit")), "", "Relevance weight", f"View {k}" * titled, ticks)
-            for k, own in enumerate(self.facts.weights, 1)
+            bars(names, own, "Relevance weight", f"View {k}" * (len(weights) > 1)) for k, own in enumerate(weights, 1)
         ]
 
     def responses(self, factor: int) -> Chart:

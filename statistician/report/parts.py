@@ -7,7 +7,7 @@ import numpy as np
 
 from statistician.data.series import Source
 from statistician.describe.method import Provenance
-from statistician.facts.charts import Chart, Points
+from statistician.facts.charts import Chart, Line, Points, Stems
 from statistician.report.document import Block, Code, Figure, Paragraph
 from statistician.report.style import GROUP_COLOURS
 
@@ -38,6 +38,13 @@ def in_rows(charts: Sequence[Chart], caption: str) -> Iterator[Figure]:
     """Up to three charts across. Only the first figure has the whole caption."""
     for k, row in enumerate(np.array_split(np.arange(len(charts)), -(-len(charts) // 3)) if charts else ()):
         yield Figure(tuple(charts[i] for i in row), "As in the figure above." if k else caption)
+
+
+def bars(names: Sequence[str], heights: Sequence[float] | np.ndarray, label: str, title: str = "") -> Chart:
+    x, y = np.arange(float(len(names))), np.array(heights)
+    floor = Line(np.array([-0.5, len(names) - 0.5]), np.zeros(2), "reference")
+    ticks = tuple(zip(x.tolist(), names, strict=True))
+    return Chart((floor, Stems(x, y, "fit"), Points(x, y, "fit")), "", label, title, ticks)
 
 
 def by_label(labels: Sequence[str]) -> list[tuple[str, Sequence[int]]]:

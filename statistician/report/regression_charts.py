@@ -6,8 +6,9 @@ import numpy as np
 
 from statistician.describe.numbers import short
 from statistician.describe.regression import RegressionVoice
-from statistician.facts.charts import Band, Chart, Layer, Line, Points, Role, Stems
+from statistician.facts.charts import Band, Chart, Layer, Line, Points, Role
 from statistician.facts.regression import Curve, Samples
+from statistician.report.parts import bars
 
 _HALF_BAR = 0.3  # the reach of a category's level to either side
 
@@ -39,9 +40,8 @@ class RegressionCharts:
     def importance(self) -> Chart:
         sizes = {effect.column: effect.importance for effect in self.facts.effects}
         columns = [*sizes, *(a.column for a in self.facts.absences if a.column is not None)][:20]
-        x, y = np.arange(float(len(columns))), np.array([sizes.get(column, 0.0) for column in columns])
-        ticks = tuple((float(place), self.voice.name(column)) for place, column in enumerate(columns))
-        return Chart((Stems(x, y, "fit"), Points(x, y, "fit")), y_label=f"Sway in {self.voice.target}", x_ticks=ticks)
+        heights = [sizes.get(column, 0.0) for column in columns]
+        return bars([*map(self.voice.name, columns)], heights, f"Sway in {self.voice.target}")
 
     def held_out(self) -> Chart:
         predicted, observed = self.facts.held_out
@@ -50,7 +50,7 @@ class RegressionCharts:
         return Chart(layers, f"Predicted {self.voice.target}", f"Observed {self.voice.target}")
 
     def samples(self, drawn: Samples) -> tuple[Chart, ...]:
-        titles, reach = ("One layer", f"{drawn.depth} layers"), np.array([drawn.paths.min(), drawn.paths.max()])
+        titles, reach = ("1 layer", f"{drawn.depth} layers"), np.array([drawn.paths.min(), drawn.paths.max()])
         charts = []
         for paths, title in zip(drawn.paths, titles, strict=True):
             rule = Line(np.full(2, drawn.at), reach, "reference")  # it also gives the two charts one scale

@@ -64,6 +64,8 @@ def _first_page(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Bl
         yield Figure(tuple(charts.effects()[:3]), lead + _EFFECTS, tall=len(effects) < 2)
     else:
         yield Figure((charts.held_out(),), "Rows that were held out of the fit, against their predictions.", tall=True)
+    if _has_room(voice):
+        yield from _importance(voice, charts)
     chosen, linear = facts.chosen, facts.scores[0]
     errors = [number(score.rmse, digits=2 + (abs(linear.rmse / chosen.rmse - 1) < 0.1)) for score in (chosen, linear)]
     yield KeyFigures(
@@ -77,6 +79,17 @@ def _first_page(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Bl
         yield Paragraph(CAUTION, small=True)
     yield from about_the_data(data_notes(voice.design, facts))
     yield PageBreak()
+
+
+def _has_room(voice: RegressionVoice) -> bool:
+    """For a second figure on the first page."""
+    return 1 < len(voice.facts.effects) <= 3 and len(voice.facts.findings) <= 4 and not voice.trust()
+
+
+def _importance(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block]:
+    if voice.facts.effects and len(voice.design.names) > 1:
+        caption = "How much each column matters: the prediction's standard deviation when that column alone varies."
+        yield Figure((charts.importance(),), caption)
 
 
 def _table(findings: list[AnyFinding], size: str, caption: str) -> Table:
@@ -105,11 +118,8 @@ def _effects(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block
             lead="No effect was found for",
         )
     yield from in_rows(charts.effects()[3:], f"The effects that the first page does not draw. {_EFFECTS}")
-    if facts.effects and len(voice.design.names) > 1:
-        yield Figure(
-            (charts.importance(),),
-            "How much each column matters: the standard deviation of the prediction when that column alone varies as it does in the data.",
-        )
+    if not _has_room(voice):
+        yield from _importance(voice, charts)
     if scatters := [finding for finding in facts.findings if isinstance(finding, Scatter)]:
         yield Heading("Scatter", 2)
         yield _table([*scatters], "95% range", "Predictions are less sure where the scatter is wider.")
@@ -132,9 +142,9 @@ def _interactions(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[
 def _accuracy(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block]:
     facts, model = voice.facts, voice.facts.model
     yield Heading("Accuracy")
-    turns = f", in {model.folds} turns," * (model.folds > 1)
+    turns = ", a fifth of the table at a time" * (model.folds > 1)
     yield Paragraph(
-        f"Each model was searched for and fitted{turns} without the {model.held_out:,} rows that it is scored on here. "
+        f"Each model is scored on {model.held_out:,} rows that were held out of its search and its fit{turns}. "
         "The typical error is the root mean square. Log density judges the whole prediction, with its uncertainty: "
         "higher is better, and a gain of 0.1 makes a new row about 10% more likely."
     )

@@ -49,7 +49,7 @@ def analyse(
     effort, rng, clock = (
         EFFORTS[options.effort],
         np.random.default_rng(options.seed),
-        measures.timing and Clock(measures.timing),
+        Clock(measures.timing) if measures.timing else None,
     )
     horizon = _horizon(clock, options.horizon) if clock else 0
     prepared = _prepare(measures, values, clock, effort.rows, rng)
@@ -72,8 +72,8 @@ def analyse(
         state = search.settled(state, standard).state
         if options.autoencoder or len(prepared.rows) < np.sum(~np.isnan(values).all(1)):
             progress("Fitting the encoder")
-            units = (own[prepared.columns] for own in (prepared.centres, prepared.scales))
-            blank = Encoder(prepared.columns, *units, Gaussian.of(standard), np.empty(0), 1.0, np.empty(0))  # type: ignore[call-arg, arg-type]
+            centres, scales, unset = prepared.centres[prepared.columns], prepared.scales[prepared.columns], np.empty(0)
+            blank = Encoder(prepared.columns, centres, scales, Gaussian.of(standard), unset, 1.0, unset)
             (state, bound), encoder = fit_encoder(state, search.observed(standard), blank, standard, 2 * effort.steps)
             if not np.isfinite(bound):
                 raise InputError("The encoder's fit diverged, so there is no result. Try another --seed.")

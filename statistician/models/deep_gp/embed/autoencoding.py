@@ -21,11 +21,11 @@ def fit_encoder(
     options = []
     for sharpness in np.array([0.1, 0.3, 1, 3, 10]) / filled.shape[1]:
         encoder = replace(blank, sharpness=float(sharpness))
-        left, sizes, right = np.linalg.svd(encoder.features(standard), full_matrices=False)
+        left, values, right = np.linalg.svd(encoder.features(standard), full_matrices=False)
         for ridge in (1e-5, 1e-3, 0.1, 10.0):
-            basis = left * np.sqrt(kept := sizes**2 / (sizes**2 + ridge))
+            basis = left * np.sqrt(kept := values**2 / (values**2 + ridge))
             errors = (top.mean - basis @ (basis.T @ top.mean)) / (1 - (basis**2).sum(1, keepdims=True))
-            options.append((np.mean(errors**2), encoder, basis, right.T * np.sqrt(kept) / np.maximum(sizes, 1e-300)))
+            options.append((np.mean(errors**2), encoder, basis, right.T * np.sqrt(kept) / np.maximum(values, 1e-300)))
     _, encoder, basis, to_weights = min(options, key=lambda option: option[0])  # by leave-one-out error
     strong = np.linalg.norm(basis, axis=0) > 0.3
     basis, to_weights = basis[:, strong], to_weights[:, strong]

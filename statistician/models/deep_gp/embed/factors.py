@@ -37,13 +37,11 @@ class Influence(NamedTuple):
 
 def influence(decoder: Decoder, top: np.ndarray, dimension: int) -> Influence:
     rng = np.random.default_rng(0)
-    grid, background = (
-        np.linspace(*np.quantile(top[:, dimension], [0.025, 0.975]), _GRID),
-        rng.permutation(top)[:_BACKGROUND],
-    )
+    low, high = np.quantile(top[:, dimension], [0.025, 0.975])
+    grid, background = np.linspace(low, high, _GRID), rng.permutation(top)[:_BACKGROUND]
     is_moved = np.arange(top.shape[1]) == dimension
     curves = np.array([decoder.mean(np.where(is_moved, value, background)).mean(0) for value in grid])
-    rows, others = top[rng.integers(len(top), size=(2, _PAIRS))]
+    rows, others = rng.choice(top, _PAIRS), rng.choice(top, _PAIRS)
     squares = (decoder.mean(np.where(is_moved, others, rows)) - decoder.mean(rows)) ** 2 / 2
     doubt = squares.sum(1).std() / max(squares.sum(1).mean(), 1e-12) / np.sqrt(min(len(top), _PAIRS))
     return Influence(grid, curves, squares.mean(0), float(doubt))

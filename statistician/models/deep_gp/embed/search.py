@@ -28,6 +28,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {"quick": Effort(500, 50, 1), "normal": Effort(2000, 100, 3), "thorough": Effort(4000, 300, 4)}
+_MOST_LEAK = 0.1
 _HIDDEN_SHARE, _MOST_HIDDEN, _DRAWS = 0.08, 2000, 50
 
 
@@ -73,7 +74,9 @@ class Search:
         self._check(0, 0, None, filled[self.hidden][:, None], variances[self.hidden][:, None])
         views, scorers = np.split(filled, np.cumsum(self.widths)[:-1], axis=1), (starts.principal, starts.geodesic)
         self.progress("Fitting one layer")
-        if (first := self._best([s for scorer in scorers for s in starts.first_layers(views, scorer, self.rng)])) is None:
+        if (
+            first := self._best([s for scorer in scorers for s in starts.first_layers(views, scorer, self.rng)])
+        ) is None:
             raise InputError("Every fit diverged, so there is no result. Try another --seed, or look for wild values.")
         stacks = [first]
         while (
@@ -87,7 +90,7 @@ class Search:
             deeper = self._best(
                 [starts.deepened(last.fit.state, scorer, self.rng) for scorer in scorers], last.fit.bound
             )
-            if deeper is None or deeper.fit.bound <= last.fit.bound:
+            if deeper is None or deeper.fit.bound <= last.fit.bound or _leak(deeper.fit.state) > _MOST_LEAK:
                 break
             gain, error = paired_gain(deeper.log_densities, last.log_densities)
             if gain < 2 * error:
@@ -150,6 +153,12 @@ class Search:
             rmse = np.sqrt(np.mean(errors.mean(1) ** 2))
             self.levels.append(Level(depth=depth, factors=factors, bound=bound, log_density=found.mean(), rmse=rmse))
         return found
+
+
+def _leak(state: State) -> float:
+    """The share of the level below that the top leaves to noise. Such noise would be a factor that no map shows."""
+    weights = np.exp((*state.views, *state.links)[-2].log_weights)
+    return float(weights @ np.exp(state.links[-1].log_noise) / (weights @ state.latents[-2].mean.var(0)))
 
 
 def _above_floors(state: State, data: tuple[Observed, ...]) -> State:

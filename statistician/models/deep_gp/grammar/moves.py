@@ -74,7 +74,7 @@ class Moves:
             )
             return replace(whole.with_terms(terms), spreads=tuple(s for s in whole.spreads if s not in gone))
 
-        singles, gone, best = self._tried([lacking([part]) for part in parts]), [], 0.0
+        singles, gone, best = self._tried([lacking([part]) for part in parts]), list[object](), 0.0
         for index in np.argsort([change for change, _ in singles], kind="stable"):
             if singles[index][0] < 0 and (change := self._change(lacking([*gone, parts[index]]))) < best:
                 gone, best = [*gone, parts[index]], change

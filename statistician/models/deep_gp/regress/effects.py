@@ -115,7 +115,8 @@ class Explainer:
 
     def _curve(self, x: np.ndarray, draws: np.ndarray, rows: np.ndarray | None = None) -> Curve:
         mean, margin = draws.mean(0), 1.96 * draws.std(0)
-        return Curve(x, *(self.units.original(own) for own in (mean, mean - margin, mean + margin)), rows)
+        middle, low, high = self.units.original(np.array([mean, mean - margin, mean + margin]))
+        return Curve(x, middle, low, high, rows)
 
     def _mean(self, x: np.ndarray) -> np.ndarray:
         return self.model.predictive(x, 25)[0].mean(1)
