@@ -129,10 +129,9 @@ def embed(
         wanted, source = _values(table, measures), with_predict_flag(source, table)
     with workers(jobs) as mapper:
         facts, encoder = analyse(measures, values, options, mapper, progress or (lambda message: None))
+    facts = with_words(storage.with_plain_numbers(facts), measures)
     predictions = None if wanted is None else _placed(encoder, wanted)
-    return EmbeddingResult(
-        measures, with_words(facts, measures), encoder, predictions, provenance("embed", source, options)
-    )
+    return EmbeddingResult(measures, facts, encoder, predictions, provenance("embed", source, options))
 
 
 def _values(table: Table, measures: Measures) -> np.ndarray:

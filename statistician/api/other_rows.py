@@ -9,8 +9,9 @@ from statistician.errors import InputError
 
 
 def read_other_rows(data: Any, reading: dict[str, Any]) -> Table:
+    """A last row that looks like a total is kept, so that the answers line up with the rows."""
     try:
-        table = read_table(data, **reading)
+        table = read_table(data, keep_totals=True, **reading)
     except InputError as error:
         raise InputError(f"Cannot read the rows to predict. {error}") from None
     if table.frame.empty:
@@ -19,6 +20,6 @@ def read_other_rows(data: Any, reading: dict[str, Any]) -> Table:
 
 
 def with_predict_flag(source: Source | None, other: Table) -> Source | None:
-    return (
-        source and other.source and replace(source, flags=(*source.flags, f"--predict={other.source.name}"))
-    ) or source
+    if source is None or other.source is None:
+        return source
+    return replace(source, flags=(*source.flags, f"--predict={other.source.name}"))

@@ -97,6 +97,5 @@ def regress(
     with workers(jobs) as mapper:
         facts, fitted = analyse(design, cases, options, mapper, progress or (lambda message: None))
         predictions = fitted.table(fitted.regressor(), wanted.x, wanted.y) if wanted else None
-    return RegressionResult(
-        design, with_words(facts, design), fitted, predictions, provenance("regress", source, options)
-    )
+    facts = with_words(storage.with_plain_numbers(facts), design)
+    return RegressionResult(design, facts, fitted, predictions, provenance("regress", source, options))

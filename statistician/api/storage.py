@@ -34,6 +34,17 @@ def encode(content: dict[str, Any], analysis: str) -> dict[str, bytes]:
     return {ARRAYS: packed.getvalue(), RESULT: json.dumps(tree, indent=1, ensure_ascii=False, allow_nan=False).encode()}
 
 
+def with_plain_numbers(facts: Saved) -> Saved:
+    """With Python's numbers in place of NumPy's, as `Folder.read` would give them."""
+    arrays: list[np.ndarray] = []
+
+    def plain(value: Any) -> Any:
+        arrays.append(value)
+        return value.item() if isinstance(value, np.generic) else len(arrays) - 1
+
+    return msgspec.convert(msgspec.to_builtins(facts, enc_hook=plain), type(facts), dec_hook=lambda _, k: arrays[k])
+
+
 def as_arrays(table: pd.DataFrame | None) -> dict[str, np.ndarray] | None:
     """A table of numbers, in the form that `Folder.table` reads."""
     return None if table is None else {str(name): column.to_numpy() for name, column in table.items()}

@@ -81,7 +81,7 @@ def as_regression(table: Table, target: str, ignore: Sequence[str]) -> tuple[Des
     for name, column in frame.drop(columns=list({target, *(table.column(n, "--ignore") for n in ignore)})).items():
         predictor = Predictor(str(name), () if _holds_numbers(column) else _categories(column))
         values = _coded(predictor, column)
-        if reason := _fault(predictor, column, values):
+        if reason := _fault(predictor, column, values, is_alone=frame.shape[1] == 2):
             unused[reason].append(predictor.name)
             continue
         values, remarks = (values, []) if predictor.categories else without_wild(predictor.name, values, frame.index)
@@ -105,7 +105,7 @@ def as_regression(table: Table, target: str, ignore: Sequence[str]) -> tuple[Des
 def as_cases(table: Table, design: Design) -> Cases:
     """Other rows, read as the fitted ones were. Their columns may be in any order."""
     *found, target = matching_columns(table, [*design.names, design.target], optional=design.target)
-    columns, notes = [], []
+    columns, notes = [], [f"Among the rows to predict: {note[0].lower()}{note[1:]}" for note in table.notes]
     for predictor, name in zip(design.predictors, found, strict=True):
         column = table.frame[name]
         columns.append(values := _coded(predictor, column if predictor.categories else numbers_in(column)))
@@ -180,12 +180,12 @@ def _coded(predictor: Predictor, column: pd.Series) -> np.ndarray:
     return np.array([codes.get(_key(text), np.nan) for text in as_texts(column)], float)
 
 
-def _fault(predictor: Predictor, column: pd.Series, values: np.ndarray) -> str:
+def _fault(predictor: Predictor, column: pd.Series, values: np.ndarray, is_alone: bool) -> str:
     if not varies(values):
         return "being empty or constant"
     if not predictor.categories:
-        return _DATES_OR_NAMES if identifies_rows(predictor.name, values) else ""
-    if holds_dates(column) or len(predictor.categories) > len(column) / 2:
+        return _DATES_OR_NAMES if identifies_rows(predictor.name, values) and not is_alone else ""
+    if holds_dates(column.dropna()) or len(predictor.categories) > len(column) / 2:
         return _DATES_OR_NAMES
     return "having too many categories" if len(predictor.categories) > MAX_CATEGORIES else ""
 
@@ -205,7 +205,8 @@ def _check_size(rows: int, columns: int) -> None:
         raise InputError(f"The table is too small: it has {rows} usable rows, and needs {MIN_ROWS}.")
     if columns >= rows:
         raise InputError(
-            f"There are {columns:,} columns to choose from and only {rows:,} rows, too few to tell which matter. {advice}"
+            f"There are {columns:,} columns to choose from and only {rows:,} rows, too few to tell which "
+            f"matter. {advice}"
         )
     if columns > MAX_COLUMNS:
         raise InputError(f"There are {columns:,} columns to choose from, and the limit is {MAX_COLUMNS}. {advice}")

@@ -28,10 +28,10 @@ class Table:
         return Body(self.frame, has_header=True).column(wanted, option)
 
 
-def read_table(data: Any, **options: Any) -> Table:
+def read_table(data: Any, keep_totals: bool = False, **options: Any) -> Table:
     reading = ReadOptions(**options)
     body, source = open_data(data, reading)
-    kept, notes = without_totals(body)
+    kept, notes = (np.ones(len(body.frame), bool), []) if keep_totals else without_totals(body)
     columns = {}
     for name, column in body.frame[kept].items():
         if is_numeric(column) and not holds_dates(column):

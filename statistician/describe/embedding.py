@@ -66,13 +66,17 @@ class EmbeddingVoice:
                 parts.append(f"{self.views(views).capitalize()} share {join(names)}.")
             else:
                 parts.append(
-                    f"{self.views(views).capitalize()} ({self.names(self.measures.views[views[0]], 2)}) has {join(names)} to itself."
+                    f"{self.views(views).capitalize()} ({self.names(self.measures.views[views[0]], 2)}) has "
+                    f"{join(names)} to itself."
                 )
         return " ".join([*(absence.text for absence in self.facts.absences if absence.type == "shared"), *parts])
 
     def finding(self, finding: Factor | Depth) -> str:
         if isinstance(finding, Depth):
-            return f"Depth helps: {finding.layers} layers of factors predict hidden cells clearly better than one layer does."
+            return (
+                f"Depth helps: {finding.layers} layers of factors predict hidden cells clearly better than "
+                "one layer does."
+            )
         groups: dict[str, list[int]] = {}
         for response in finding.responses:
             groups.setdefault(_movement(response), []).append(response.column)
@@ -80,7 +84,8 @@ class EmbeddingVoice:
         rest = len(finding.responses) - sum(map(len, list(groups.values())[:3]))
         moves += [f"{count(rest, 'other column')} also change{'s' * (rest == 1)}"] * (rest > 0)
         effect = f"As it grows, {'; '.join(moves)}." if moves else "It moves no column far in one direction."
-        return f"Factor {finding.name} holds {_share(finding.size)} of the variation. {effect} {self.rhythm(finding)}".strip()
+        lead = f"Factor {finding.name} holds {_share(finding.size)} of the variation."
+        return f"{lead} {effect} {self.rhythm(finding)}".strip()
 
     def rhythm(self, factor: Factor) -> str:
         if factor.period:
@@ -97,7 +102,9 @@ class EmbeddingVoice:
         if absence.column is not None:
             return self.unlinked([absence.column])
         return {
-            "factor": "No hidden factor was found: the columns vary independently of one another, as far as the data show.",
+            "factor": (
+                "No hidden factor was found: the columns vary independently of one another, as far as the data show."
+            ),
             "shared": "The views share no factor.",
             "depth": "Depth does not help: a second layer of factors is not clearly better than one.",
         }[absence.type]
@@ -105,14 +112,18 @@ class EmbeddingVoice:
     def unlinked(self, columns: Sequence[int]) -> str:
         if not columns:
             return ""
-        return f"No link was found between {self.names(columns)} and any other column, so no factor covers {'it' if len(columns) == 1 else 'them'}."
+        return (
+            f"No link was found between {self.names(columns)} and any other column, so no factor covers "
+            f"{'it' if len(columns) == 1 else 'them'}."
+        )
 
     def agreement(self) -> str:
         if not self.facts.agreement:
             return ""
         found, by_chance = self.facts.agreement
         return (
-            f"On the map, {_share(100 * found)} of rows have the same {short(self.measures.label_name)} as their nearest "
+            f"On the map, {_share(100 * found)} of rows have the same {short(self.measures.label_name)} as "
+            "their nearest "
             f"neighbour, against {percent(by_chance)} by chance. That column was not fitted."
         )
 
@@ -133,7 +144,8 @@ class EmbeddingVoice:
             else f"{percent(abs(ratio - 1))} {'smaller' if ratio < 1 else 'larger'} than"
         )
         return (
-            f"On the last {count(test.horizon, 'row')} of {each}, held out, the forecast's error was {verdict} a naive one's, "
+            f"On the last {count(test.horizon, 'row')} of {each}, held out, the forecast's error was {verdict} a "
+            "naive one's, "
             f"and its 95% intervals held {percent(test.coverage)} of the values."
             + " Treat them as too narrow."
             * (test.coverage < 0.85)

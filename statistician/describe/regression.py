@@ -67,7 +67,8 @@ class RegressionVoice:
                     f"{number(finding.size)} times as wide where that is {near}{wide} as where it is {near}{narrow}."
                 )
         return (
-            f"Depth helps: a model of {finding.layers} layers predicts new rows better than the best one-layer formula, "
+            f"Depth helps: a model of {finding.layers} layers predicts new rows better than the best "
+            "one-layer formula, "
             f"making each {percent(2.718281828**finding.size - 1)} more likely."
         )
 
@@ -75,18 +76,26 @@ class RegressionVoice:
         if absence.column is None:
             return {
                 "interaction": "No interaction was found: the effects simply add up, as far as the data show.",
-                "depth": "Depth does not help: a deep model predicts no better than a single layer, as far as the data show.",
+                "depth": (
+                    "Depth does not help: a deep model predicts no better than a single layer, as far as the data show."
+                ),
             }[absence.type]
         text = f"No effect of {self.name(absence.column)} was found"
         if absence.stand_in is None:
             return f"{text}."
-        return f"{text} beyond that of {self.name(absence.stand_in)}, which it follows closely. The two are hard to tell apart."
+        return (
+            f"{text} beyond that of {self.name(absence.stand_in)}, which it follows closely. The two are hard "
+            "to tell apart."
+        )
 
     def idle(self) -> str:
         """The columns that do not matter, together."""
         idle = [(a.column, a.stand_in) for a in self.facts.absences if a.column is not None]
         if not self.facts.effects:
-            return f"No column was found to matter to the level of {self.target}: {self.names([c for c, _ in idle])} predict{'s' * (len(idle) == 1)} it no better than its average does."
+            return (
+                f"No column was found to matter to the level of {self.target}: {self.names([c for c, _ in idle])} "
+                f"predict{'s' * (len(idle) == 1)} it no better than its average does."
+            )
         if not idle:
             return ""
         text = f"Once those are known, no effect was found for {self.names([column for column, _ in idle])}."
@@ -111,7 +120,10 @@ class RegressionVoice:
         if chosen.coverage < 0.95 - max(0.02, 2.5 * (0.0475 / rows) ** 0.5):
             return f"Take care: the 95% intervals held only {percent(chosen.coverage)} of the held-out rows."
         if linear.log_density - chosen.log_density > max(0.02, 2 * linear.gain_error):
-            return "Take care: a plain linear model predicted the held-out rows better, so weak effects may have been missed."
+            return (
+                "Take care: a plain linear model predicted the held-out rows better, so weak effects may have "
+                "been missed."
+            )
         return ""
 
     def samples(self) -> str:
@@ -120,7 +132,10 @@ class RegressionVoice:
             return ""
         where = f"where {self.name(drawn.column)} is {self.value(drawn.column, drawn.at)}"
         if drawn.peaks > 1:
-            return f"The deep model's prediction has {count(drawn.peaks, 'peak')} {where}: it expects one level or another there, and seldom a value between."
+            return (
+                f"The deep model's prediction has {count(drawn.peaks, 'peak')} {where}: it expects one level or "
+                "another there, and seldom a value between."
+            )
         return f"The deep model is least sure, beside the single layer, {where}."
 
     def _effect(self, effect: Effect) -> str:
@@ -140,9 +155,15 @@ class RegressionVoice:
                 return f"{rising}, along a nearly straight line: {gap}."
             case "step":
                 at = self.value(effect.column, sum(effect.landmarks) / 2)
-                return f"There is a step {'up' if effect.size > 0 else 'down'} in {target} where {name} is about {at}: it is {gap}."
+                return (
+                    f"There is a step {'up' if effect.size > 0 else 'down'} in {target} where {name} is about {at}: "
+                    f"it is {gap}."
+                )
             case "peak" | "dip":
-                return f"On average, {target} is {'highest' if effect.shape == 'peak' else 'lowest'} where {name} is about {end}: {change} than at {start}."
+                return (
+                    f"On average, {target} is {'highest' if effect.shape == 'peak' else 'lowest'} where {name} is "
+                    f"about {end}: {change} than at {start}."
+                )
             case "waves":
                 turns = f"near {join(marks)}" if len(marks) < 5 else f"{len(marks)} times"
                 return f"As {name} grows, {target} goes up and down, turning {turns}. It is {gap}."

@@ -70,18 +70,18 @@ class Forecast(Struct, frozen=True, kw_only=True):
     columns: np.ndarray  # (3, H, D): mean, and the ends of the 95% interval
     factors: np.ndarray  # (3, H, Q), scaled as the embedding is
     history: np.ndarray  # (n, D) the values, for charts
-    backtest: Backtest | None
+    backtest: Backtest | None = None
 
 
 class Model(Struct, frozen=True, kw_only=True):
     expression: str
     depth: int
     dimensions: int
-    form: Literal["plain", "dynamics", "autoencoder"]
+    form: Literal["plain", "dynamics", "autoencoder"] = "plain"
     fitted_rows: int
-    hidden_cells: int
-    explained: float
-    diverged: bool  # some fit did, and was left out
+    hidden_cells: int = 0
+    explained: float = 0.0
+    diverged: bool = False  # some fit did, and was left out
 
 
 class EmbeddingFacts(Struct, frozen=True, kw_only=True):

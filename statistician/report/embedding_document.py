@@ -7,6 +7,7 @@ import numpy as np
 from statistician.describe.embedding import EmbeddingVoice, data_notes
 from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, chance, count, number, percent, short
+from statistician.facts.embedding import Level
 from statistician.report.document import (
     Block,
     Bullets,
@@ -89,7 +90,8 @@ def _factors(voice: EmbeddingVoice, charts: EmbeddingCharts) -> Iterator[Block]:
     yield Table(("Factor", "Relevance", "Probability"), rows, "lrr", caption)
     yield from in_rows(
         [charts.responses(facts.factors.index(factor)) for factor in voice.clear],
-        "What each factor does to the columns, on average. Orange is above the column's usual value and blue is below; the deepest colour is two standard deviations.",
+        "What each factor does to the columns, on average. Orange is above the column's usual value and blue is "
+        "below; the deepest colour is two standard deviations.",
     )
     if facts.model.dimensions > 1:
         yield from in_rows(charts.relevance(), "The relevance weights. A factor with a weight of zero plays no part.")
@@ -113,7 +115,8 @@ def _forecast(voice: EmbeddingVoice, charts: EmbeddingCharts) -> Iterator[Block]
         return
     yield Heading("Forecast")
     yield Paragraph(
-        f"Each factor was followed through time and carried {count(int(np.sum(forecast.recordings == 0)), 'step')} ahead, and the "
+        f"Each factor was followed through time and carried {count(int(np.sum(forecast.recordings == 0)), 'step')} "
+        "ahead, and the "
         f"columns were rebuilt from the factors. The file forecast.csv has every column. {voice.backtest()} The naive "
         "forecast is the last row or the average row, whichever did better."
     )
@@ -136,18 +139,20 @@ def _checks(voice: EmbeddingVoice) -> Iterator[Block]:
     verdict = " ".join(one.text for one in (*facts.findings, *facts.absences) if one.type == "depth")
     yield Heading("Checks")
     yield Paragraph(
-        f"During the search, {facts.model.hidden_cells:,} cells were hidden, and each model predicted them from the rest of "
+        f"During the search, {facts.model.hidden_cells:,} cells were hidden, and each model predicted them from "
+        "the rest of "
         "their rows. The error is in the columns' standard deviations. Log density and the bound, which measures the "
         f"fit to the other cells, are better when higher. {verdict}".strip()
     )
     densities = aligned([level.log_density for level in facts.levels], 0.1)
-    rows = tuple(
-        (
-            count(level.depth, "layer") + " (chosen)" * (level.depth == facts.model.depth) if level.depth else "Linear model",
-            str(level.factors or "–"), number(level.rmse), density, "–" if level.bound is None else number(level.bound, 3),
-        )
-        for level, density in zip(facts.levels, densities, strict=True)
-    )  # fmt: skip
+
+    def cells(level: Level, density: str) -> tuple[str, ...]:
+        if level.bound is None:
+            return "Linear model", "–", number(level.rmse), density, "–"
+        name = count(level.depth, "layer") + " (chosen)" * (level.depth == facts.model.depth)
+        return name, str(level.factors), number(level.rmse), density, number(level.bound, 3)
+
+    rows = tuple(map(cells, facts.levels, densities))
     yield Table(("Model", "Factors", "Error", "Log density", "Bound"), rows, "lrrrr")
 
 
@@ -156,13 +161,15 @@ def _method(voice: EmbeddingVoice, provenance: Provenance) -> Iterator[Block]:
     fitted = (
         " Those with a link were standardised and fitted by a Bayesian Gaussian-process latent variable model (Titsias "
         "and Lawrence, 2010), started from principal components and from Isomap. A factor was kept only when the "
-        "variational bound fell without it, and a further layer only when both the bound and the hidden cells favoured it. "
+        "variational bound fell without it, and a further layer only when both the bound and the hidden cells "
+        "favoured it. "
     )
     kernels = "; ".join(f"{factor.name}: {factor.kernel}" for factor in facts.factors if factor.kernel)
     yield Heading("Method")
     yield Paragraph(
         f"The table was analysed with statistician {provenance.version} (seed {provenance.seed}). Each column's ranks "
-        f"were tested for a straight or curved link with the others.{fitted * bool(facts.factors)}{_FORMS[facts.model.form]}"
+        "were tested for a straight or curved link with the "
+        f"others.{fitted * bool(facts.factors)}{_FORMS[facts.model.form]}"
         + f"The kernels were {kernels}."
         * bool(kernels)
     )

@@ -108,7 +108,8 @@ def _effects(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block
         yield _table(
             [*facts.effects],
             "95% range",
-            "The strongest first. The range is that of the difference stated, and the probability is that the column matters.",
+            "The strongest first. The range is that of the difference stated, and the probability is that the "
+            "column matters.",
         )
     if idle := [absence.text for absence in facts.absences if absence.stand_in is not None]:
         yield Paragraph(" ".join(idle), lead="Stand-ins.")
@@ -129,13 +130,15 @@ def _interactions(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[
     if found := voice.facts.interactions:
         yield Heading("Interactions")
         yield Paragraph(
-            "Two columns interact when the effect of one depends on the value of the other. Each is shown where it is clearest, among values that occur together in the data."
+            "Two columns interact when the effect of one depends on the value of the other. Each is shown where it "
+            "is clearest, among values that occur together in the data."
         )
         yield _table([*found], "95% range", "The range is that of the gap between the two differences.")
         lead = f"The {_MOST_INTERACTIONS} strongest. " * (len(found) > _MOST_INTERACTIONS)
         yield from in_rows(
             charts.interactions()[:_MOST_INTERACTIONS],
-            f"{lead}One column's effect at two values of another. Without an interaction, the two lines would be parallel.",
+            f"{lead}One column's effect at two values of another. Without an interaction, the two lines would "
+            "be parallel.",
         )
 
 
@@ -194,7 +197,8 @@ def _method(voice: RegressionVoice, provenance: Provenance) -> Iterator[Block]:
     facts, model = voice.facts, voice.facts.model
     sample = f" on a sample of {model.searched_rows:,} rows" * (model.searched_rows < voice.design.n)
     deep = (
-        "Deep Gaussian processes were grown a layer at a time by doubly stochastic variational inference (Salimbeni and "
+        "Deep Gaussian processes were grown a layer at a time by doubly stochastic variational inference "
+        "(Salimbeni and "
         "Deisenroth, 2017). A layer was kept, and a deep model preferred, only for a gain on held-out rows of two "
         "standard errors. "
     ) * (model.deep_search != "unavailable")

@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from statistician.models.deep_gp.embed.cells import Cells
 from statistician.models.deep_gp.embed.encoder import Encoder
 from statistician.models.deep_gp.embed.fitting import Fit, descend, loss, step_sizes
+from statistician.models.deep_gp.embed.gaussian import Gaussian
 from statistician.models.deep_gp.embed.state import Observed, State
 
 _MOST_BUMPS = 400
 
 
-def fit_encoder(
-    state: State, data: tuple[Observed, ...], blank: Encoder, standard: np.ndarray, steps: int
-) -> tuple[Fit, Encoder]:
+def fit_encoder(state: State, data: tuple[Observed, ...], cells: Cells, steps: int) -> tuple[Fit, Encoder]:
     """The encoder first copies the free fit, and is then tuned on the bound together with the mappings."""
-    top, filled = state.latents[-1], blank.gaussian.completed(standard)[0]
-    blank = replace(blank, bumps=_spread_out(filled, min(_MOST_BUMPS, len(filled) // 2)))
+    top, standard, gaussian = state.latents[-1], cells.standard, Gaussian.of(cells.standard)
+    bumps = _spread_out(gaussian.completed(standard)[0], min(_MOST_BUMPS, len(standard) // 2))
     options = []
-    for sharpness in np.array([0.1, 0.3, 1, 3, 10]) / filled.shape[1]:
-        encoder = replace(blank, sharpness=float(sharpness))
+    for sharpness in np.array([0.1, 0.3, 1, 3, 10]) / standard.shape[1]:
+        encoder = Encoder(cells.columns, cells.centres, cells.scales, gaussian, bumps, float(sharpness), np.empty(0))
         left, values, right = np.linalg.svd(encoder.features(standard), full_matrices=False)
         for ridge in (1e-5, 1e-3, 0.1, 10.0):
             basis = left * np.sqrt(kept := values**2 / (values**2 + ridge))

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from statistician.errors import InputError
-from statistician.facts.embedding import Backtest
+from statistician.facts.embedding import Backtest, Forecast
+from statistician.models.deep_gp.embed.cells import Cells
 from statistician.models.deep_gp.embed.decoder import Decoder
 from statistician.models.deep_gp.embed.dynamics import Clock, draws_ahead, fit_in_time, kernel_in_time, sites_of
+from statistician.models.deep_gp.embed.reading import Scaling
 from statistician.models.deep_gp.embed.search import Search
 from statistician.models.deep_gp.embed.state import Latent, State
 from statistician.models.deep_gp.grammar.covariance import covariance
 from statistician.models.deep_gp.grammar.structure import Structure
 
-_DRAWS = 400
+_DRAWS, _MOST_STEPS = 400, 10_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,22 @@ class Dynamics:
         seed = rng.integers(1 << 32)
         columns = [_summary(self.decoder.draw(own, np.random.default_rng(seed))) for own in top.swapaxes(0, 1)]
         return np.stack(columns, axis=1), _summary(top)
+
+    def forecast(
+        self, values: np.ndarray, cells: Cells, scaling: Scaling, horizon: int, rng: np.random.Generator
+    ) -> Forecast:
+        """In the file's units. A column with no link to the factors keeps its own mean and range."""
+        recordings = self.clock.recordings
+        times, steps = zip(*(self.clock.timing.future(k, horizon) for k in range(len(recordings))), strict=True)
+        found = [self.ahead(rows, own, rng) for rows, own in zip(recordings, steps, strict=True)]
+        fitted, top = (np.hstack(own) for own in zip(*found, strict=True))
+        usual = np.array([np.nanmean(values, axis=0), *np.nanquantile(values, [0.025, 0.975], axis=0)])
+        columns = np.repeat(usual[:, None], fitted.shape[1], axis=1)
+        columns[:, :, cells.columns] = cells.centres + cells.scales * fitted
+        return Forecast(
+            recordings=np.repeat(np.arange(len(times)), [*map(len, times)]), times=np.concatenate(times),
+            columns=columns, factors=np.vstack([scaling(top[:1]), np.sort(scaling(top[1:]), axis=0)]), history=values,
+        )  # fmt: skip
 
     def backtest(self, values: np.ndarray, withheld: np.ndarray, rng: np.random.Generator) -> Backtest | None:
         """The rows that were withheld from this fit, forecast from the ones before them."""
@@ -81,6 +99,14 @@ class Dynamics:
             return {"kernel": text}
         lag = lags[np.argmax(likeness <= half), 0] * scale
         return {"kernel": text, "memory": axis.duration(lag) if lag >= 1 else 0.0}
+
+
+def checked_horizon(clock: Clock, wanted: int | None) -> int:
+    """By default a tenth of a typical recording."""
+    horizon = wanted or int(np.clip(np.median([*map(len, clock.recordings)]) // 10, 2, 50))
+    if horizon * len(clock.recordings) > _MOST_STEPS:
+        raise InputError(f"The forecasts would have over {_MOST_STEPS:,} steps in all. Give a smaller --horizon.")
+    return horizon
 
 
 def withheld_rows(clock: Clock, horizon: int) -> np.ndarray:

@@ -57,8 +57,8 @@ class Search:
         )
         return tuple(Observed(*own) for own in zip(*parts, strict=True))
 
-    def hide(self, withheld: np.ndarray) -> np.ndarray:
-        """The values without some whole rows, and without a few cells from rows that keep most of theirs."""
+    def _hide(self, withheld: np.ndarray) -> None:
+        """Some whole rows, and a few cells from rows that keep most of theirs."""
         self.shown = np.where(withheld[:, None], np.nan, self.values)
         known = ~np.isnan(self.shown)
         ranks = np.where(known, self.rng.random(known.shape), np.inf).argsort(1).argsort(1)
@@ -66,10 +66,10 @@ class Search:
         count = min(max(int(_HIDDEN_SHARE * known.sum()), 10), _MOST_HIDDEN)
         self.hidden = np.unravel_index(self.rng.permutation(allowed)[:count], known.shape)
         self.shown[self.hidden] = np.nan
-        return self.shown
 
-    def run(self) -> list[Stack]:
-        """Each depth that paid, the chosen one last. Call `hide` first."""
+    def run(self, withheld: np.ndarray) -> list[Stack]:
+        """Each depth that paid, the chosen one last. The `withheld` rows take no part."""
+        self._hide(withheld)
         filled, variances = Gaussian.of(self.shown).completed(self.shown)
         self._check(0, 0, None, filled[self.hidden][:, None], variances[self.hidden][:, None])
         views, scorers = np.split(filled, np.cumsum(self.widths)[:-1], axis=1), (starts.principal, starts.geodesic)

@@ -34,6 +34,8 @@ def analyse(
     contest = Contest(rows, x, pool, EFFORTS[options.effort], options.seed, mapper, progress)
     entries = contest.entries()
     chosen = winner(entries)
+    probabilities = columns_of_deep(contest, chosen) if chosen.family == "deep" else {}
+    chosen = chosen if probabilities else entries[1]  # a deep model that uses no column has only reshaped the noise
 
     progress("Fitting every row")
     grammar = contest.grammar(rows, [posterior.structure for posterior in entries[1].models])
@@ -41,7 +43,7 @@ def analyse(
 
     progress("Reading the effects")
     explainer = Explainer(deep or grammar, rows, x, units, options.seed)
-    probabilities = columns_of_deep(contest, chosen) if deep else columns_of_grammar(contest, grammar)
+    probabilities = probabilities or columns_of_grammar(contest, grammar)
     effects = sorted(
         mapper(lambda pair: explainer.effect(*pair), probabilities.items()), key=lambda e: -e[0].importance
     )

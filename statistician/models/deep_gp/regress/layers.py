@@ -78,7 +78,7 @@ class DeepModel:
     def averages(
         self, background: np.ndarray, columns: list[int], settings: np.ndarray, draws: int, rng: np.random.Generator
     ) -> np.ndarray:
-        """(draws, G): posterior draws of the function's average over some rows, with columns set to each of G values."""
+        """(draws, G): posterior draws of the function's average over some rows, with columns set in G ways."""
         x = np.tile(background, (len(settings), 1))
         x[:, columns] = np.repeat(settings, len(background), axis=0)
         start = all_coordinates(x, self.levels)

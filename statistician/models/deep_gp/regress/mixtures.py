@@ -1,7 +1,7 @@
 """Predictions as even mixtures of Gaussians, which carry sampled paths, missing cells and heavy tails alike."""
 
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -12,8 +12,9 @@ from statistician.models.deep_gp.regress.gaps import DONORS, completions
 
 PARTS = 200
 _CHUNK = 100
-_SCALES, _FREEDOMS = np.geomspace(0.6, 3, 17), (30.0, 12.0, 6.0, 4.0, 3.0)
-_SCALE_DOUBT = 0.2  # the prior's deviation, in log scale
+_CHOICES = {"skew": [0.0, 0.6, 0.8, 0.92, 0.98, -0.6, -0.8, -0.92, -0.98], "freedom": [30.0, 12.0, 6.0, 4.0, 3.0]}
+_SCALE_STEP = 1.08
+_SCALE_DOUBT, _SKEW_COST = 0.2, 3.0  # the prior's deviation in log scale, and its nats against any skew
 
 
 class Regressor(Protocol):
@@ -23,18 +24,25 @@ class Regressor(Protocol):
 
 @dataclass(frozen=True)
 class Tails:
-    """Makes each Gaussian nearly Student's t, by giving the parts evenly spaced quantiles of its variance.
+    """The errors' shape: mean + scale × sd × w × (ρg + √(1 − ρ²) ε), where ε is Gaussian.
 
-    The widest part is at least `surprise` wide, since a row can stray even where the model is very sure.
+    Across the parts, g runs through the quantiles of a standardised exponential, which skews them, and w through those
+    that turn a Gaussian into Student's t. The widest part is at least `surprise` wide, since a row can stray even where
+    the model is very sure.
     """
 
     scale: float = 1.0
-    freedom: float = _FREEDOMS[0]
+    freedom: float = 30.0
     surprise: float = 0.0
+    skew: float = 0.0  # ρ
 
-    def widths(self, parts: int) -> np.ndarray:
-        shares = (np.random.default_rng(1).permutation(parts) + 0.5) / parts
-        return self.scale * np.sqrt(self.freedom / chdtri(self.freedom, shares))
+    def parts(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each part's shift and width, in deviations."""
+        rng = np.random.default_rng(1)
+        first, second = ((rng.permutation(count) + 0.5) / count for _ in range(2))
+        widths = self.scale * np.sqrt(self.freedom / chdtri(self.freedom, first))
+        shifts = -self.skew * widths * (np.log(second) + 1)
+        return shifts - shifts.mean(), widths * np.sqrt(1 - self.skew**2)
 
 
 @dataclass(frozen=True)
@@ -50,8 +58,9 @@ class Mixture:
         return Mixture(self.means[rows], self.sds[rows])
 
     def widened(self, tails: Tails) -> "Mixture":
-        widths = tails.widths(self.sds.shape[1])
-        return Mixture(self.means, np.maximum(self.sds * widths, tails.surprise * (widths == widths.max())))
+        shifts, widths = tails.parts(self.sds.shape[1])
+        sds = np.maximum(self.sds * widths, tails.surprise * (widths == widths.max()))
+        return Mixture(self.means + self.sds * shifts, sds)
 
     @property
     def mean(self) -> np.ndarray:
@@ -91,13 +100,24 @@ def predict(model: Regressor, x: np.ndarray, pool: np.ndarray, levels: tuple[int
 def fit_tails(mixture: Mixture, y: np.ndarray) -> Tails:
     """The likeliest for rows that the model never saw."""
 
+    @cache
     def log_posterior(tails: Tails) -> float:
-        return bounded(mixture.widened(tails).log_density(y)).sum() - (np.log(tails.scale) / _SCALE_DOUBT) ** 2 / 2
+        prior = (np.log(tails.scale) / _SCALE_DOUBT) ** 2 / 2 + _SKEW_COST * bool(tails.skew)
+        return bounded(mixture.widened(tails).log_density(y)).sum() - prior
 
-    surprise = 3 * float(np.sqrt(np.mean((mixture.mean - y) ** 2)))
-    return max(
-        (Tails(float(scale), freedom, surprise) for scale, freedom in product(_SCALES, _FREEDOMS)), key=log_posterior
-    )
+    def rescaled(tails: Tails) -> Tails:
+        while True:
+            steps = (round(float(np.log(tails.scale) / np.log(_SCALE_STEP))) + step for step in (0, -1, 1))
+            if (near := max((replace(tails, scale=_SCALE_STEP**k) for k in steps), key=log_posterior)) == tails:
+                return tails
+            tails = near
+
+    best, last = rescaled(Tails(surprise=3 * float(np.sqrt(np.mean((mixture.mean - y) ** 2))))), None
+    while best != last:
+        last = best
+        for name, choices in _CHOICES.items():
+            best = max((rescaled(replace(best, **{name: choice})) for choice in choices), key=log_posterior)
+    return best
 
 
 @dataclass(frozen=True)
