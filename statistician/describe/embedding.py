@@ -47,7 +47,7 @@ class EmbeddingVoice:
             else f"{_NUMBERS[model.dimensions]} hidden factors account"
         )
         text = (
-            f"{subject} for {_share(100 * model.explained)} of the variation in the {len(self.measures.names)} columns."
+            f"{subject} for {share(100 * model.explained)} of the variation in the {len(self.measures.names)} columns."
         )
         text += (
             f" Of these, {faint} {'is' if faint == 1 else 'are'} faint, at under {FAINT:g}%{' each' * (faint > 1)}."
@@ -84,7 +84,7 @@ class EmbeddingVoice:
         rest = len(finding.responses) - sum(map(len, list(groups.values())[:3]))
         moves += [f"{count(rest, 'other column')} also change{'s' * (rest == 1)}"] * (rest > 0)
         effect = f"As it grows, {'; '.join(moves)}." if moves else "It moves no column far in one direction."
-        lead = f"Factor {finding.name} holds {_share(finding.size)} of the variation."
+        lead = f"Factor {finding.name} holds {share(finding.size)} of the variation."
         return f"{lead} {effect} {self.rhythm(finding)}".strip()
 
     def rhythm(self, factor: Factor) -> str:
@@ -122,7 +122,7 @@ class EmbeddingVoice:
             return ""
         found, by_chance = self.facts.agreement
         return (
-            f"On the map, {_share(100 * found)} of rows have the same {short(self.measures.label_name)} as "
+            f"On the map, {share(100 * found)} of rows have the same {short(self.measures.label_name)} as "
             "their nearest "
             f"neighbour, against {percent(by_chance)} by chance. That column was not fitted."
         )
@@ -164,7 +164,7 @@ def _movement(response: Response) -> str:
     return response.shape if response.shape in _VERBS else "up" if response.change > 0 else "down"
 
 
-def _share(size: float) -> str:
+def share(size: float) -> str:
     return (
         "under 0.1%"
         if size < 0.1

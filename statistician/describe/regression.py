@@ -77,7 +77,7 @@ class RegressionVoice:
             return {
                 "interaction": "No interaction was found: the effects simply add up, as far as the data show.",
                 "depth": (
-                    "Depth does not help: a deep model predicts no better than a single layer, as far as the data show."
+                    "Depth does not help: no deep model predicts clearly better than the best model of one layer."
                 ),
             }[absence.type]
         text = f"No effect of {self.name(absence.column)} was found"
@@ -136,7 +136,7 @@ class RegressionVoice:
                 f"The deep model's prediction has {count(drawn.peaks, 'peak')} {where}: it expects one level or "
                 "another there, and seldom a value between."
             )
-        return f"The deep model is least sure, beside the single layer, {where}."
+        return f"The deep model's prediction is widest, relative to the single layer's, {where}."
 
     def _effect(self, effect: Effect) -> str:
         name, target = self.name(effect.column), self.target
@@ -148,7 +148,10 @@ class RegressionVoice:
         )
         match effect.shape:
             case "flat":
-                return f"Knowing {name} improves predictions, but its effect averages out over the other columns."
+                return (
+                    f"Knowing {name} improves predictions, but its average effect is too small or uncertain "
+                    "to describe."
+                )
             case "categories":
                 return f"On average, {target} is {change} where {name} is {end} than where it is {start}."
             case "line":

@@ -8,7 +8,7 @@ from statistician.facts.charts import Band, Chart, Heat, Layer, Line
 from statistician.facts.embedding import Forecast
 from statistician.report.parts import bars, by_label, coloured_points
 
-_MOST_POINTS, _MOST_COLUMNS, _SHOWN_PAST = 3000, 40, 400
+_MOST_POINTS, _MOST_COLUMNS, _SHOWN_PAST = 3000, 16, 400
 
 
 class EmbeddingCharts:

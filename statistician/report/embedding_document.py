@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from statistician.describe.embedding import EmbeddingVoice, data_notes
+from statistician.describe.embedding import EmbeddingVoice, data_notes, share
 from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, chance, count, number, percent, short
 from statistician.facts.embedding import Level
@@ -62,7 +62,7 @@ def _first_page(voice: EmbeddingVoice, charts: EmbeddingCharts) -> Iterator[Bloc
     )
     figures = [
         KeyFigure("Hidden factors", str(facts.model.dimensions), f"In {count(facts.model.depth, 'layer')}"),
-        KeyFigure("Variation explained", chance(facts.model.explained), "With every column counting equally"),
+        KeyFigure("Variation explained", share(100 * facts.model.explained), "With every column counting equally"),
     ]
     if errors := {level.depth: number(level.rmse) for level in facts.levels}:
         detail = f"Standard deviations; a linear model's is {errors[0]}"
@@ -92,9 +92,12 @@ def _factors(voice: EmbeddingVoice, charts: EmbeddingCharts) -> Iterator[Block]:
         [charts.responses(facts.factors.index(factor)) for factor in voice.clear],
         "What each factor does to the columns, on average. Orange is above the column's usual value and blue is "
         "below; the deepest colour is two standard deviations.",
+        across=2,
+        tall=len(voice.measures.names) > 8,
     )
     if facts.model.dimensions > 1:
-        yield from in_rows(charts.relevance(), "The relevance weights. A factor with a weight of zero plays no part.")
+        unused = " A view does not use a factor whose weight is zero." * (len(views) > 1)
+        yield from in_rows(charts.relevance(), f"The relevance weights, over the largest.{unused}")
     if len(views) > 1:
         rows = tuple(
             (
@@ -153,7 +156,10 @@ def _checks(voice: EmbeddingVoice) -> Iterator[Block]:
         return name, str(level.factors), number(level.rmse), density, number(level.bound, 3)
 
     rows = tuple(map(cells, facts.levels, densities))
-    yield Table(("Model", "Factors", "Error", "Log density", "Bound"), rows, "lrrrr")
+    caption = "A further layer must be clearly better, and its factors alone must still rebuild the columns."
+    if any(level.depth == facts.model.depth and level.factors != facts.model.dimensions for level in facts.levels):
+        caption += f" The final fit, to every cell, kept {count(facts.model.dimensions, 'factor')}."
+    yield Table(("Model", "Factors", "Error", "Log density", "Bound"), rows, "lrrrr", caption)
 
 
 def _method(voice: EmbeddingVoice, provenance: Provenance) -> Iterator[Block]:

@@ -34,10 +34,10 @@ def closing(notes: Sequence[str], source: Source | None, provenance: Provenance)
         yield Code(provenance.command)
 
 
-def in_rows(charts: Sequence[Chart], caption: str) -> Iterator[Figure]:
-    """Up to three charts across. Only the first figure has the whole caption."""
-    for k, row in enumerate(np.array_split(np.arange(len(charts)), -(-len(charts) // 3)) if charts else ()):
-        yield Figure(tuple(charts[i] for i in row), "As in the figure above." if k else caption)
+def in_rows(charts: Sequence[Chart], caption: str, across: int = 3, tall: bool = False) -> Iterator[Figure]:
+    """Only the first figure has the whole caption."""
+    for k, row in enumerate(np.array_split(np.arange(len(charts)), -(-len(charts) // across)) if charts else ()):
+        yield Figure(tuple(charts[i] for i in row), "As in the figure above." if k else caption, tall)
 
 
 def bars(names: Sequence[str], heights: Sequence[float] | np.ndarray, label: str, title: str = "") -> Chart:

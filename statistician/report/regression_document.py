@@ -27,6 +27,7 @@ _EFFECTS = (
     "The line is the average prediction with that column set to each value, and the band is its 95% range. Each dot is "
     "a row, adjusted for the other columns."
 )
+_ONLY_EFFECT = "The line is the prediction, and the band is its 95% range. Each dot is a row."
 
 
 def regression_document(voice: RegressionVoice, provenance: Provenance) -> Document:
@@ -61,7 +62,11 @@ def _first_page(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Bl
     yield Bullets(tuple(filter(None, [*items, voice.trust()])), prominent=True)
     if effects:
         lead = "The strongest effects. " * (len(effects) > 3)
-        yield Figure(tuple(charts.effects()[:3]), lead + _EFFECTS, tall=len(effects) < 2)
+        yield Figure(
+            tuple(charts.effects()[:3]),
+            lead + (_EFFECTS if len(voice.design.names) > 1 else _ONLY_EFFECT),
+            tall=len(effects) < 2,
+        )
     else:
         yield Figure((charts.held_out(),), "Rows that were held out of the fit, against their predictions.", tall=True)
     if _has_room(voice):
@@ -96,7 +101,11 @@ def _table(findings: list[AnyFinding], size: str, caption: str) -> Table:
     def cells(finding: AnyFinding) -> tuple[str, ...]:
         ends = sorted(end if finding.size > 0 else -end for end in (finding.low, finding.high))
         low, high = (number(end, finding.high - finding.low) for end in ends)
-        return finding.text, f"{low} to {high}", chance(finding.probability)
+        return (
+            finding.text,
+            "–" if getattr(finding, "shape", "") == "flat" else f"{low} to {high}",
+            chance(finding.probability),
+        )
 
     return Table(("Finding", size, "Probability"), tuple(map(cells, findings)), "lrr", caption)
 
@@ -107,7 +116,7 @@ def _effects(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block
     if facts.effects:
         yield _table(
             [*facts.effects],
-            "95% range",
+            "95%\u00a0range",
             "The strongest first. The range is that of the difference stated, and the probability is that the "
             "column matters.",
         )
@@ -123,7 +132,7 @@ def _effects(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block
         yield from _importance(voice, charts)
     if scatters := [finding for finding in facts.findings if isinstance(finding, Scatter)]:
         yield Heading("Scatter", 2)
-        yield _table([*scatters], "95% range", "Predictions are less sure where the scatter is wider.")
+        yield _table([*scatters], "95%\u00a0range", "Predictions are less sure where the scatter is wider.")
 
 
 def _interactions(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block]:
@@ -133,7 +142,7 @@ def _interactions(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[
             "Two columns interact when the effect of one depends on the value of the other. Each is shown where it "
             "is clearest, among values that occur together in the data."
         )
-        yield _table([*found], "95% range", "The range is that of the gap between the two differences.")
+        yield _table([*found], "95%\u00a0range", "The range is that of the gap between the two differences.")
         lead = f"The {_MOST_INTERACTIONS} strongest. " * (len(found) > _MOST_INTERACTIONS)
         yield from in_rows(
             charts.interactions()[:_MOST_INTERACTIONS],
@@ -209,7 +218,7 @@ def _method(voice: RegressionVoice, provenance: Provenance) -> Iterator[Block]:
         f"a further cost for each column. {deep}The chosen model was then fitted to every row, and the width and tails "
         f"of its intervals were set by the held-out rows. Effects are partial dependences. {CAUTION}"
     )
-    rows = tuple((part.text, part.expression, percent(part.share)) for part in facts.components)
+    rows = tuple((part.text, part.expression.replace("]*", "] * "), percent(part.share)) for part in facts.components)
     caption = (
         "The chosen model. LIN is a straight line, SE and RQ smooth curves, EXP a rough one, PER a cycle, CAT a level "
         "for each category, and WN noise. Parts overlap, so shares need not add up to 100%."

@@ -31,7 +31,8 @@ def read_shape(x: np.ndarray, draws: np.ndarray, are_categories: bool = False) -
         shape: Shape = "peak" if mean[turns[0]] > mean[0] else "dip"
         farther = 0 if abs(mean[0] - mean[turns[0]]) > abs(mean[last] - mean[turns[0]]) else last
         return Reading(shape, farther, turns[0], (x[turns[0]],))
-    if abs(mean[last] - mean[0]) < np.ptp(mean) / 2:  # the turns were too uncertain to count
+    if abs(mean[last] - mean[0]) < max(np.ptp(mean) / 2, 2.5 * np.std(draws[:, last] - draws[:, 0])):
+        # The ends are not the story, and the turns were too uncertain to count.
         return Reading("curve", min(lowest, highest), max(lowest, highest))
     progress = (mean - mean[0]) / (mean[last] - mean[0])
     if np.abs(progress - (x - x[0]) / np.ptp(x)).max() < 0.07:

@@ -39,8 +39,8 @@ def _row_by_row(
 ) -> tuple[EmbeddingFacts, Encoder | None]:
     """A table with more rows than are fitted takes the autoencoder form."""
     stacks = search.run(np.zeros(len(cells.standard), bool))
-    search.progress("Fitting every cell")
-    state = search.settled(stacks[-1].fit.state, cells.standard).state
+    stacks[-1] = search.completed(stacks[-1])
+    state = stacks[-1].fit.state
     if not autoencoder and np.isnan(values[cells.places < 0]).all():
         return read(measures, cells, search, stacks, state)[0], None
     search.progress("Fitting the encoder")
@@ -61,7 +61,7 @@ def _in_time(
     search.progress("Following the factors through time")
     state = stacks[-1].fit.state
     backtest = Dynamics.of(search, state, search.shown, clock).backtest(cells.standard, withheld, search.rng)
-    state = search.settled(search.placed(state, withheld), cells.standard).state
+    state = search.settled(state, cells.standard).state
     dynamics = Dynamics.of(search, state, cells.standard, clock)
     facts, scaling = read(measures, cells, search, stacks, dynamics.state)
     factors = [replace(factor, **dynamics.rhythm(q)) for factor, q in zip(facts.factors, scaling.order, strict=True)]

@@ -15,7 +15,7 @@ from statistician.models.deep_gp.embed.reading import Scaling
 from statistician.models.deep_gp.embed.search import Search
 from statistician.models.deep_gp.embed.state import Latent, State
 from statistician.models.deep_gp.grammar.covariance import covariance
-from statistician.models.deep_gp.grammar.structure import Structure
+from statistician.models.deep_gp.grammar.structure import Structure, Term
 
 _DRAWS, _MOST_STEPS = 400, 10_000
 
@@ -88,14 +88,16 @@ class Dynamics:
         kernel, axis, scale = self.kernels[dimension], self.clock.timing.axis, self.clock.scale
         text = " + ".join(kernel.expressions(["t"], [0])).replace("[t]", "")
         lags = np.append(0, np.geomspace(0.5 / scale, 3.5, 300))[:, None]
-        stationary = [term for term in kernel.terms if all(factor.kernel.name != "LIN" for factor in term.factors)]
+        # A line counts as a drift. A line times something else only makes that larger or smaller.
+        parts = [Term(t.sd, tuple(f for f in t.factors if f.kernel.name != "LIN")) for t in kernel.terms]
+        stationary, drift = [t for t in parts if t.factors], sum(t.sd**2 for t in parts if not t.factors)
         cycles = [
             (term.sd, factor.kernel.period) for term in stationary for factor in term.factors if factor.kernel.period
         ]
         if cycles and max(cycles)[0] ** 2 > 0.1 * self.state.latents[-1].mean[:, dimension].var():
             return {"kernel": text, "period": axis.duration(max(cycles)[1] * scale)}
-        likeness = covariance(kernel.with_terms(stationary), lags, lags[:1], (0,))[:, 0] - 1
-        if len(stationary) < len(kernel.terms) or (likeness > (half := (likeness[0] + kernel.noise_sd**2) / 2)).all():
+        likeness = covariance(kernel.with_terms(stationary), lags, lags[:1], (0,))[:, 0] - 1 + drift
+        if (likeness > (half := (likeness[0] + kernel.noise_sd**2) / 2)).all():
             return {"kernel": text}
         lag = lags[np.argmax(likeness <= half), 0] * scale
         return {"kernel": text, "memory": axis.duration(lag) if lag >= 1 else 0.0}

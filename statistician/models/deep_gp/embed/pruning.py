@@ -7,23 +7,25 @@ import numpy as np
 from statistician.models.deep_gp.embed.fitting import Fit
 from statistician.models.deep_gp.embed.state import OFF, Latent, Mapping, State
 
-Refit = Callable[[State], Fit]
+Refit = Callable[[State, int], Fit]
+
+_HOPELESS = 3.0  # nats a row, after a few steps
 
 
-def pruned(fit: Fit, refit: Refit) -> tuple[Fit, np.ndarray]:
+def pruned(fit: Fit, refit: Refit, steps: int) -> tuple[Fit, np.ndarray]:
     """The fit on the dimensions that stay, the most relevant first, and what dropping each would cost it."""
-    top = fit.state.latents[-1]
-    toll = np.log(len(top.mean))  # what a dimension or a view's use of one must bring
-    is_alive = np.exp(top.log_variance).mean(0) < 0.9
-    is_alive[np.argmin(top.log_variance.mean(0))] = True
-    fit, costs = refit(_using(fit.state, fit.state.uses & is_alive)), np.full(len(is_alive), np.inf)
+    toll = np.log(rows := len(fit.state.latents[-1].mean))  # what a dimension or a view's use of one must bring
+    is_alive = alive(fit.state)
+    fit, costs = refit(_using(fit.state, fit.state.uses & is_alive), steps), np.full(len(is_alive), np.inf)
 
     def cost_of(dropped: tuple) -> float:
         nonlocal fit
         (uses := fit.state.uses.copy())[dropped] = False
         if not uses.any() or np.array_equal(uses, fit.state.uses):
             return np.inf
-        trial = refit(_using(fit.state, uses))
+        trial = refit(_using(fit.state, uses), steps // 4)
+        if fit.bound - trial.bound < _HOPELESS * rows:
+            trial = refit(trial.state, steps)
         if (cost := fit.bound - trial.bound) < toll:
             fit = trial
         return cost
@@ -40,6 +42,12 @@ def pruned(fit: Fit, refit: Refit) -> tuple[Fit, np.ndarray]:
             break
     kept = np.argsort(-relevances(fit.state))[: fit.state.uses.any(0).sum()]
     return Fit(reordered(fit.state, kept), fit.bound), costs[kept]
+
+
+def alive(state: State) -> np.ndarray:
+    """(Q,): the top dimensions that have not returned to their prior, or else the one that is farthest from it."""
+    doubts = np.exp(state.latents[-1].log_variance).mean(0)
+    return (doubts < 0.9) | (doubts == doubts.min())
 
 
 def view_weights(state: State) -> np.ndarray:

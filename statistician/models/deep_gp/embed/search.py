@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.vq import vq
 from scipy.special import logsumexp
 
 from statistician.errors import InputError
@@ -16,7 +14,7 @@ from statistician.models.deep_gp.embed import starts
 from statistician.models.deep_gp.embed.decoder import Decoder
 from statistician.models.deep_gp.embed.fitting import Fit, fit
 from statistician.models.deep_gp.embed.gaussian import Gaussian
-from statistician.models.deep_gp.embed.pruning import pruned
+from statistician.models.deep_gp.embed.pruning import alive, pruned
 from statistician.models.deep_gp.embed.state import Latent, Observed, State
 from statistician.search.workers import Mapper, Progress
 
@@ -28,7 +26,10 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {"quick": Effort(500, 50, 1), "normal": Effort(2000, 100, 3), "thorough": Effort(4000, 300, 4)}
-_MOST_LEAK = 0.1
+_MOST_LEAK, _MOVING_COST = 0.03, 10.0  # a share of the variance; nats
+_SCORERS = starts.principal, starts.geodesic
+_DIVERGED = "Every fit diverged, so there is no result. Try another --seed, or look for wild values."
+_STRAY = 0.02  # the chance that a hidden cell is nowhere near its prediction
 _HIDDEN_SHARE, _MOST_HIDDEN, _DRAWS = 0.08, 2000, 50
 
 
@@ -72,25 +73,16 @@ class Search:
         self._hide(withheld)
         filled, variances = Gaussian.of(self.shown).completed(self.shown)
         self._check(0, 0, None, filled[self.hidden][:, None], variances[self.hidden][:, None])
-        views, scorers = np.split(filled, np.cumsum(self.widths)[:-1], axis=1), (starts.principal, starts.geodesic)
         self.progress("Fitting one layer")
-        if (
-            first := self._best([s for scorer in scorers for s in starts.first_layers(views, scorer, self.rng)])
-        ) is None:
-            raise InputError("Every fit diverged, so there is no result. Try another --seed, or look for wild values.")
-        stacks = [first]
-        while (
-            len(stacks) < self.effort.layers
-            and len(views) == 1
-            and len(stacks[-1].costs) > 1
-            and len(self.hidden[0]) > 9
-        ):
+        if (first := self._checked(self._best(self._first_layers(filled), self.shown))) is None:
+            raise InputError(_DIVERGED)
+        stacks, can_deepen = [first], len(self.widths) == 1 and len(self.hidden[0]) > 9
+        while can_deepen and len(stacks) < self.effort.layers and len(stacks[-1].costs) > 1:
             self.progress(f"Trying {len(stacks) + 1} layers")
             last = stacks[-1]
-            deeper = self._best(
-                [starts.deepened(last.fit.state, scorer, self.rng) for scorer in scorers], last.fit.bound
-            )
-            if deeper is None or deeper.fit.bound <= last.fit.bound or _leak(deeper.fit.state) > _MOST_LEAK:
+            states = [starts.deepened(last.fit.state, scorer, self.rng) for scorer in _SCORERS]
+            deeper = self._checked(self._best(states, self.shown, last.fit))
+            if deeper is None or not len(deeper.costs) or not self._improves(deeper.fit, last.fit):
                 break
             gain, error = paired_gain(deeper.log_densities, last.log_densities)
             if gain < 2 * error:
@@ -99,39 +91,62 @@ class Search:
         return stacks
 
     def settled(self, state: State, values: np.ndarray, stages: int = 1) -> Fit:
-        """Each stage rescales the problem afresh."""
-        found = Fit(state, -np.inf)
+        """Each stage frees stranded rows, and rescales the problem afresh."""
+        found, data = Fit(state, -np.inf), self.observed(values)
         for _ in range(stages):
-            found = fit(found.state, self.observed(values), self.effort.steps)
+            found = fit(_relocated(found.state, data, values), data, self.effort.steps)
         return found
 
-    def placed(self, state: State, rows: np.ndarray) -> State:
-        """With rows that were withheld put where the most similar of the other rows lie."""
-        filled = Gaussian.of(self.values).completed(self.values)[0]
-        source = np.arange(len(filled))
-        source[rows] = np.flatnonzero(~rows)[vq(filled[rows], filled[~rows])[0]]
-        return state._replace(
-            latents=tuple(Latent(own.mean[source], own.log_variance[source]) for own in state.latents)
-        )
+    def completed(self, chosen: Stack) -> Stack:
+        """On every cell. A hidden cell can have led its row astray, so one layer also starts afresh."""
+        self.progress("Fitting every cell")
+        best = chosen._replace(fit=self.settled(chosen.fit.state, self.values))
+        if best.fit.state.depth == 1:
+            states = self._first_layers(Gaussian.of(self.values).completed(self.values)[0])
+            if (fresh := self._best(states, self.values)) and fresh[0].bound > best.fit.bound:
+                best = Stack(*fresh, chosen.log_densities)
+        if not np.isfinite(best.fit.bound):
+            raise InputError(_DIVERGED)
+        return best
 
-    def _best(self, states: list[State], to_beat: float = -np.inf) -> Stack | None:
-        data, steps = self.observed(self.shown), self.effort.steps
+    def _first_layers(self, filled: np.ndarray) -> list[State]:
+        views = np.split(filled, np.cumsum(self.widths)[:-1], axis=1)
+        return [state for scorer in _SCORERS for state in starts.first_layers(views, scorer, self.rng)]
+
+    def _best(self, states: list[State], values: np.ndarray, rival: Fit | None = None) -> tuple[Fit, np.ndarray] | None:
+        """With its dimensions' costs. One that cannot improve on its rival is left unpruned, with none."""
+        data, steps = self.observed(values), self.effort.steps
 
         def first_fit(state: State) -> Fit:
-            return self.settled(fit(_above_floors(state, data), data, steps, hold_noise=True).state, self.shown, 2)
+            held = fit(_above_floors(state, data), data, steps, hold_noise=True)
+            return self.settled(held.state, values, 2) if np.isfinite(held.bound) else held
 
         fits = list(self.mapper(first_fit, states))
         self.diverged |= not all(np.isfinite(one.bound) for one in fits)
         if not np.isfinite((best := max(fits, key=lambda one: one.bound)).bound):
             return None
-        best, costs = self.settled(best.state, self.shown), np.empty(0)
-        if best.bound > to_beat - len(self.values) / 10:  # pruning gains little, so a clear loser is spared it
-            best, costs = pruned(best, partial(fit, data=data, steps=steps // 2))
-            best = self.settled(best.state, self.shown)
-        factors = (
-            int(np.sum(np.exp(best.state.latents[-1].log_variance).mean(0) < 0.9)) if not len(costs) else len(costs)
-        )
-        return Stack(best, costs, self._check(best.state.depth, factors, best.bound, *self._predictions(best.state)))
+        best, costs = self.settled(best.state, values), np.empty(0)
+        if rival is None or self._improves(best, rival):
+            best, costs = pruned(best, lambda state, count: fit(state, data, count), steps // 2)
+            best = self.settled(best.state, values)
+        self.diverged |= not np.isfinite(best.bound)
+        return (best, costs) if np.isfinite(best.bound) else None
+
+    def _checked(self, found: tuple[Fit, np.ndarray] | None) -> Stack | None:
+        if found is None:
+            return None
+        (state, bound), costs = found
+        factors = len(costs) or int(alive(state).sum())
+        return Stack(*found, self._check(state.depth, factors, bound, *self._predictions(state)))
+
+    def _improves(self, deeper: Fit, rival: Fit) -> bool:
+        """Its top level must rebuild the data nearly as well: noise between layers is a factor that no map shows."""
+
+        def error(state: State) -> float:
+            rebuilt = Decoder(state, self.observed(self.shown)).mean(state.latents[-1].mean)
+            return float(np.nanmean((rebuilt - self.shown) ** 2))
+
+        return deeper.bound > rival.bound and error(deeper.state) < error(rival.state) + _MOST_LEAK
 
     def _predictions(self, state: State) -> tuple[np.ndarray, np.ndarray]:
         """Means and variances (cells, draws) of the hidden cells, over draws of their rows' latent values."""
@@ -149,16 +164,24 @@ class Search:
     ) -> np.ndarray:
         errors = self.values[self.hidden][:, None] - means
         found = logsumexp(-(errors**2 / variances + np.log(2 * np.pi * variances)) / 2, axis=1) - np.log(means.shape[1])
+        anywhere = -(self.values[self.hidden] ** 2 + np.log(2 * np.pi)) / 2
+        found = np.logaddexp(np.log(1 - _STRAY) + found, np.log(_STRAY) + anywhere)
         if len(found):
             rmse = np.sqrt(np.mean(errors.mean(1) ** 2))
             self.levels.append(Level(depth=depth, factors=factors, bound=bound, log_density=found.mean(), rmse=rmse))
         return found
 
 
-def _leak(state: State) -> float:
-    """The share of the level below that the top leaves to noise. Such noise would be a factor that no map shows."""
-    weights = np.exp((*state.views, *state.links)[-2].log_weights)
-    return float(weights @ np.exp(state.links[-1].log_noise) / (weights @ state.latents[-2].mean.var(0)))
+def _relocated(state: State, data: tuple[Observed, ...], values: np.ndarray) -> State:
+    """A row whose cells another row's place explains far better moves there. No gradient would take it that far."""
+    bottom = state._replace(latents=state.latents[:1], links=())
+    rebuilt, noise = Decoder(bottom, data).mean(bottom.latents[0].mean), np.hstack([v.log_noise for v in state.views])
+    weights = ~np.isnan(values) * np.exp(-noise)
+    misfits = weights @ (rebuilt**2).T / 2 - (weights * np.nan_to_num(values)) @ rebuilt.T
+    misfits[:, np.exp(state.latents[0].log_variance).min(1) > 0.9] += _MOVING_COST  # such a row has no place yet
+    is_stranded = misfits.diagonal() > misfits.min(1) + _MOVING_COST
+    source = np.where(is_stranded, misfits.argmin(1), np.arange(len(values)))
+    return state._replace(latents=tuple(Latent(own.mean[source], own.log_variance[source]) for own in state.latents))
 
 
 def _above_floors(state: State, data: tuple[Observed, ...]) -> State:
