@@ -10,6 +10,7 @@ import pandas as pd
 import tables
 from common import in_parallel, measured, verdict
 from scipy.spatial import KDTree
+from threadpoolctl import threadpool_limits
 
 import statistician
 
@@ -32,7 +33,8 @@ def oil_flow(folder: Path) -> None:
     start, centred = time.perf_counter(), (values - values.mean()).to_numpy()
     peer = GPy.models.BayesianGPLVM(centred, 10, kernel=GPy.kern.RBF(10, ARD=True), num_inducing=50)
     peer.likelihood.variance = centred.var() / 100
-    peer.optimize(max_iters=1000)
+    with threadpool_limits(1):  # more threads slow it down
+        peer.optimize(max_iters=1000)
     theirs, weights = time.perf_counter() - start, 1 / peer.kern.lengthscale.values
     errors = neighbour_errors((peer.X.mean.values * weights)[:, np.argsort(-weights)[:2]], labels)
     print(f"GPy: {errors} errors in {theirs:.0f} s. Ours, the whole command: {seconds:.0f} s and {memory:.2f} GB")

@@ -156,3 +156,22 @@ def test_a_diverged_fit_is_never_a_result(monkeypatch):
 def test_refusals(change, options, message):
     with pytest.raises(InputError, match=message):
         statistician.embed(change(pd.read_csv(PUMPS)), **options)
+
+
+def test_answers_to_one_trait_are_not_described_as_waves():
+    rng = np.random.default_rng(0)
+    trait = rng.normal(size=(150, 1))
+    result = statistician.embed((1.5 * trait + rng.normal(size=(150, 7)) > 0) * 1, effort="quick")
+    assert abs(np.corrcoef(result.embedding().z1, trait[:, 0])[0, 1]) > 0.85
+    assert {response.shape for response in result.findings[0].responses} <= {"line", "curve"}
+
+
+def test_a_second_layer_that_pays_is_kept_and_read_from_its_top(monkeypatch):
+    monkeypatch.setitem(search.EFFORTS, "quick", search.Effort(500, 50, 2))
+    monkeypatch.setattr(search.Search, "_improves", lambda *_: True)
+    monkeypatch.setattr(search, "paired_gain", lambda *_: (1.0, 0.1))
+    table = pd.read_csv(PUMPS)[:100]
+    result = statistician.embed(table, label="state", effort="quick")
+    assert result.model.depth == 2 and result.model.expression.endswith("-> 2 -> 6")
+    assert [level.depth for level in result.facts.levels] == [0, 1, 2] and result.findings[-1].type == "depth"
+    assert result.embedding().corrwith(table.flow).abs().max() > 0.7 and result.files(["html"])

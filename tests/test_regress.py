@@ -180,6 +180,35 @@ def test_what_is_left_out_is_said():
     assert not as_cases(read_table(table), design).notes
 
 
+def test_spellings_of_a_category_are_one():
+    table = houses(24, 0).assign(town=["Évry", "Évry", "E\u0301vry", " évry.", "Ｌｙｏｎ", "Lyon", "Lyon", "LYON"] * 3)
+    design, cases = as_regression(read_table(table), "price", ())
+    assert design.predictors[-1].categories == ("Lyon", "Évry") and cases.x[:8, -1].tolist() == [1] * 4 + [0] * 4
+
+
+def test_a_batch_predicts_for_every_file_and_again_when_those_rows_change(run):
+    Path("tables").mkdir()
+    houses(30, 0).to_csv("tables/good.csv", index=False)
+    houses(30, 0).assign(price=1).to_csv("tables/flat.csv", index=False)
+    words = (
+        "--analysis",
+        "regress",
+        "--target",
+        "price",
+        "--predict",
+        "new.csv",
+        "--effort",
+        "quick",
+        "--format",
+        "none",
+    )
+    for n in (2, 3):
+        houses(n, 1).to_csv("new.csv", index=False)
+        status, out, _ = run("batch", "tables", "--jobs", 1, *words)
+        assert status == 1 and "good: Higher area" in out and "flat: Failed. The target 'price' is constant" in out
+        assert len(pd.read_csv("reports/tables/good/predictions.csv")) == n
+
+
 def test_repeats_that_chance_would_make_are_kept():
     table = pd.DataFrame(np.random.default_rng(0).integers(4, size=(200, 2)), columns=["x", "y"])
     assert as_regression(read_table(table), "y", ())[0].n == 200
@@ -217,3 +246,24 @@ def test_tails_take_the_shape_of_the_errors(truth):
     y, gaussian = truth.rvs(1000, random_state=0), Mixture(np.zeros((1000, 200)), np.ones((1000, 200)))
     found = gaussian.take(slice(1)).widened(fit_tails(gaussian, y))
     assert truth.cdf([found.quantile(0.025)[0], found.quantile(0.975)[0]]) == pytest.approx([0.025, 0.975], abs=0.012)
+
+
+def test_an_exact_formula_has_no_scatter_and_numbered_columns_are_named_so(shallow):
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    result = statistician.regress(pd.DataFrame(x).assign(y=2 * x[:, 0]), "y")
+    assert [finding.type for finding in result.findings] == ["effect"] and "Higher column 0" in result.summary
+
+
+def test_intervals_hold_for_small_counts(shallow):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1200)
+    table = pd.DataFrame({"x": x, "y": rng.poisson(np.exp(x - 1))})
+    found = statistician.regress(table[:200], "y").predict(table[200:])
+    assert table.y[200:].between(found.lo95, found.hi95).mean() > 0.93
+
+
+def test_a_column_that_only_interacts_is_given_no_direction(shallow):
+    rng = np.random.default_rng(1)
+    a, b = rng.normal(size=(2, 200))
+    result = statistician.regress(pd.DataFrame({"a": a, "b": b, "y": a * b + 0.05 * rng.normal(size=200)}), "y")
+    assert [getattr(finding, "shape", finding.type) for finding in result.findings] == ["flat", "flat", "interaction"]

@@ -17,7 +17,7 @@ SAVED = sorted((Path(__file__).parent / "saved").glob("*/*"))
 
 
 def test_every_analysis_has_one_in_the_present_format():
-    assert {folder.name for folder in SAVED if folder.parent.name == f"format-{FORMAT}"} == set(ANALYSES)
+    assert {folder.name for folder in SAVED if folder.parent.name == f"format-{FORMAT}"} >= set(ANALYSES)
 
 
 @pytest.mark.parametrize("folder", SAVED, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
@@ -33,3 +33,10 @@ def test_a_saved_model_still_forecasts_as_it_did():
     result = statistician.load(Path(__file__).parent / "saved" / "format-1" / "report")
     table = Predictive(result.ensemble, result.series, result.series.future(4)).table()
     np.testing.assert_allclose(table, result.facts.forecast.table, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["regress", "regress-deep", "embed"])
+def test_a_saved_model_still_predicts_as_it_did(name):
+    folder = Path(__file__).parent / "saved" / "format-1" / name
+    found = statistician.load(folder).predict(folder / "rows.txt")
+    pd.testing.assert_frame_equal(found, pd.read_csv(folder / "predictions.csv"), rtol=1e-4)

@@ -1,6 +1,8 @@
 """What the table commands ask of a column."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,6 +27,20 @@ def as_texts(column: pd.Series) -> list[str]:
         return f"{value:.15g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
 
     return ["" if pd.isna(value) else text(value) for value in column]
+
+
+def spelling_key(text: str) -> str:
+    """Equal for spellings that differ in case, spacing, Unicode form or a closing full stop."""
+    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return key.removesuffix(".") or key
+
+
+def as_categories(column: pd.Series) -> list[str]:
+    """Each cell in the commonest spelling of its category."""
+    texts = as_texts(column)
+    keys = {text: spelling_key(text) for text, _ in Counter(texts).most_common()}
+    commonest = {key: text.strip() for text, key in reversed(keys.items())}
+    return [commonest[keys[text]] for text in texts]
 
 
 def identifies_rows(name: str, values: np.ndarray) -> bool:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from statistician.data.axis import Axis, place
 from statistician.data.columns import (
+    as_categories,
     as_numbers,
-    as_texts,
     check_magnitude,
     identifies_rows,
     left_out,
@@ -116,7 +116,7 @@ def as_measures(
         notes.append(
             f"{count_rows(empty.sum())} {placed}, for having no values ({row_numbers(frame.index[empty].tolist())})."
         )
-    labels = tuple(as_texts(frame[label])) if label else ()
+    labels = tuple(as_categories(frame[label])) if label else ()
     return Measures(
         len(frame), tuple(names), groups, label or "", labels, timing, (*table.notes, *notes), table.source
     ), values
@@ -125,7 +125,7 @@ def as_measures(
 def _timing(table: Table, sequence: str | None, options: ReadOptions) -> tuple[Timing, list[Any], list[str]]:
     """Also the columns that it took, and notes."""
     frame = table.frame
-    recordings, names = pd.factorize(pd.Series(as_texts(frame[sequence]) if sequence else [""] * len(frame)))
+    recordings, names = pd.factorize(pd.Series(as_categories(frame[sequence]) if sequence else [""] * len(frame)))
     if sequence and "" in names:
         rows = row_numbers(frame.index[recordings == names.get_loc("")].tolist())
         raise InputError(f"{quoted(sequence)} is empty in {rows}. Every row must name its recording.")

@@ -9,11 +9,13 @@ import pandas as pd
 
 from statistician.data.cells import folded
 from statistician.data.columns import (
+    as_categories,
     as_numbers,
     as_texts,
     check_magnitude,
     identifies_rows,
     left_out,
+    spelling_key,
     varies,
     without_wild,
 )
@@ -161,23 +163,15 @@ def _holds_numbers(column: pd.Series) -> bool:
 
 
 def _categories(column: pd.Series) -> tuple[str, ...]:
-    """Spellings that differ in case or spacing are one category, shown in its commonest form."""
-    counts: Counter[str] = Counter()
-    spellings: dict[str, str] = {}
-    for text, count in Counter(as_texts(column)).most_common():
-        counts[spellings.setdefault(_key(text), text.strip() or _BLANK)] += count
-    return tuple(sorted(counts, key=lambda text: (-counts[text], text)))
-
-
-def _key(text: str) -> str:
-    return " ".join(text.casefold().split()) or _BLANK
+    counts = Counter(text or _BLANK for text in as_categories(column))
+    return tuple(sorted(counts, key=lambda text: (-counts[text], spelling_key(text))))
 
 
 def _coded(predictor: Predictor, column: pd.Series) -> np.ndarray:
     if not predictor.categories:
         return column.to_numpy(float, na_value=np.nan)
-    codes = {_key(category): code for code, category in enumerate(predictor.categories)}
-    return np.array([codes.get(_key(text), np.nan) for text in as_texts(column)], float)
+    codes = {spelling_key(category): code for code, category in enumerate(predictor.categories)}
+    return np.array([codes.get(spelling_key(text) or _BLANK, np.nan) for text in as_texts(column)], float)
 
 
 def _fault(predictor: Predictor, column: pd.Series, values: np.ndarray, is_alone: bool) -> str:

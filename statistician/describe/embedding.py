@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from statistician.data.measures import Measures
-from statistician.describe.numbers import count, join, percent, short, some
+from statistician.describe.numbers import column_name, count, join, percent, short, some
 from statistician.facts.embedding import FAINT, MAX_FACTORS, Absence, EmbeddingFacts, Factor, Response
 from statistician.facts.regression import Depth
 
@@ -32,7 +32,7 @@ class EmbeddingVoice:
         return [factor for factor in self.facts.factors if factor.size >= FAINT] or self.facts.factors
 
     def names(self, columns: Sequence[int], most: int = 4) -> str:
-        return some([short(self.measures.names[column]) for column in columns], most)
+        return some([column_name(self.measures.names[column]) for column in columns], most)
 
     def views(self, views: Sequence[int]) -> str:
         return f"view{'s' * (len(views) > 1)} {join([str(view + 1) for view in views])}"
@@ -93,7 +93,7 @@ class EmbeddingVoice:
         if factor.memory is None:
             return "It drifts over the whole record." * bool(factor.kernel)
         return (
-            f"It wanders, and is half forgotten after {self._length(factor.memory)}."
+            f"It wanders, and is half forgotten after {self._length(factor.memory, 2)}."
             if factor.memory
             else "It changes mostly at random from one time to the next."
         )
@@ -112,10 +112,8 @@ class EmbeddingVoice:
     def unlinked(self, columns: Sequence[int]) -> str:
         if not columns:
             return ""
-        return (
-            f"No link was found between {self.names(columns)} and any other column, so no factor covers "
-            f"{'it' if len(columns) == 1 else 'them'}."
-        )
+        them = "it" if len(columns) == 1 else "them"
+        return f"No link to any other column was found for {self.names(columns)}, so no factor covers {them}."
 
     def agreement(self) -> str:
         if not self.facts.agreement:
@@ -151,13 +149,13 @@ class EmbeddingVoice:
             * (test.coverage < 0.85)
         )
 
-    def _length(self, duration: float) -> str:
+    def _length(self, duration: float, digits: int = 3) -> str:
         timing = self.measures.timing
         assert timing is not None
         if not timing.axis.is_calendar:
-            return count(duration, timing.axis.unit)
+            return count(float(f"{duration:.{digits}g}"), timing.axis.unit)
         unit, days = next((own for own in _CALENDAR if duration >= 0.98 * own[1]), _CALENDAR[-1])
-        return count(duration / days, unit)
+        return count(float(f"{duration / days:.{digits}g}"), unit)
 
 
 def _movement(response: Response) -> str:

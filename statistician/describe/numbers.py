@@ -71,6 +71,11 @@ def short(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
 
+def column_name(name: str) -> str:
+    """A bare number would read as a value."""
+    return f"column {name}" if name.isdecimal() else short(name)
+
+
 def sentence(text: str) -> str:
     return text[0].upper() + text[1:] + "."
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from statistician.data.predictors import Design
-from statistician.describe.numbers import count, join, number, percent, short, some
+from statistician.describe.numbers import column_name, count, join, number, percent, short, some
 from statistician.facts.regression import (
     Absence,
     AnyFinding,
@@ -32,10 +32,10 @@ class RegressionVoice:
 
     @property
     def target(self) -> str:
-        return short(self.design.target)
+        return column_name(self.design.target)
 
     def name(self, column: int) -> str:
-        return short(self.design.names[column])
+        return column_name(self.design.names[column])
 
     def names(self, columns: Sequence[int], most: int = 6) -> str:
         return some([self.name(column) for column in columns], most)
@@ -84,8 +84,8 @@ class RegressionVoice:
         if absence.stand_in is None:
             return f"{text}."
         return (
-            f"{text} beyond that of {self.name(absence.stand_in)}, which it follows closely. The two are hard "
-            "to tell apart."
+            f"{text} beyond that of {self.name(absence.stand_in)}, which it follows closely, so "
+            "either could partly stand in for the other."
         )
 
     def idle(self) -> str:
@@ -102,7 +102,8 @@ class RegressionVoice:
         twins = [
             f"{self.name(column)} closely follows {self.name(other)}" for column, other in idle if other is not None
         ]
-        return f"{text} But {some(twins, 2)}, so their effects are hard to tell apart." if twins else text
+        stand_in = "and could partly stand in for it" if len(twins) == 1 else "so they could partly stand in for those"
+        return f"{text} But {some(twins, 2)}, {stand_in}." if twins else text
 
     def component(self, component: Component) -> str:
         if component is self.facts.components[-1]:

@@ -25,9 +25,16 @@ def restraint(state: State, data: tuple[Observed, ...]) -> Any:
     floors = [jnp.log(observed.least_noise + _LEAST_NOISE) for observed in data] + [np.log(_LEAST_NOISE)] * len(
         state.links
     )
-    return len(state.latents[0].mean) * sum(
-        jax.nn.relu(mapping.log_variance - _MOST_VARIANCE) ** 2 + (jax.nn.relu(floor - mapping.log_noise) ** 2).sum()
-        for mapping, floor in zip((*state.views, *state.links), floors, strict=True)
+    bends = sum(
+        (jax.nn.relu(v.log_weights - own.most_log_weight) ** 2).sum() for v, own in zip(state.views, data, strict=True)
+    )
+    return len(state.latents[0].mean) * (
+        bends
+        + sum(
+            jax.nn.relu(mapping.log_variance - _MOST_VARIANCE) ** 2
+            + (jax.nn.relu(floor - mapping.log_noise) ** 2).sum()
+            for mapping, floor in zip((*state.views, *state.links), floors, strict=True)
+        )
     )
 
 

@@ -27,6 +27,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {"quick": Effort(500, 50, 1), "normal": Effort(2000, 100, 3), "thorough": Effort(4000, 300, 4)}
 _MOST_LEAK, _MOVING_COST = 0.03, 10.0  # a share of the variance; nats
+_GENTLE = -2.0  # a log weight: a lengthscale of 2.7 deviations
 _SCORERS = starts.principal, starts.geodesic
 _DIVERGED = "Every fit diverged, so there is no result. Try another --seed, or look for wild values."
 _STRAY = 0.02  # the chance that a hidden cell is nowhere near its prediction
@@ -50,13 +51,14 @@ class Search:
     progress: Progress
     levels: list[Level] = field(default_factory=list)
     diverged: bool = False
+    most_log_weight: float = 10.0
 
     def observed(self, values: np.ndarray) -> tuple[Observed, ...]:
         parts = (
             np.split(own, np.cumsum(self.widths)[:-1], axis=-1)
             for own in (np.nan_to_num(values), ~np.isnan(values) * 1.0, self.floors)
         )
-        return tuple(Observed(*own) for own in zip(*parts, strict=True))
+        return tuple(Observed(a, b, c, self.most_log_weight) for a, b, c in zip(*parts, strict=True))
 
     def _hide(self, withheld: np.ndarray) -> None:
         """Some whole rows, and a few cells from rows that keep most of theirs."""
@@ -74,7 +76,11 @@ class Search:
         filled, variances = Gaussian.of(self.shown).completed(self.shown)
         self._check(0, 0, None, filled[self.hidden][:, None], variances[self.hidden][:, None])
         self.progress("Fitting one layer")
-        if (first := self._checked(self._best(self._first_layers(filled), self.shown))) is None:
+        first = self._checked(self._best(self._first_layers(filled), self.shown))
+        if first and self._bends_in_vain(first.fit.state):
+            self.most_log_weight, self.levels = _GENTLE, self.levels[:1]
+            first = self._checked(self._best(self._first_layers(filled), self.shown))
+        if first is None:
             raise InputError(_DIVERGED)
         stacks, can_deepen = [first], len(self.widths) == 1 and len(self.hidden[0]) > 9
         while can_deepen and len(stacks) < self.effort.layers and len(stacks[-1].costs) > 1:
@@ -138,6 +144,11 @@ class Search:
         (state, bound), costs = found
         factors = len(costs) or int(alive(state).sum())
         return Stack(*found, self._check(state.depth, factors, bound, *self._predictions(state)))
+
+    def _bends_in_vain(self, state: State) -> bool:
+        """Sharp curves that predict no better than straight lines only memorise the rows, as with yes-or-no columns."""
+        is_sharp = max(view.log_weights.max() for view in state.views) > _GENTLE
+        return bool(is_sharp and self.levels and self.levels[1].rmse > self.levels[0].rmse)
 
     def _improves(self, deeper: Fit, rival: Fit) -> bool:
         """Its top level must rebuild the data nearly as well: noise between layers is a factor that no map shows."""

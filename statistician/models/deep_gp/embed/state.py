@@ -53,6 +53,7 @@ class Observed(NamedTuple):
     values: np.ndarray  # (N, D), zero where not seen
     seen: np.ndarray  # (N, D), 1 or 0
     least_noise: np.ndarray  # (D,) variances
+    most_log_weight: float = 10.0  # which limits how sharply the mapping may bend
 
 
 def hidden_output(latent: Latent) -> Observed:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from statistician.data.predictors import Cases, Design
 from statistician.facts.regression import Absence, AnyFinding, Component, Depth, Model, RegressionFacts, Score
@@ -16,21 +17,22 @@ from statistician.models.deep_gp.regress.gaps import donor_pool, training_rows
 from statistician.models.deep_gp.regress.layers import DeepModel
 from statistician.models.deep_gp.regress.options import Options
 from statistician.models.deep_gp.regress.samples import samples
-from statistician.models.deep_gp.rows import Rows
 from statistician.search.workers import Mapper, Progress
 
 _PAIRED = 8  # the most important columns, among which interactions are sought
 _SHOWN_ROWS = 600
+_COARSE = 0.1  # the step between the target's values, in its deviations
 
 
 def analyse(
     design: Design, cases: Cases, options: Options, mapper: Mapper, progress: Progress
 ) -> tuple[RegressionFacts, Fitted]:
     table = np.c_[cases.x, cases.y]
-    table = np.random.default_rng(options.seed).permutation(table[np.lexsort(table.T)])  # whatever the file's order
+    rng = np.random.default_rng(options.seed)
+    table = rng.permutation(table[np.lexsort(table.T)])  # whatever the file's order
     units = Units.of(table, design.levels)
     x, y = units.standard(table)[:, :-1], units.standard(table)[:, -1]
-    rows = training_rows(x, y, pool := donor_pool(x), design.levels)
+    rows = training_rows(x, _dithered(y, rng), pool := donor_pool(x), design.levels)
     contest = Contest(rows, x, pool, EFFORTS[options.effort], options.seed, mapper, progress)
     entries = contest.entries()
     chosen = winner(entries)
@@ -60,7 +62,7 @@ def analyse(
         shallow = max(entries[1:3], key=lambda entry: entry.check.log_densities.mean())
         findings.append(Depth.of(chosen.depth, *chosen.check.gain(shallow.check)))
 
-    absences = list(_idle_columns(rows, columns))
+    absences = list(_idle_columns(x, design.levels, columns))
     absences += [Absence(type="interaction")] * (len(columns) > 1 and not interactions)
     absences += [Absence(type="depth")] * (chosen.depth == 1 and entries[-1].depth > 1)
     stacked = deep if chosen.depth > 1 else next((entry.models[0] for entry in entries if entry.depth > 1), None)
@@ -88,15 +90,19 @@ def analyse(
     return facts, Fitted(units, pool, chosen.check.tails, None if deep else (grammar.structure, rows), deep)
 
 
-def _idle_columns(rows: Rows, used: list[int]) -> Iterator[Absence]:
+def _dithered(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A coarse target is spread over its rounding. A model could otherwise gain by sitting on its values."""
+    step = np.median(np.diff(np.unique(y)))
+    return y + step * rng.uniform(-0.5, 0.5, len(y)) if step > _COARSE and len(np.unique(y)) < len(y) / 2 else y
+
+
+def _idle_columns(x: np.ndarray, levels: tuple[int, ...], used: list[int]) -> Iterator[Absence]:
     """A column that adds nothing may still follow one that matters, and then the two cannot be told apart."""
-    centred = rows.x - rows.x.mean(0)
-    directions = centred / np.linalg.norm(centred, axis=0).clip(1e-12) * (np.array(rows.levels) <= 2)
-    for column in (column for column in range(len(rows.levels)) if column not in used):
-        likeness = np.abs(directions[:, column] @ directions[:, used])
-        yield Absence(
-            type="effect", column=column, stand_in=used[likeness.argmax()] if np.any(likeness > 0.7) else None
-        )
+    ranked = pd.DataFrame(np.where(np.array(levels) <= 2, x[:5000], np.nan)).rank()
+    likeness = ranked.corr(min_periods=15).abs().fillna(0).to_numpy()[:, used]
+    for column in (column for column in range(len(levels)) if column not in used):
+        stand_in = used[likeness[column].argmax()] if np.any(likeness[column] > 0.7) else None
+        yield Absence(type="effect", column=column, stand_in=stand_in)
 
 
 def _components(

@@ -15,7 +15,7 @@ from statistician.models.deep_gp.regress.layers import DeepModel
 from statistician.models.deep_gp.rows import Rows
 from statistician.models.deep_gp.shapes import Reading, read_shape
 
-_GRID, _SHOWN_ROWS = 61, 400
+_GRID, _SHOWN_ROWS, _GROUPS = 61, 400, 10
 _LEAST_INTERACTION, _LEAST_Z = 0.15, 4.0  # in the target's deviations, and in standard errors
 
 
@@ -108,10 +108,17 @@ class Explainer:
         return next((f.kernel.period for term in terms for f in term.factors if f.key == (column, "PER")), None)
 
     def _averages(self, columns: Sequence[int], settings: np.ndarray) -> np.ndarray:
-        background, draws = (200, 400) if isinstance(self.model, Posterior) else (80, 60)
-        return self.model.averages(
-            self.rows.x[:background], list(columns), settings, draws, np.random.default_rng(self.seed)
-        )
+        """(S, G), with the doubt that comes from averaging over a sample of rows, as groups of them show it."""
+        size, count = (400, 400) if isinstance(self.model, Posterior) else (100, 60)
+
+        def draws(rows: np.ndarray, count: int) -> np.ndarray:
+            return self.model.averages(rows, list(columns), settings, count, np.random.default_rng(self.seed))
+
+        groups = np.array([draws(rows, 2).mean(0) for rows in np.array_split(self.rows.x[:size], _GROUPS)])
+        groups -= groups.mean(1, keepdims=True)
+        mixes = np.random.default_rng([self.seed, 1]).standard_normal((count // 2, _GROUPS))
+        shifts = mixes @ (groups - groups.mean(0)) / np.sqrt(_GROUPS * (_GROUPS - 3))  # the variance of Student's t
+        return draws(self.rows.x[:size], count) + np.vstack([shifts, -shifts])
 
     def _curve(self, x: np.ndarray, draws: np.ndarray, rows: np.ndarray | None = None) -> Curve:
         mean, margin = draws.mean(0), 1.96 * draws.std(0)

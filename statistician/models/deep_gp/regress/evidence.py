@@ -15,6 +15,7 @@ from statistician.models.deep_gp.regress.contest import Contest, Entry
 from statistician.models.deep_gp.regress.fitted import Units
 
 _ODDS_PAID = np.log(9)  # which a structure's score charges for each column
+_NEGLIGIBLE = 0.003  # an error, in the target's deviations, that the noise's lower bound could explain
 _LEAST_GAIN, _LEVEL = 0.005, 0.01
 
 
@@ -62,7 +63,7 @@ def scatters(posterior: Posterior, units: Units) -> list[Scatter]:
             typical[widest] / typical[narrowest],
             np.exp(1.96 * 0.76 * np.sqrt(np.sum(1 / counts[[widest, narrowest]]))),
         )
-        if ratio > max(1.3, margin):
+        if ratio > max(1.3, margin) and typical[widest] > _NEGLIGIBLE:
             at = units.original(np.array(spread.knots), spread.column)
             found.append(
                 Scatter(column=spread.column, widest=at[widest], narrowest=at[narrowest], probability=1 - doubt,
