@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from statistician.models.deep_gp.embed.bound import divergence, fit_of_stack
-from statistician.models.deep_gp.embed.state import OFF, Observed, State
+from statistician.models.deep_gp.embed.state import OFF, Latent, Mapping, Observed, State
 from statistician.search.accelerator import compiled
 
 _LEAST_NOISE, _MOST_VARIANCE = 1e-4, np.log(20.0)
@@ -21,21 +21,13 @@ class Fit(NamedTuple):
 
 
 def restraint(state: State, data: tuple[Observed, ...]) -> Any:
-    """Keeps noise above a column's rounding, and the signal within the ratio to it that the bound can resolve."""
-    floors = [jnp.log(observed.least_noise + _LEAST_NOISE) for observed in data] + [np.log(_LEAST_NOISE)] * len(
-        state.links
-    )
-    bends = sum(
-        (jax.nn.relu(v.log_weights - own.most_log_weight) ** 2).sum() for v, own in zip(state.views, data, strict=True)
-    )
-    return len(state.latents[0].mean) * (
-        bends
-        + sum(
-            jax.nn.relu(mapping.log_variance - _MOST_VARIANCE) ** 2
-            + (jax.nn.relu(floor - mapping.log_noise) ** 2).sum()
-            for mapping, floor in zip((*state.views, *state.links), floors, strict=True)
-        )
-    )
+    """Soft limits: each view's own, and a ratio of signal to noise that the bound can still resolve."""
+    excesses = [np.log(_LEAST_NOISE) - link.log_noise for link in state.links]
+    excesses += [mapping.log_variance - _MOST_VARIANCE for mapping in (*state.views, *state.links)]
+    for view, observed in zip(state.views, data, strict=True):
+        excesses.append(jnp.log(observed.least_noise + _LEAST_NOISE) - view.log_noise)
+        excesses.append(view.log_weights - observed.most_log_weight)
+    return len(state.latents[0].mean) * (jax.nn.relu(jnp.hstack(excesses)) ** 2).sum()
 
 
 @compiled
@@ -52,16 +44,18 @@ def fit(state: State, data: tuple[Observed, ...], steps: int, hold_noise: bool =
 
 def step_sizes(state: State, hold_noise: bool = False) -> State:
     """Roughly each parameter's posterior deviation, which makes the problem round. Zero holds a parameter."""
-    n = len(state.latents[0].mean)
+    n, is_free = len(state.latents[0].mean), not hold_noise
 
-    def of_mapping(mapping: Any) -> Any:
-        free = (not hold_noise) * n**-0.5
-        return type(mapping)(
-            np.full(mapping.inducing.shape, 0.1) * (mapping.log_weights > OFF), (mapping.log_weights > OFF) * 0.07,
-            np.array(free and 0.07), np.full(len(mapping.log_noise), 1.5 * free),
-        )  # fmt: skip
+    def of_mapping(mapping: Mapping) -> Mapping:
+        is_used = mapping.log_weights > OFF
+        return Mapping(
+            inducing=np.full(mapping.inducing.shape, 0.1) * is_used,
+            log_weights=0.07 * is_used,
+            log_variance=np.array(0.07 * is_free),
+            log_noise=np.full(len(mapping.log_noise), 1.5 / n**0.5 * is_free),
+        )
 
-    latents = tuple(type(own)(np.exp(own.log_variance / 2), np.full(own.mean.shape, 1.5)) for own in state.latents)
+    latents = tuple(Latent(np.exp(own.log_variance / 2), np.full(own.mean.shape, 1.5)) for own in state.latents)
     return State(latents, tuple(map(of_mapping, state.views)), tuple(map(of_mapping, state.links)))
 
 

@@ -63,7 +63,9 @@ def analyse(
         findings.append(Depth.of(chosen.depth, *chosen.check.gain(shallow.check)))
 
     absences = list(_idle_columns(x, design.levels, columns))
-    absences += [Absence(type="interaction")] * (len(columns) > 1 and not interactions)
+    # A column with no average effect must act through others, even when no single pair shows it.
+    if 1 < len(columns) <= _PAIRED and not interactions and all(effect.shape != "flat" for effect, _ in effects):
+        absences.append(Absence(type="interaction"))
     absences += [Absence(type="depth")] * (chosen.depth == 1 and entries[-1].depth > 1)
     stacked = deep if chosen.depth > 1 else next((entry.models[0] for entry in entries if entry.depth > 1), None)
     along = next((column for column in columns if not design.levels[column] and len(explainer.grid(column)) > 4), None)
@@ -97,7 +99,7 @@ def _dithered(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _idle_columns(x: np.ndarray, levels: tuple[int, ...], used: list[int]) -> Iterator[Absence]:
-    """A column that adds nothing may still follow one that matters, and then the two cannot be told apart."""
+    """A column that adds nothing may still follow one that matters, and so stand in for it."""
     ranked = pd.DataFrame(np.where(np.array(levels) <= 2, x[:5000], np.nan)).rank()
     likeness = ranked.corr(min_periods=15).abs().fillna(0).to_numpy()[:, used]
     for column in (column for column in range(len(levels)) if column not in used):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -104,11 +105,8 @@ class Contest:
             return Posterior(structure, rows)
         posterior = Posterior(fit(structure, [rows.take(slice(min(ANCHORS, 3 * self.effort.rows)))], 8).structure, rows)
         terms, self.faint = _faint_effects(posterior)
-        return (
-            Posterior(posterior.structure.with_terms([*posterior.structure.terms, *terms]), rows)
-            if terms
-            else posterior
-        )
+        structure = posterior.structure.with_terms([*posterior.structure.terms, *terms])
+        return Posterior(structure, rows) if terms else posterior
 
     def refitted(self, model: DeepModel) -> DeepModel:
         """Trained further, on every row. Should that diverge, the model that was checked stands."""
@@ -138,8 +136,8 @@ class Contest:
 def winner(entries: list[Entry]) -> Entry:
     """The grammar, which is the easier to read, unless the deepest model that paid for its layers clearly beats it."""
     _, grammar, *deep = entries
-    best = next((new for new, old in zip(deep[:0:-1], deep[-2::-1], strict=True) if new.beats(old)), deep and deep[0])
-    return best if best and best.beats(grammar) else grammar
+    paid = deep[:1] + [new for old, new in pairwise(deep) if new.beats(old)]
+    return paid[-1] if paid and paid[-1].beats(grammar) else grammar
 
 
 def _faint_effects(posterior: Posterior) -> tuple[list[Term], dict[int, float]]:
