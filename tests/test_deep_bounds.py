@@ -62,6 +62,13 @@ def test_with_gaps_and_uneven_noise_each_column_is_its_own_model(gpy):
     assert layer_fit(mapping._replace(log_noise=noises), latent, gappy) == pytest.approx(expected, rel=1e-8)
 
 
+def test_rows_in_padded_chunks_give_the_same_bound(monkeypatch):
+    latent, mapping, observed = drawn(0)
+    whole = layer_fit(mapping, latent, observed)
+    monkeypatch.setattr(bound, "_CHUNK", 7)
+    assert compiled(lambda *own: bound.fit_of(*own))(mapping, latent, observed) == pytest.approx(whole, rel=1e-10)
+
+
 def test_a_hidden_level_adds_its_entropy_and_its_variance():
     (below, view, observed), (above, link, _) = drawn(0), drawn(1, Q)
     variance, as_data = np.exp(below.log_variance), Observed(below.mean, np.ones((N, Q)), np.zeros(Q))

@@ -267,3 +267,9 @@ def test_a_column_that_only_interacts_is_given_no_direction(shallow):
     a, b = rng.normal(size=(2, 200))
     result = statistician.regress(pd.DataFrame({"a": a, "b": b, "y": a * b + 0.05 * rng.normal(size=200)}), "y")
     assert [getattr(finding, "shape", finding.type) for finding in result.findings] == ["flat", "flat", "interaction"]
+
+
+def test_one_far_value_at_a_rare_setting_is_no_effect(shallow):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": [8, *rng.poisson(2, 99).clip(0, 5)], "y": [10, *rng.normal(size=99)]})
+    assert not statistician.regress(table, "y").findings

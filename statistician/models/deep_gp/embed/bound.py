@@ -18,26 +18,40 @@ from jax.scipy.linalg import solve_triangular
 from statistician.models.deep_gp.ard import whitener
 from statistician.models.deep_gp.embed.state import Latent, Mapping, Observed, State, hidden_output
 
+_CHUNK = 500
+
 
 def statistics(mapping: Mapping, latent: Latent, observed: Observed) -> tuple[Any, Any]:
     """C (D, M, M) and b (D, M). Squares are expanded, so each Ψ is the exponential of one matrix product."""
     z, w, mean, variance = mapping.inducing, jnp.exp(mapping.log_weights), latent.mean, jnp.exp(latent.log_variance)
 
-    def expected(sharpness: Any, centres: Any, offsets: Any) -> Any:
-        """E exp(offset − ½ Σ_q sharpness_q (x_q − centre_q)²), (N, centres)."""
+    def expected(sharpness: Any, centres: Any, offsets: Any, weights: Any) -> Any:
+        """(D, centres): Σ_n weight_nd E exp(offset − ½ Σ_q sharpness_q (x_nq − centre_q)²)."""
         blunted = sharpness / (1 + sharpness * variance)
         own = -(jnp.log1p(sharpness * variance) + blunted * mean**2).sum(1) / 2
         rows = jnp.column_stack([blunted * mean, -blunted / 2, own, jnp.ones(len(mean))])
-        return jnp.exp(rows @ jnp.column_stack([centres, centres**2, jnp.ones(len(centres)), offsets]).T)
+        columns = jnp.column_stack([centres, centres**2, jnp.ones(len(centres)), offsets]).T
+
+        @jax.checkpoint
+        def add(total: Any, chunk: Any) -> Any:
+            return total + chunk[0].T @ jnp.exp(chunk[1] @ columns), None
+
+        return jax.lax.scan(add, jnp.zeros((weights.shape[1], len(centres))), (_chunked(weights), _chunked(rows)))[0]
 
     first, second = np.triu_indices(len(z))
     pair = np.zeros((len(z), len(z)), int)
     pair[first, second] = pair[second, first] = np.arange(len(first))
-    psi1 = expected(w, z, jnp.full(len(z), mapping.log_variance))
+    psi1_y = expected(w, z, jnp.full(len(z), mapping.log_variance), observed.values)
     offsets = 2 * mapping.log_variance - (z[first] - z[second]) ** 2 @ w / 4
-    psi2 = (observed.seen.T @ expected(2 * w, (z[first] + z[second]) / 2, offsets))[:, pair]
+    psi2 = expected(2 * w, (z[first] + z[second]) / 2, offsets, observed.seen)[:, pair]
     inverse = whitener(z, mapping.log_weights, mapping.log_variance)
-    return inverse @ psi2 @ inverse.T, observed.values.T @ psi1 @ inverse.T
+    return inverse @ psi2 @ inverse.T, psi1_y @ inverse.T
+
+
+def _chunked(rows: Any) -> Any:
+    """(chunks, rows, columns), padded with zeros. Fresh memory for all of Ψ2's terms costs more than they do."""
+    count = -(-len(rows) // _CHUNK)
+    return jnp.pad(rows, ((0, -len(rows) % count), (0, 0))).reshape(count, -1, rows.shape[1])
 
 
 def fit_of(mapping: Mapping, latent: Latent, observed: Observed) -> Any:

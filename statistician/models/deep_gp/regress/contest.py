@@ -31,6 +31,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {"quick": Effort(400, 8, 600, 2), "normal": Effort(1000, 16, 2000, 3), "thorough": Effort(2000, 40, 5000, 5)}
 _MOST_HELD_OUT = 2000
+_FAR = 4.0  # from the target's mean, in its deviations
 _LEAST_GAIN, _LEAST_Z = 0.02, 2.0  # in nats a row, and in standard errors
 
 
@@ -95,16 +96,22 @@ class Contest:
                 break
         return found
 
+    def sample(self, rows: Rows) -> Rows:
+        """What the grammar is searched on. A far value or two is left out, since it alone could pay for a term."""
+        rows = rows.take(slice(self.effort.rows))
+        farthest = np.argsort(-np.abs(rows.y))[:2]
+        return rows.take(np.delete(np.arange(len(rows)), farthest[np.abs(rows.y[farthest]) > _FAR]))
+
     def grammar(self, rows: Rows, first: Sequence[Structure] = ()) -> Posterior:
         """Search on a sample, then tune on more rows, and condition on them all."""
         rounds = self.effort.rounds // 2 if first else self.effort.rounds
-        outcome = search([rows.take(slice(self.effort.rows))], rounds, self.mapper, first)
+        outcome = search([sample := self.sample(rows)], rounds, self.mapper, first)
         self.tried |= {model.key for model in outcome.models}
         structure, self.faint = outcome.models[0].structure, {}
-        if len(rows) <= self.effort.rows:
+        if len(sample) == len(rows):
             return Posterior(structure, rows)
         posterior = Posterior(fit(structure, [rows.take(slice(min(ANCHORS, 3 * self.effort.rows)))], 8).structure, rows)
-        terms, self.faint = _faint_effects(posterior)
+        terms, self.faint = _faint_effects(posterior) if len(rows) > self.effort.rows else ([], {})
         structure = posterior.structure.with_terms([*posterior.structure.terms, *terms])
         return Posterior(structure, rows) if terms else posterior
 

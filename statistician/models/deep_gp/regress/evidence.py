@@ -24,7 +24,7 @@ def columns_of_grammar(contest: Contest, posterior: Posterior) -> dict[int, floa
     structure, columns = posterior.structure, sorted(posterior.structure.columns - set(contest.faint))
     for column in contest.faint:
         structure = structure.without(column)
-    refit = partial(fit, blocks=[contest.rows.take(slice(contest.effort.rows))], steps=6)
+    refit = partial(fit, blocks=[contest.sample(contest.rows)], steps=6)
     whole, *others = contest.mapper(refit, [structure, *map(structure.without, columns)])
     odds = {column: other.score - whole.score + _ODDS_PAID for column, other in zip(columns, others, strict=True)}
     return {column: float(expit(own)) for column, own in odds.items()} | contest.faint
