@@ -116,7 +116,7 @@ def _effects(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block
     if facts.effects:
         yield _table(
             [*facts.effects],
-            "95%\u00a0range",
+            "95% range",
             "The strongest first. The range is that of the difference stated, and the probability is that the "
             "column matters.",
         )
@@ -132,7 +132,7 @@ def _effects(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block
         yield from _importance(voice, charts)
     if scatters := [finding for finding in facts.findings if isinstance(finding, Scatter)]:
         yield Heading("Scatter", 2)
-        yield _table([*scatters], "95%\u00a0range", "Predictions are less sure where the scatter is wider.")
+        yield _table([*scatters], "95% range", "Predictions are less sure where the scatter is wider.")
 
 
 def _interactions(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block]:
@@ -142,7 +142,7 @@ def _interactions(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[
             "Two columns interact when the effect of one depends on the value of the other. Each is shown where it "
             "is clearest, among values that occur together in the data."
         )
-        yield _table([*found], "95%\u00a0range", "The range is that of the gap between the two differences.")
+        yield _table([*found], "95% range", "The range is that of the gap between the two differences.")
         lead = f"The {_MOST_INTERACTIONS} strongest. " * (len(found) > _MOST_INTERACTIONS)
         yield from in_rows(
             charts.interactions()[:_MOST_INTERACTIONS],
