@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from statistician.data.axis import DAYS_PER_YEAR
 from statistician.data.measures import Measures
 from statistician.describe.numbers import column_name, count, join, percent, short, some
 from statistician.facts.embedding import FAINT, MAX_FACTORS, Absence, EmbeddingFacts, Factor, Response
@@ -18,7 +19,7 @@ _VERBS = {  # for several columns, and for one
     "waves": ("go up and down", "goes up and down"),
 }
 _NUMBERS = ("No", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten")
-_CALENDAR = (("year", 365.25), ("day", 1.0), ("hour", 1 / 24), ("minute", 1 / 1440), ("second", 1 / 86400))
+_CALENDAR = (("year", DAYS_PER_YEAR), ("day", 1.0), ("hour", 1 / 24), ("minute", 1 / 1440), ("second", 1 / 86400))
 
 
 @dataclass(frozen=True)
@@ -130,12 +131,8 @@ class EmbeddingVoice:
             return ""
         if (test := self.facts.forecast.backtest) is None:
             return "The forecast could not be tested."
-        ratio, each = (
-            test.rmse / max(test.naive_rmse, 1e-12),
-            "each recording"
-            if len(self.facts.forecast.recordings) and self.facts.forecast.recordings.max()
-            else "the data",
-        )
+        ratio = test.rmse / max(test.naive_rmse, 1e-12)
+        each = "each recording" if self.facts.forecast.recordings.any() else "the data"
         verdict = (
             "about the same as"
             if abs(ratio - 1) < 0.05

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from statistician.data.matrix import Matrix
-from statistician.describe.numbers import count, join, number, percent, sentence, short
+from statistician.describe.numbers import count, join, number, percent, sentence, short, some
 from statistician.facts.matrix import MAX_RANK, Absence, Component, MatrixFacts, Pattern, Subset
 
 _NAMES = {
@@ -52,8 +52,7 @@ class MatrixVoice:
     def names(self, axis: int, chosen: Sequence[int], most: int = 3) -> str:
         """`a, b, c and 4 more`."""
         every = self.matrix.names(axis)
-        shown = [self._short(every[i], axis) for i in chosen[: most + (len(chosen) == most + 1)]]
-        return join([*shown, f"{len(chosen) - len(shown):,} more"] if len(chosen) > len(shown) else shown)
+        return some([self._short(every[i], axis) for i in chosen], most)
 
     def traits(self, axis: int, subset: Subset, most: int = 3) -> str:
         """For rows, averages in the file's units. A set of columns has no common unit, so it gets directions."""

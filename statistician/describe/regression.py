@@ -1,5 +1,6 @@
 """What goes with a column, in English. It speaks of association, never of cause."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -49,7 +50,7 @@ class RegressionVoice:
             if effect.column == column
         ]
         if value == round(value) and abs(value) < 1e4:
-            return f"{value:.0f}".replace("-0", "0").replace("-", "−")  # a year takes no comma
+            return f"{round(value)}".replace("-", "−")  # a year takes no comma
         span = float(grids[0][-1] - grids[0][0]) if grids else abs(value) or 1.0
         return number(round(value / span, 3) * span if abs(value) < span / 100 else value, span / 20, 1)
 
@@ -69,7 +70,7 @@ class RegressionVoice:
         return (
             f"Depth helps: a model of {finding.layers} layers predicts new rows better than the best "
             "one-layer formula, "
-            f"making each {percent(2.718281828**finding.size - 1)} more likely."
+            f"making each {percent(math.expm1(finding.size))} more likely."
         )
 
     def absence(self, absence: Absence) -> str:

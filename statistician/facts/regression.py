@@ -130,7 +130,6 @@ class Model(Struct, frozen=True, kw_only=True):
     held_out: int
     folds: int
     deep_search: Literal["done", "diverged", "unavailable"]
-    target_sd: float
 
 
 class RegressionFacts(Struct, frozen=True, kw_only=True):

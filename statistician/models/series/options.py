@@ -7,11 +7,11 @@ from statistician.errors import InputError
 from statistician.kernels.expression import SHAPE_PARAMETERS, WN, Fixed
 from statistician.kernels.normal_form import NormalForm, normal_form
 from statistician.kernels.parser import parse
+from statistician.search.options import check_effort_and_seed
 
 GRAMMAR = (*SHAPE_PARAMETERS, "CP", "CW")
 MAX_HORIZON = 2_000
 _CHOICES = {
-    "effort": ("quick", "normal", "thorough"),
     "criterion": ("evidence", "bic"),
     "transform": ("auto", "none", "log", "boxcox", "logit"),
 }
@@ -43,8 +43,7 @@ class Options:
             raise InputError(f"--base takes names from {','.join(GRAMMAR)}, not '{unknown[0]}'.")
         if self.horizon is not None:
             check_horizon(self.horizon)
-        if self.seed < 0:
-            raise InputError(f"--seed must be zero or more, not {self.seed}.")
+        check_effort_and_seed(self.effort, self.seed)
         if self.kernel is not None:
             given_form(self.kernel)
         if self.bounds is not None:

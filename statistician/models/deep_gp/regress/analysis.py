@@ -80,7 +80,7 @@ def analyse(
         expression=" + ".join(part.expression for part in components), family="deep" if deep else "grammar",
         depth=chosen.depth, grammar=" + ".join(grammar.structure.expressions(design.names, design.levels)),
         tried=len(contest.tried), searched_rows=min(len(rows), contest.effort.rows), held_out=len(contest.held_out),
-        folds=len(contest.folds), deep_search=contest.deep_search, target_sd=units.scales[-1],
+        folds=len(contest.folds), deep_search=contest.deep_search,
     )  # fmt: skip
     observed = y[contest.held_out]
     facts = RegressionFacts(
