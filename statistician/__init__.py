@@ -10,15 +10,17 @@ if TYPE_CHECKING:
     from statistician.api.embedding import embed
     from statistician.api.matrix import analyze_matrix
     from statistician.api.regression import regress
+    from statistician.api.segments import segment
     from statistician.api.series import analyze
 
-__all__ = ["InputError", "analyze", "analyze_matrix", "embed", "load", "regress"]
+__all__ = ["InputError", "analyze", "analyze_matrix", "embed", "load", "regress", "segment"]
 _HOMES = {
     "analyze": "statistician.api.series",
     "analyze_matrix": "statistician.api.matrix",
     "embed": "statistician.api.embedding",
     "load": "statistician.api.analyses",
     "regress": "statistician.api.regression",
+    "segment": "statistician.api.segments",
 }
 
 

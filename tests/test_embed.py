@@ -6,7 +6,7 @@ import pytest
 
 import statistician
 from statistician import InputError
-from statistician.data.measures import as_measures
+from statistician.data.measures import Limits, as_measures
 from statistician.data.table import read_table
 from statistician.models.deep_gp.embed import search, starts
 from statistician.models.deep_gp.embed.cells import Cells
@@ -109,7 +109,7 @@ def test_a_ring_is_a_link_although_its_columns_are_uncorrelated():
 
 def test_copies_share_a_place_and_rows_past_the_limit_have_none():
     table = arc(50, 0)[0]
-    measures, values = as_measures(read_table(pd.concat([table, table])), None, (), (), None)
+    measures, values = as_measures(read_table(pd.concat([table, table])), None, (), (), None, Limits())
     places = Cells.of(measures, values, 40, np.random.default_rng(0)).places
     assert places[:50].tolist() == places[50:].tolist() and sorted(places[:50]) == [-1] * 10 + [*range(40)]
 

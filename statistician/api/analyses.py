@@ -60,6 +60,12 @@ ANALYSES = {
         "api.embedding:EmbeddingResult",
         ("embedding.csv", "forecast.csv", "predictions.csv"),
     ),
+    "segment": Analysis(
+        "api.segments:segment",
+        "models.svae.options:Options",
+        "api.segments:SegmentResult",
+        ("states.csv", "forecast.csv"),
+    ),
 }
 
 

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from statistician.api import storage
+from statistician.api.forecast_tables import forecast_table
 from statistician.api.other_rows import read_other_rows, with_predict_flag
 from statistician.api.result import Result, provenance
-from statistician.data.measures import Measures, as_measures
+from statistician.data.measures import Limits, Measures, as_measures
 from statistician.data.predictors import matching_columns, numbers_in
 from statistician.data.table import Table, read_table
 from statistician.describe.embedding import EmbeddingVoice, with_words
@@ -47,27 +48,17 @@ class EmbeddingResult(Result):
 
     def forecast(self) -> pd.DataFrame:
         """The columns of forecast.csv."""
-        forecast, timing, names = self.facts.forecast, self.measures.timing, self.measures.names
-        if forecast is None or timing is None:
+        if self.facts.forecast is None:
             raise InputError("There is no forecast: that needs --time or --sequence, and at least one factor.")
-        keys = {
-            "time": timing.axis.index(forecast.times).repeat(len(names)),
-            "column": np.tile(names, len(forecast.times)),
-        }
-        table = pd.DataFrame(
-            {**keys, **dict(zip(("mean", "lo95", "hi95"), forecast.columns.reshape(3, -1), strict=True))}
-        )
-        recordings = np.array(timing.names)[forecast.recordings].repeat(len(names))
-        return table.assign(sequence=recordings) if any(timing.names) else table
+        return forecast_table(self.facts.forecast, self.measures)
 
     def document(self) -> Document:
         return embedding_document(EmbeddingVoice(self.measures, self.facts), self.provenance)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"embedding.csv": self.embedding()}
-        if self.facts.forecast and (timing := self.measures.timing):
-            stamps = np.repeat(timing.axis.stamps(self.facts.forecast.times), len(self.measures.names))
-            tables["forecast.csv"] = self.forecast().assign(time=stamps)
+        if self.facts.forecast:
+            tables["forecast.csv"] = forecast_table(self.facts.forecast, self.measures, as_text=True)
         return tables if self.predictions is None else tables | {"predictions.csv": self.predictions}
 
     def content(self) -> dict[str, Any]:
@@ -121,7 +112,7 @@ def embed(
     from statistician.models.deep_gp.embed.analysis import analyse
 
     measures, values = as_measures(
-        read_table(data, **reading), label, options.ignore, options.view, sequence, **reading
+        read_table(data, **reading), label, options.ignore, options.view, sequence, Limits(), **reading
     )
     source, wanted = measures.source, None
     if predict is not None:

@@ -61,7 +61,7 @@ def embed(
     view: Annotated[list[str] | None, option("The columns of one view. Give it twice or more.", metavar="A,B")] = None,
     time: o.TimeColumn = None,
     sequence: o.Sequence = None,
-    horizon: Annotated[int | None, option("Steps to forecast, with --time or --sequence.", metavar="N")] = None,
+    horizon: o.TableHorizon = None,
     autoencoder: Annotated[bool, option("Learn an encoder, which places new rows.", "--autoencoder")] = False,
     predict: o.Predict = None,
     dayfirst: o.DayFirst = False,
@@ -76,3 +76,27 @@ def embed(
 ) -> None:
     """Which few hidden factors lie behind these columns?"""
     run_analysis("embed", context.params)
+
+
+def segment(
+    context: typer.Context,
+    file: o.File,
+    output: o.Output = None,
+    formats: o.Formats = "pdf,html",
+    label: o.Label = None,
+    ignore: o.Ignore = None,
+    time: o.TimeColumn = None,
+    sequence: o.Sequence = None,
+    horizon: o.TableHorizon = None,
+    dayfirst: o.DayFirst = False,
+    monthfirst: o.MonthFirst = False,
+    decimal: o.Decimal = None,
+    missing: o.Missing = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    effort: o.Effort = None,
+    seed: o.Seed = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """Which groups are there, or which regimes over time?"""
+    run_analysis("segment", context.params)

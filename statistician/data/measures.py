@@ -1,7 +1,8 @@
-"""A table as measurements to embed: columns of numbers, in views, and perhaps in time."""
+"""A table as measurements: columns of numbers, in views, and perhaps in time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,13 @@ from statistician.data.times import find_times
 from statistician.errors import InputError
 
 MIN_ROWS, MAX_ROWS, MAX_COLUMNS = 20, 200_000, 300
-MAX_TIMED_ROWS, MIN_RECORDING = 5_000, 10
+MIN_RECORDING, _MOST_FORECASTS = 10, 10_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    columns: int = 2  # the fewest
+    timed_rows: int = 5_000  # the most
 
 
 @dataclass(frozen=True)
@@ -39,10 +46,26 @@ class Timing:
     recordings: np.ndarray  # (n,) each row's number in `names`
     names: tuple[str, ...]  # one empty name, without --sequence
 
+    @property
+    def longest(self) -> int:
+        return int(np.bincount(self.recordings).argmax())
+
+    def horizon(self, wanted: int | None) -> int:
+        """By default a tenth of a typical recording."""
+        if wanted and wanted > 1 and wanted * len(self.names) > _MOST_FORECASTS:
+            raise InputError(
+                f"The forecasts would have over {_MOST_FORECASTS:,} steps in all. Give a smaller --horizon."
+            )
+        usual = int(np.clip(np.median(np.bincount(self.recordings)) // 10, 2, 50))
+        return wanted or min(usual, max(_MOST_FORECASTS // len(self.names), 1))
+
+    @cached_property
+    def _by_recording(self) -> list[np.ndarray]:
+        return np.split(np.lexsort((self.steps, self.recordings)), np.bincount(self.recordings).cumsum()[:-1])
+
     def rows(self, recording: int) -> np.ndarray:
         """In order of time."""
-        own = np.flatnonzero(self.recordings == recording)
-        return own[np.argsort(self.steps[own], kind="stable")]
+        return self._by_recording[recording]
 
     def future(self, recording: int, horizon: int) -> tuple[np.ndarray, np.ndarray]:
         """The next times of one recording, and their steps."""
@@ -72,13 +95,14 @@ def as_measures(
     ignore: Sequence[str],
     views: Sequence[Sequence[str]],
     sequence: str | None,
+    limits: Limits,
     **reading: Any,
 ) -> tuple[Measures, np.ndarray]:
     """Also the values (n, D), with NaN where missing."""
     frame, options = table.frame, ReadOptions(**reading)
     label, sequence = label and table.column(label, "--label"), sequence and table.column(sequence, "--sequence")
     is_timed = options.time is not None or sequence is not None
-    if len(frame) > (most := MAX_TIMED_ROWS if is_timed else MAX_ROWS):
+    if len(frame) > (most := limits.timed_rows if is_timed else MAX_ROWS):
         limit = f"{most:,} with --time or --sequence. Thin" if is_timed else f"{most:,}. Sample"
         raise InputError(f"The table has {len(frame):,} rows, and the limit is {limit} the rows.")
     timing, taken, notes = _timing(table, sequence, options) if is_timed else (None, [], [])
@@ -106,13 +130,13 @@ def as_measures(
         raise InputError(f"The view {listing(named[groups.index(())])} has no column of numbers that vary.")
     check_magnitude(values)
     empty = np.isnan(values).all(1)
-    _check_size(int((~empty).sum()), len(names))
+    _check_size(int((~empty).sum()), len(names), limits.columns)
     if missing := int(np.isnan(values).sum()):
         notes.append(
             f"{'1 cell is' if missing == 1 else f'{missing:,} cells are'} missing. Only the known cells were fitted."
         )
     if empty.any():
-        placed = "placed by time alone" if timing else "left blank in the embedding"
+        placed = "placed by time alone" if timing else "left blank in the results"
         notes.append(
             f"{count_rows(empty.sum())} {placed}, for having no values ({row_numbers(frame.index[empty].tolist())})."
         )
@@ -162,17 +186,17 @@ def _timing(table: Table, sequence: str | None, options: ReadOptions) -> tuple[T
     longest = np.sort(times[recordings == np.bincount(recordings).argmax()])
     timing = Timing(name, place(longest, unit, zone)[0], times, np.zeros(len(times)), recordings, tuple(names))
     steps = np.zeros(len(times))
-    for own in (np.flatnonzero(recordings == k) for k in range(len(names))):
+    for own in map(timing.rows, range(len(names))):
         x = timing.axis.steps(times[own := own[np.argsort(times[own])]])
         steps[own] = x - x[0]
     return replace(timing, steps=steps), list(taken), list(notes)
 
 
-def _check_size(rows: int, columns: int) -> None:
-    if rows < MIN_ROWS or columns < 2:
+def _check_size(rows: int, columns: int, fewest: int) -> None:
+    if rows < MIN_ROWS or columns < fewest:
         raise InputError(
             f"The table is too small: it has {rows:,} rows and {columns:,} columns of numbers that vary, and needs "
-            f"{MIN_ROWS} rows and 2 columns."
+            f"{MIN_ROWS} rows and {fewest} column{'s' * (fewest > 1)}."
         )
     if columns > MAX_COLUMNS:
         raise InputError(

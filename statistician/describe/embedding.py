@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from statistician.data.axis import DAYS_PER_YEAR
 from statistician.data.measures import Measures
-from statistician.describe.numbers import column_name, count, join, percent, short, some
+from statistician.describe.in_time import backtest_verdict, length
+from statistician.describe.numbers import column_name, count, join, percent, share, short, some, spelled
 from statistician.facts.embedding import FAINT, MAX_FACTORS, Absence, EmbeddingFacts, Factor, Response
 from statistician.facts.regression import Depth
 
@@ -18,8 +18,6 @@ _VERBS = {  # for several columns, and for one
     "dip": ("fall and then rise", "falls and then rises"),
     "waves": ("go up and down", "goes up and down"),
 }
-_NUMBERS = ("No", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten")
-_CALENDAR = (("year", DAYS_PER_YEAR), ("day", 1.0), ("hour", 1 / 24), ("minute", 1 / 1440), ("second", 1 / 86400))
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class EmbeddingVoice:
         subject = (
             "One hidden factor accounts"
             if model.dimensions == 1
-            else f"{_NUMBERS[model.dimensions]} hidden factors account"
+            else f"{spelled(model.dimensions).capitalize()} hidden factors account"
         )
         text = (
             f"{subject} for {share(100 * model.explained)} of the variation in the {len(self.measures.names)} columns."
@@ -131,42 +129,16 @@ class EmbeddingVoice:
             return ""
         if (test := self.facts.forecast.backtest) is None:
             return "The forecast could not be tested."
-        ratio = test.rmse / max(test.naive_rmse, 1e-12)
         each = "each recording" if self.facts.forecast.recordings.any() else "the data"
-        verdict = (
-            "about the same as"
-            if abs(ratio - 1) < 0.05
-            else f"{percent(abs(ratio - 1))} {'smaller' if ratio < 1 else 'larger'} than"
-        )
-        return (
-            f"On the last {count(test.horizon, 'row')} of {each}, held out, the forecast's error was {verdict} a "
-            "naive one's, "
-            f"and its 95% intervals held {percent(test.coverage)} of the values."
-            + " Treat them as too narrow."
-            * (test.coverage < 0.85)
-        )
+        return backtest_verdict(test, f"the last {count(test.horizon, 'row')} of {each}, held out")
 
     def _length(self, duration: float, digits: int = 3) -> str:
-        timing = self.measures.timing
-        assert timing is not None
-        if not timing.axis.is_calendar:
-            return count(float(f"{duration:.{digits}g}"), timing.axis.unit)
-        unit, days = next((own for own in _CALENDAR if duration >= 0.98 * own[1]), _CALENDAR[-1])
-        return count(float(f"{duration / days:.{digits}g}"), unit)
+        assert self.measures.timing is not None
+        return length(self.measures.timing.axis, duration, digits)
 
 
 def _movement(response: Response) -> str:
     return response.shape if response.shape in _VERBS else "up" if response.change > 0 else "down"
-
-
-def share(size: float) -> str:
-    return (
-        "under 0.1%"
-        if size < 0.1
-        else "over 99.9%"
-        if 99.9 < size < 100
-        else f"{size:.{int(size < 3 or 99 < size < 100)}f}%"
-    )
 
 
 def data_notes(measures: Measures, facts: EmbeddingFacts) -> list[str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 _CURRENCIES = ("$", "€", "£", "¥", "₹")
+_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _LONGEST_NAME = 40
 _MULTIPLES = {"thousands": "thousand", "millions": "million", "billions": "billion"}
 
@@ -42,6 +43,21 @@ def with_unit(text: str, unit: str) -> str:
 
 def percent(share: float) -> str:
     return f"{100 * share:.0f}%".replace("-", "−")
+
+
+def share(size: float) -> str:
+    """A size that is already in per cent."""
+    return (
+        "under 0.1%"
+        if size < 0.1
+        else "over 99.9%"
+        if 99.9 < size < 100
+        else f"{size:.{int(size < 3 or 99 < size < 100)}f}%"
+    )
+
+
+def spelled(amount: int) -> str:
+    return _WORDS[amount] if amount < len(_WORDS) else f"{amount:,}"
 
 
 def chance(probability: float) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from statistician.facts.forecasts import Forecast
 from statistician.facts.regression import Depth, Finding, Shape
 
 MAX_FACTORS = 10
@@ -57,20 +58,9 @@ class Level(Struct, frozen=True, kw_only=True):
     rmse: float  # in the columns' deviations
 
 
-class Backtest(Struct, frozen=True, kw_only=True):
-    horizon: int
-    rmse: float  # in the columns' deviations
-    naive_rmse: float  # of the better of the last row and the average row
-    coverage: float
-
-
-class Forecast(Struct, frozen=True, kw_only=True):
-    recordings: np.ndarray  # (H,)
-    times: np.ndarray  # (H,)
-    columns: np.ndarray  # (3, H, D): mean, and the ends of the 95% interval
+class FactorForecast(Forecast, frozen=True, kw_only=True):
     factors: np.ndarray  # (3, H, Q), scaled as the embedding is
     history: np.ndarray  # (n, D) the values, for charts
-    backtest: Backtest | None = None
 
 
 class Model(Struct, frozen=True, kw_only=True):
@@ -95,7 +85,7 @@ class EmbeddingFacts(Struct, frozen=True, kw_only=True):
     grids: np.ndarray  # (Q, G) values of each factor
     curves: np.ndarray  # (Q, G, D) each column's average there, in its deviations
     agreement: tuple[float, float] | None = None  # rows whose nearest on the map has their label, and by chance
-    forecast: Forecast | None = None
+    forecast: FactorForecast | None = None
 
     @property
     def factors(self) -> list[Factor]:

@@ -4,11 +4,11 @@ import numpy as np
 
 from statistician.describe.embedding import EmbeddingVoice
 from statistician.describe.numbers import short
-from statistician.facts.charts import Band, Chart, Heat, Layer, Line
-from statistician.facts.embedding import Forecast
-from statistician.report.parts import bars, by_label, coloured_points
+from statistician.facts.charts import Chart, Heat
+from statistician.facts.embedding import FactorForecast
+from statistician.report.parts import bars, by_label, coloured_points, forecast_chart
 
-_MOST_POINTS, _MOST_COLUMNS, _SHOWN_PAST = 3000, 16, 400
+_MOST_POINTS, _MOST_COLUMNS = 3000, 16
 
 
 class EmbeddingCharts:
@@ -48,26 +48,14 @@ class EmbeddingCharts:
         )
         return Chart((heat,), title=f"Factor {name}", x_ticks=ends, y_ticks=heights)
 
-    def factor_ahead(self, forecast: Forecast, factor: int) -> Chart:
+    def factor_ahead(self, forecast: FactorForecast, factor: int) -> Chart:
         return self._ahead(forecast, self.facts.embedding[:, factor], forecast.factors[:, :, factor], f"z{factor + 1}")
 
-    def column_ahead(self, forecast: Forecast, column: int) -> Chart:
+    def column_ahead(self, forecast: FactorForecast, column: int) -> Chart:
         return self._ahead(
             forecast, forecast.history[:, column], forecast.columns[:, :, column], short(self.measures.names[column])
         )
 
-    def _ahead(self, forecast: Forecast, past: np.ndarray, future: np.ndarray, name: str) -> Chart:
-        """The longest recording."""
-        timing = self.measures.timing
-        assert timing is not None
-        longest = int(np.bincount(timing.recordings).argmax())
-        own = forecast.recordings == longest
-        rows = timing.rows(longest)[-min(_SHOWN_PAST, 8 * own.sum()) :]
-        before, after = timing.axis.local(timing.times[rows]), timing.axis.local(forecast.times[own])
-        mean, low, high = future[:, own]
-        layers: tuple[Layer, ...] = (
-            Band(after, low, high, "forecast"),
-            Line(before, past[rows], "data"),
-            Line(after, mean, "forecast"),
-        )
-        return Chart(layers, "" if timing.axis.is_calendar else short(timing.name), title=name)
+    def _ahead(self, forecast: FactorForecast, past: np.ndarray, future: np.ndarray, name: str) -> Chart:
+        assert self.measures.timing is not None
+        return forecast_chart(self.measures.timing, forecast, past, future, name)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from statistician.describe.embedding import EmbeddingVoice, data_notes, share
+from statistician.describe.embedding import EmbeddingVoice, data_notes
 from statistician.describe.method import Provenance
-from statistician.describe.numbers import aligned, chance, count, number, percent, short
+from statistician.describe.numbers import aligned, chance, count, number, percent, share, short
 from statistician.facts.embedding import Level
 from statistician.report.document import (
     Block,
@@ -123,9 +123,7 @@ def _forecast(voice: EmbeddingVoice, charts: EmbeddingCharts) -> Iterator[Block]
         f"columns were rebuilt from the factors. The file forecast.csv has every column. {voice.backtest()} The naive "
         "forecast is the last row or the average row, whichever did better."
     )
-    longest = f" for the longest recording, {short(timing.names[np.bincount(timing.recordings).argmax()])}," * (
-        len(timing.names) > 1
-    )
+    longest = f" for the longest recording, {short(timing.names[timing.longest])}," * (len(timing.names) > 1)
     factors = [charts.factor_ahead(forecast, facts.factors.index(factor)) for factor in voice.clear[:_MOST_AHEAD]]
     yield from in_rows(factors, f"The factors' latest values and their forecasts{longest or ','} with 95% intervals.")
     leading = dict.fromkeys(

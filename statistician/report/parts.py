@@ -5,13 +5,17 @@ from pathlib import PurePath
 
 import numpy as np
 
+from statistician.data.measures import Timing
 from statistician.data.series import Source
 from statistician.describe.method import Provenance
-from statistician.facts.charts import Chart, Line, Points, Stems
+from statistician.describe.numbers import short
+from statistician.facts.charts import Band, Chart, Line, Points, Stems
+from statistician.facts.forecasts import Forecast
 from statistician.report.document import Block, Code, Figure, Paragraph
 from statistician.report.style import GROUP_COLOURS
 
 _NOTES_ON_PAGE_ONE = 420  # characters
+_SHOWN_PAST = 400
 
 
 def title_of(source: Source | None, otherwise: str) -> str:
@@ -64,3 +68,13 @@ def coloured_points(
         Points(x[list(own)], y[list(own)], "fit", label, k, tuple(names[i] for i in own))
         for k, (label, own) in enumerate(sets or [("", range(len(names)))])
     )
+
+
+def forecast_chart(timing: Timing, forecast: Forecast, past: np.ndarray, future: np.ndarray, name: str) -> Chart:
+    """The end of the longest recording, from `past` (n,) and the mean and interval in `future` (3, H)."""
+    own = forecast.recordings == timing.longest
+    rows = timing.rows(timing.longest)[-min(_SHOWN_PAST, 8 * own.sum()) :]
+    before, after = timing.axis.local(timing.times[rows]), timing.axis.local(forecast.times[own])
+    mean, low, high = future[:, own]
+    layers = Band(after, low, high, "forecast"), Line(before, past[rows], "data"), Line(after, mean, "forecast")
+    return Chart(layers, "" if timing.axis.is_calendar else short(timing.name), title=name)

@@ -12,7 +12,7 @@ from statistician.models.deep_gp.embed.autoencoding import fit_encoder
 from statistician.models.deep_gp.embed.cells import Cells
 from statistician.models.deep_gp.embed.dynamics import Clock
 from statistician.models.deep_gp.embed.encoder import Encoder
-from statistician.models.deep_gp.embed.forecasts import Dynamics, checked_horizon, withheld_rows
+from statistician.models.deep_gp.embed.forecasts import Dynamics, withheld_rows
 from statistician.models.deep_gp.embed.options import Options
 from statistician.models.deep_gp.embed.reading import agreement, nothing, read
 from statistician.models.deep_gp.embed.search import EFFORTS, Search
@@ -56,7 +56,7 @@ def _in_time(
     measures: Measures, values: np.ndarray, cells: Cells, search: Search, clock: Clock, horizon: int | None
 ) -> EmbeddingFacts:
     """The search never sees the end of each recording, so the forecast can be tested there."""
-    withheld = withheld_rows(clock, horizon := checked_horizon(clock, horizon))
+    withheld = withheld_rows(clock, horizon := clock.timing.horizon(horizon))
     stacks = search.run(withheld)
     search.progress("Following the factors through time")
     state = stacks[-1].fit.state

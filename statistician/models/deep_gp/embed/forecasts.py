@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from statistician.errors import InputError
-from statistician.facts.embedding import Backtest, Forecast
+from statistician.facts.embedding import FactorForecast
+from statistician.facts.forecasts import Backtest
 from statistician.models.deep_gp.embed.cells import Cells
 from statistician.models.deep_gp.embed.decoder import Decoder
 from statistician.models.deep_gp.embed.dynamics import Clock, draws_ahead, fit_in_time, kernel_in_time, sites_of
@@ -17,7 +18,7 @@ from statistician.models.deep_gp.embed.state import Latent, State
 from statistician.models.deep_gp.grammar.covariance import covariance
 from statistician.models.deep_gp.grammar.structure import Structure, Term
 
-_DRAWS, _MOST_STEPS = 400, 10_000
+_DRAWS = 400
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Dynamics:
 
     def forecast(
         self, values: np.ndarray, cells: Cells, scaling: Scaling, horizon: int, rng: np.random.Generator
-    ) -> Forecast:
+    ) -> FactorForecast:
         """In the file's units. A column with no link to the factors keeps its own mean and range."""
         recordings = self.clock.recordings
         times, steps = zip(*(self.clock.timing.future(k, horizon) for k in range(len(recordings))), strict=True)
@@ -61,7 +62,7 @@ class Dynamics:
         usual = np.array([np.nanmean(values, axis=0), *np.nanquantile(values, [0.025, 0.975], axis=0)])
         columns = np.repeat(usual[:, None], fitted.shape[1], axis=1)
         columns[:, :, cells.columns] = cells.centres + cells.scales * fitted
-        return Forecast(
+        return FactorForecast(
             recordings=np.repeat(np.arange(len(times)), [*map(len, times)]), times=np.concatenate(times),
             columns=columns, factors=np.vstack([scaling(top[:1]), np.sort(scaling(top[1:]), axis=0)]), history=values,
         )  # fmt: skip
@@ -101,14 +102,6 @@ class Dynamics:
             return {"kernel": text}
         lag = lags[np.argmax(likeness <= half), 0] * scale
         return {"kernel": text, "memory": axis.duration(lag) if lag >= 1 else 0.0}
-
-
-def checked_horizon(clock: Clock, wanted: int | None) -> int:
-    """By default a tenth of a typical recording."""
-    horizon = wanted or int(np.clip(np.median([*map(len, clock.recordings)]) // 10, 2, 50))
-    if horizon * len(clock.recordings) > _MOST_STEPS:
-        raise InputError(f"The forecasts would have over {_MOST_STEPS:,} steps in all. Give a smaller --horizon.")
-    return horizon
 
 
 def withheld_rows(clock: Clock, horizon: int) -> np.ndarray:

@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 
 from statistician.errors import InputError
-from statistician.search.options import check_effort_and_seed, several
-
-MAX_HORIZON = 1000
+from statistician.search.options import check_effort_and_seed, check_horizon, several
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,5 @@ class Options:
         object.__setattr__(self, "ignore", several(self.ignore))
         if len(self.view) == 1:
             raise InputError("Give --view at least twice, as in --view a,b --view c,d.")
-        if self.horizon is not None and not 1 <= self.horizon <= MAX_HORIZON:
-            raise InputError(f"--horizon must be from 1 to {MAX_HORIZON:,}, not {self.horizon}.")
+        check_horizon(self.horizon)
         check_effort_and_seed(self.effort, self.seed)

@@ -9,13 +9,13 @@ from scipy.special import expit
 from statistician.data.measures import Measures
 from statistician.facts.embedding import Absence, Component, EmbeddingFacts, Factor, Model
 from statistician.facts.regression import Depth
-from statistician.models.deep_gp.comparison import paired_gain
 from statistician.models.deep_gp.embed.cells import Cells
 from statistician.models.deep_gp.embed.decoder import Decoder
 from statistician.models.deep_gp.embed.factors import influence
 from statistician.models.deep_gp.embed.pruning import relevances, view_weights
 from statistician.models.deep_gp.embed.search import Search, Stack
 from statistician.models.deep_gp.embed.state import State
+from statistician.search.comparison import paired_gain
 
 
 class Scaling(NamedTuple):

@@ -9,13 +9,13 @@ from scipy.special import logsumexp
 
 from statistician.errors import InputError
 from statistician.facts.embedding import Level
-from statistician.models.deep_gp.comparison import paired_gain
 from statistician.models.deep_gp.embed import starts
 from statistician.models.deep_gp.embed.decoder import Decoder
 from statistician.models.deep_gp.embed.fitting import Fit, fit
 from statistician.models.deep_gp.embed.gaussian import Gaussian
 from statistician.models.deep_gp.embed.pruning import alive, pruned
 from statistician.models.deep_gp.embed.state import Latent, Observed, State
+from statistician.search.comparison import paired_gain
 from statistician.search.workers import Mapper, Progress
 
 

@@ -7,12 +7,12 @@ from scipy.special import expit, ndtr
 from scipy.stats import rankdata
 
 from statistician.facts.regression import Scatter
-from statistician.models.deep_gp.comparison import paired_gain
 from statistician.models.deep_gp.grammar.fitting import fit
 from statistician.models.deep_gp.grammar.moves import chance_of_fit
 from statistician.models.deep_gp.grammar.posterior import Posterior
 from statistician.models.deep_gp.regress.contest import Contest, Entry
 from statistician.models.deep_gp.regress.fitted import Units
+from statistician.search.comparison import paired_gain
 
 _ODDS_PAID = np.log(9)  # which a structure's score charges for each column
 _NEGLIGIBLE = 0.003  # an error, in the target's deviations, that the noise's lower bound could explain

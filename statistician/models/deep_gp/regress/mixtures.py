@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 from scipy.special import chdtri, logsumexp, ndtr
 
-from statistician.models.deep_gp.comparison import bounded, paired_gain
 from statistician.models.deep_gp.regress.gaps import DONORS, completions
+from statistician.search.comparison import bounded, paired_gain
 
 PARTS = 200
 _CHUNK = 100

@@ -1,0 +1,1 @@
+"""Groups and regimes, by structured variational autoencoders and their linear cases."""

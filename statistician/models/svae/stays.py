@@ -1,0 +1,62 @@
+"""Stays in a regime: how long they last, and how the rows move within them."""
+
+import numpy as np
+import pandas as pd
+from scipy.signal import find_peaks
+
+from statistician.facts.segments import LEAST_STAY, Motion
+from statistician.models.svae.conjugate import Regressions
+
+_MOST_LAGS, _LEAST_REBOUND, _DRAWS = 2000, 0.2, 200
+
+
+def stays_of(z: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row and the length of each run of one label."""
+    firsts = np.flatnonzero(starts | (np.diff(z, prepend=-1) != 0))
+    return firsts, np.diff(firsts, append=len(z))
+
+
+def lasting(r: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Probabilities of the components that last, and their numbers. A fleeting one is a jolt within a regime."""
+    z = r.argmax(1)
+    firsts, lengths = stays_of(z, starts)
+    typical = np.bincount(z[firsts], lengths**2, r.shape[1]) / np.maximum(np.bincount(z, minlength=r.shape[1]), 1)
+    kept = np.flatnonzero(typical >= min(LEAST_STAY, typical.max()))
+    own = r[:, kept].sum(1, keepdims=True)
+    around = pd.DataFrame(np.where(own > 0.5, r[:, kept] / np.maximum(own, 0.5), np.nan))
+    chains = starts.cumsum()
+    filled = around.groupby(chains).ffill().groupby(chains).bfill().fillna(1 / len(kept)).to_numpy()
+    return r[:, kept] + (1 - own) * filled, kept
+
+
+def likeness(stays: list[np.ndarray]) -> np.ndarray:
+    """The autocorrelation about each stay's own mean, over all columns, at each lag that the stays span twice."""
+    most = min(max(map(len, stays)), _MOST_LAGS)
+    sums = np.zeros((2, most))
+    for stay in stays:
+        known = ~np.isnan(stay)
+        centred = np.nan_to_num(stay - np.nansum(stay, axis=0) / np.maximum(known.sum(0), 1))
+        for total, values in zip(sums, (centred, known), strict=True):
+            power = np.sum(np.abs(np.fft.rfft(values, 2 * len(stay), axis=0)) ** 2, axis=1)
+            total[: len(stay)] += np.fft.irfft(power)[: min(len(stay), most)]
+    spanned = np.maximum([len(stay) for stay in stays] - np.arange(most)[:, None], 0).sum(1) >= 1.5 * np.arange(most)
+    covariances = (sums[0] / np.maximum(sums[1], 1))[spanned]
+    return covariances / max(covariances[0], 1e-12)
+
+
+def motion_of(stays: list[np.ndarray], dynamics: Regressions, rng: np.random.Generator) -> Motion:
+    """In steps. A cycle must show both in the rows' autocorrelation and among the eigenvalues of the dynamics."""
+    curve, length = likeness(stays), np.average(sizes := [*map(len, stays)], weights=sizes)
+    peaks = find_peaks(curve, prominence=_LEAST_REBOUND)[0]
+    if len(peaks):
+        values = np.linalg.eigvals(dynamics.draws(_DRAWS, rng)[:, 0, :, 1:])
+        periods = 2 * np.pi / np.maximum(np.abs(np.angle(values)), 1e-9)
+        for lag in peaks[curve[peaks] > curve[peaks].max() - 0.25][:3]:
+            misses = np.where(np.minimum(np.abs(values), 1) ** lag > 0.1, np.abs(np.log(periods / lag)), np.inf)
+            if np.mean(near := misses.min(1) < 0.25) > 0.8:
+                low, period, high = np.quantile(periods[near, misses[near].argmin(1)], [0.025, 0.5, 0.975])
+                return Motion(kind="oscillating", period=period, low=low, high=high)
+    if len(curve) < 2 or curve[1] < 0.2:
+        return Motion(kind="steady")
+    memory = float(np.argmax(np.append(curve, 0) < curve[1] / 2))
+    return Motion(kind="drifting") if memory >= max(length / 12, 4) else Motion(kind="steady", memory=memory)
