@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from statistician.data.measures import Measures
 from statistician.describe.in_time import backtest_verdict, length
-from statistician.describe.numbers import aligned, column_name, count, join, number, percent, share, short, spelled
+from statistician.describe.numbers import aligned, column_name, count, join, number, share, short, spelled
 from statistician.facts.segments import MAX_STATES, Absence, Dynamics, Group, Mark, Motion, Regime, SegmentFacts
 
 FAMILIES = {"gmm": "Gaussian mixture", "lds": "linear dynamical system", "slds": "switching linear dynamical system"}
@@ -62,7 +62,7 @@ class SegmentVoice:
         if isinstance(finding, Group):
             return f"{lead}. {self.marks(finding) or 'No one column marks it out.'}"
         stay = self.length(finding.stay)
-        stays = f"one stay of {stay}" if finding.stays == 1 else f"{finding.stays:,} stays of typically {stay}"
+        stays = f"one stay of {stay}" if finding.stays == 1 else f"{finding.stays:,} stays of {stay} on average"
         return f"{lead}, in {stays}. It {self.motion(finding.motion)}. {self.marks(finding)}".strip()
 
     def marks(self, state: Group | Regime) -> str:
@@ -114,7 +114,7 @@ class SegmentVoice:
             return ""
         return (
             f"Matched one to one, the {self.noun}s agree with {short(self.measures.label_name)} on "
-            f"{percent(found.accuracy)} of the rows (adjusted Rand index {number(round(found.adjusted_rand, 2))}). "
+            f"{share(100 * found.accuracy)} of the rows (adjusted Rand index {number(round(found.adjusted_rand, 2))}). "
             "That column was not fitted."
         )
 

@@ -12,7 +12,7 @@ from statistician.facts.forecasts import Forecast
 from statistician.facts.regression import Finding
 
 MAX_STATES = 24
-LEAST_STAY = 4  # steps; the stay that a regime's average row is in
+LEAST_STAY, LEAST_ROWS = 4, 20  # a regime's average row is in a stay this long, and it has this many in all
 
 Family = Literal["gmm", "lds", "slds"]
 DecoderName = Literal["linear", "neural"]
@@ -48,7 +48,7 @@ class Group(State, frozen=True, kw_only=True, tag="group"):
 
 class Regime(State, frozen=True, kw_only=True, tag="regime"):
     stays: int
-    stay: float  # the median length
+    stay: float  # the average length
     longest: float
     motion: Motion
 

@@ -8,7 +8,7 @@ import numpy as np
 from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, count, percent, share, short
 from statistician.describe.segments import FAMILIES, SegmentVoice
-from statistician.facts.segments import LEAST_STAY, Dynamics, Regime
+from statistician.facts.segments import LEAST_ROWS, LEAST_STAY, Dynamics, Regime
 from statistician.report.document import (
     Block,
     Bullets,
@@ -24,7 +24,7 @@ from statistician.report.document import (
 from statistician.report.parts import about_the_data, closing, in_rows, title_of
 from statistician.report.segment_charts import SegmentCharts
 
-_ROOM_ON_PAGE_ONE = 560  # characters about single states
+_ROOM_ON_PAGE_ONE = {"group": 560, "regime": 950}  # characters about single states
 _SURE = 0.9
 
 
@@ -40,7 +40,9 @@ def segment_document(voice: SegmentVoice, provenance: Provenance) -> Document:
 def _first_page(voice: SegmentVoice, charts: SegmentCharts) -> Iterator[Block]:
     facts, model = voice.facts, voice.facts.model
     texts = [finding.text for finding in facts.findings]
-    shown = [text for k, text in enumerate(texts) if not k or len("".join(texts[: k + 1])) < _ROOM_ON_PAGE_ONE]
+    shown = [
+        text for k, text in enumerate(texts) if not k or len("".join(texts[: k + 1])) < _ROOM_ON_PAGE_ONE[voice.noun]
+    ]
     items = [voice.headline(), *shown, *(absence.text for absence in facts.absences if absence.type == "dynamics")]
     items += [
         voice.agreement(),
@@ -56,7 +58,7 @@ def _first_page(voice: SegmentVoice, charts: SegmentCharts) -> Iterator[Block]:
     else:
         yield Figure((charts.column(0),), "The first column over time.")
     if model.states > 1:
-        sure = percent(float(np.mean(facts.probabilities[facts.states > 0] >= _SURE)))
+        sure = share(100 * float(np.mean(facts.probabilities[facts.states > 0] >= _SURE)))
         figures = [
             KeyFigure(f"{voice.noun.capitalize()}s", str(model.states), "Each is described overleaf"),
             KeyFigure("Rows placed firmly", sure, f"With a probability of {percent(_SURE)} or more"),
@@ -110,7 +112,7 @@ def _states(voice: SegmentVoice, charts: SegmentCharts) -> Iterator[Block]:
             for r in regimes
         )
         yield Table(
-            ("Regime", "Stays", "Median stay", "Longest", "Motion", "Followed by"),
+            ("Regime", "Stays", "Average", "Longest", "Motion", "Followed by"),
             cells,
             "lrrrll",
             "The last column gives the commonest next regimes, and how many of the switches went to each.",
@@ -139,7 +141,7 @@ def _labels(voice: SegmentVoice, charts: SegmentCharts) -> Iterator[Block]:
             (
                 str(k),
                 ", ".join(
-                    f"{short(name)} {percent(n / own.total())}"
+                    f"{short(name)} ({percent(n / own.total())})"
                     for name, n in own.most_common(3)
                     if n >= 0.02 * own.total()
                 )
@@ -201,8 +203,8 @@ def _method(voice: SegmentVoice, provenance: Provenance) -> Iterator[Block]:
     rule = (
         "Parts of the mixture count as separate groups only when a clear valley in the density lies between them."
         if model.family == "gmm"
-        else f"A regime must typically last {LEAST_STAY} steps or more. A cycle must show both in the "
-        "autocorrelation of the rows and in the fitted dynamics."
+        else f"A regime needs {LEAST_ROWS} rows, in stays of about {LEAST_STAY} steps or more. A cycle must show "
+        "both in the autocorrelation of the rows and in the fitted dynamics."
     )
     yield Heading("Method")
     yield Paragraph(

@@ -151,7 +151,7 @@ class _Reading:
                 own = lengths[z[firsts] == k]
                 yield facts.Regime(
                     **_share(size / sizes.sum(), len(firsts)), probability=probability, state=k + 1,
-                    marks=marks.marks[k], stays=len(own), stay=self._duration(np.median(own)),
+                    marks=marks.marks[k], stays=len(own), stay=self._duration(own.mean()),
                     longest=self._duration(own.max()), motion=self._motion(k),
                 )  # fmt: skip
         elif len(sizes) > 1:

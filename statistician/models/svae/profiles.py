@@ -29,7 +29,7 @@ class Profiles:
 def profiles(values: np.ndarray, z: np.ndarray, runs: np.ndarray | None) -> Profiles:
     """Rows are in order of time, if `runs` numbers their stays. Spread is then measured within each stay."""
     table = pd.DataFrame(values)
-    standard = (table - table.mean()) / table.std()
+    standard = (table - table.mean()) / (scales := table.std().to_numpy())
     inner = standard - standard.groupby(z if runs is None else runs).transform("mean")
     counts, means, variances = (
         own.to_numpy()
@@ -54,11 +54,12 @@ def profiles(values: np.ndarray, z: np.ndarray, runs: np.ndarray | None) -> Prof
 
     def marks(k: int) -> tuple[Mark, ...]:
         found, usual = [], table[z != k].median().to_numpy()
-        for j in np.flatnonzero(shifted[k] & (gaps[k] * (medians[k] - usual) > 0)):
+        for j in np.flatnonzero(shifted[k] & (np.sign(gaps[k]) * (medians[k] - usual) > _LEAST_SHIFT * scales)):
             found.append((abs(gaps[k, j]), Mark(int(j), "high" if gaps[k, j] > 0 else "low", medians[k, j], usual[j])))
         for j in np.flatnonzero(stretched[k] & (others[k] > 0)):
             kind = "varied" if ratios[k, j] > 1 else "even"
-            found.append((abs(np.log(ratios[k, j])), Mark(int(j), kind, ratios[k, j], 1.0)))  # type: ignore[arg-type]
+            strength = np.log(ratios[k, j]) if kind == "varied" else 1 - ratios[k, j]
+            found.append((strength, Mark(int(j), kind, ratios[k, j], 1.0)))  # type: ignore[arg-type]
         return tuple(mark for _, mark in sorted(found, key=lambda pair: -pair[0]))
 
     return Profiles(medians, means, ratios, [marks(k) for k in range(len(means))])

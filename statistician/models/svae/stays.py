@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import find_peaks
 
-from statistician.facts.segments import LEAST_STAY, Motion
+from statistician.facts.segments import LEAST_ROWS, LEAST_STAY, Motion
 from statistician.models.svae.conjugate import Regressions
 
 _MOST_LAGS, _LEAST_REBOUND, _DRAWS = 2000, 0.2, 200
@@ -17,15 +17,15 @@ def stays_of(z: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def lasting(r: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Probabilities of the components that last, and their numbers. A fleeting one is a jolt within a regime."""
+    """The shares of the components that last, and their numbers. A fleeting one is a jolt that leads into the next."""
     z = r.argmax(1)
     firsts, lengths = stays_of(z, starts)
-    typical = np.bincount(z[firsts], lengths**2, r.shape[1]) / np.maximum(np.bincount(z, minlength=r.shape[1]), 1)
-    kept = np.flatnonzero(typical >= min(LEAST_STAY, typical.max()))
+    sizes, squares = (np.bincount(z[firsts], lengths**power, r.shape[1]) for power in (1, 2))
+    kept = np.flatnonzero(((sizes >= LEAST_ROWS) & (squares >= LEAST_STAY * sizes)) | (sizes == sizes.max()))
     own = r[:, kept].sum(1, keepdims=True)
     around = pd.DataFrame(np.where(own > 0.5, r[:, kept] / np.maximum(own, 0.5), np.nan))
     chains = starts.cumsum()
-    filled = around.groupby(chains).ffill().groupby(chains).bfill().fillna(1 / len(kept)).to_numpy()
+    filled = around.groupby(chains).bfill().groupby(chains).ffill().fillna(1 / len(kept)).to_numpy()
     return r[:, kept] + (1 - own) * filled, kept
 
 
@@ -59,4 +59,5 @@ def motion_of(stays: list[np.ndarray], dynamics: Regressions, rng: np.random.Gen
     if len(curve) < 2 or curve[1] < 0.2:
         return Motion(kind="steady")
     memory = float(np.argmax(np.append(curve, 0) < curve[1] / 2))
-    return Motion(kind="drifting") if memory >= max(length / 12, 4) else Motion(kind="steady", memory=memory)
+    # A random walk shows a shorter memory than this in about one record in twenty (Dickey and Fuller, 1979).
+    return Motion(kind="drifting") if memory >= max(length / 25, 8) else Motion(kind="steady", memory=memory)

@@ -15,7 +15,7 @@ from statistician.models.svae.labels import Points
 from statistician.models.svae.priors import prior_for
 
 _CLEAR = 3.0  # standard errors
-_DEEP, _SHALLOW = 2.0, 0.1  # in log density; the pieces of a flat cloud leave ripples between these depths
+_DEEP, _SHALLOW = 2.0, 0.1  # in log density
 _ALONG = expit(np.linspace(-9, 9, 61))[:, None, None]
 
 
@@ -26,12 +26,18 @@ class Groups:
 
 
 def find_groups(scores: np.ndarray, r: np.ndarray) -> Groups:
-    """Pieces are joined from the highest pass down, unless the lower side's peak stands clearly above that pass."""
+    """Pieces are joined from the highest pass down, unless the lower side's peak stands clearly above that pass.
+
+    Pieces leave ripples where the rows have none, so a valley is judged by counting rows: in three equal slices across
+    it or, since curved groups overlap in any slice, in two equal balls at the peak and at the pass.
+    """
     points, count = Points(np.c_[np.ones(len(scores)), scores], scores.shape[1]), r.shape[1]
     statistics = points.statistics(r)
     posterior = prior_for(statistics) + statistics
     means, covariances, sizes = posterior.mean[:, :, 0], posterior.noise, r.sum(0)
     pieces, precisions = list(map(multivariate_normal, means, covariances)), np.linalg.inv(covariances)
+    whitener = np.linalg.cholesky(np.linalg.inv(np.average(covariances, axis=0, weights=sizes)))
+    tree = KDTree(scores @ whitener)
 
     def height(x: np.ndarray) -> np.ndarray:
         return logsumexp([piece.logpdf(x) for piece in pieces], axis=0, b=sizes[:, None])
@@ -50,16 +56,19 @@ def find_groups(scores: np.ndarray, r: np.ndarray) -> Groups:
         ours, theirs = owners == owners[a], owners == owners[b]
         if ours[b] or any({owners[c], owners[e]} == {owners[a], owners[b]} for c, e, *_ in valleys):
             continue
-        depth = min(peaks[ours].max(), peaks[theirs].max()) - level
-        near_peak = min(sizes[ours].sum(), sizes[theirs].sum()) / 2
-        clarity = _contrast(near_peak, near_peak * np.exp(-depth))
-        if _SHALLOW < depth < _DEEP:
-            direction = np.linalg.solve(covariances[a] + covariances[b], means[b] - means[a])
-            marks = np.array([means[a], place, means[b]]) @ direction
-            near = np.abs((scores @ direction)[:, None] - marks) < (marks[2] - marks[0]) / 6
-            first, between, second = r[:, ours | theirs].sum(1) @ near
-            clarity = _contrast(min(first, second), between)
-        if depth > _SHALLOW and clarity > _CLEAR:
+        summit = min((np.where(side, peaks, -np.inf).argmax() for side in (ours, theirs)), key=peaks.__getitem__)
+        direction = np.linalg.solve(covariances[a] + covariances[b], means[b] - means[a])
+        marks = np.array([means[a], place, means[b]]) @ direction
+        near = np.abs((scores @ direction)[:, None] - marks) < (marks[2] - marks[0]) / 6
+        first, between, second = r[:, ours | theirs].sum(1) @ near
+        clarity, size = _contrast(min(first, second), between), min(sizes[ours].sum(), sizes[theirs].sum())
+        if peaks[summit] - level > _DEEP:
+            wanted = np.maximum(np.minimum(size * 0.7, [15, max(35, size / 16)]), 1).astype(int)
+            radii = tree.query(means[summit] @ whitener, wanted)[0]
+            small, large = (len(tree.query_ball_point(place @ whitener, radius)) for radius in radii)
+            # Chance leaves thin spots along a long group, so the small ball counts only when it is empty.
+            clarity = max(clarity, _contrast(wanted[0], 0) * (small == 0), _contrast(wanted[1], large))
+        if peaks[summit] - level > _SHALLOW and clarity > _CLEAR:
             valleys.append((a, b, level, clarity))
         else:
             owners[theirs] = owners[a]
@@ -71,8 +80,7 @@ def find_groups(scores: np.ndarray, r: np.ndarray) -> Groups:
         clarities[sides], shores[sides] = np.minimum(clarities[sides], clarity), np.maximum(shores[sides], level)
     z = owners[r.argmax(1)]
     if owners.any():
-        whitener = np.linalg.cholesky(np.linalg.inv(np.average(covariances, axis=0, weights=sizes)))
-        z = _uphill(z, scores @ whitener, height(scores), shores)
+        z = _uphill(z, tree, height(scores), shores)
     kept, z = np.unique(z, return_inverse=True)
     return Groups(z, clarities[kept])
 
@@ -82,14 +90,14 @@ def _contrast(more: float, fewer: float) -> float:
     return float(np.sqrt(2 * more) - np.sqrt(2 * fewer))
 
 
-def _uphill(z: np.ndarray, places: np.ndarray, heights: np.ndarray, shores: np.ndarray) -> np.ndarray:
+def _uphill(z: np.ndarray, tree: KDTree, heights: np.ndarray, shores: np.ndarray) -> np.ndarray:
     """Rows below their group's highest pass follow their nearest higher neighbour.
 
     One broad piece often holds the stragglers of several groups.
     """
     z, low = z.copy(), np.flatnonzero(heights < shores[z] + 1)
     low = low[np.argsort(-heights[low])]
-    for row, near in zip(low, KDTree(places).query(places[low], min(30, len(z)))[1], strict=True):
+    for row, near in zip(low, tree.query(tree.data[low], min(30, len(z)))[1], strict=True):
         if len(higher := near[heights[near] > heights[row]]):
             z[row] = z[higher[0]]
     return z
