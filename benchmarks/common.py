@@ -48,3 +48,13 @@ def published(folder: Path) -> dict[str, dict[str, Any]]:
 def verdict(label: str, value: float, low: float = float("-inf"), high: float = float("inf")) -> None:
     limits = " and ".join(f"{sign} {limit:g}" for sign, limit in ((">=", low), ("<=", high)) if abs(limit) < 1e300)
     print(f"{label:<58} {value:9.3f}   target {limits:<20} {'met' if low <= value <= high else 'MISSED'}", flush=True)
+
+
+def run_parts(description: str | None, folder: str, parts: Iterable[Callable[[Path], None]]) -> None:
+    """A command that runs each part on a folder of data, or only those named by --only."""
+    named, parser = {part.__name__: part for part in parts}, argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path, help=folder)
+    parser.add_argument("--only", choices=named, action="append")
+    arguments = parser.parse_args()
+    for name in arguments.only or named:
+        named[name](arguments.folder)

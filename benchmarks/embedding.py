@@ -1,6 +1,5 @@
 """embed: the oil-flow map against GPy's, and planted factors."""
 
-import argparse
 import tempfile
 import time
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import tables
-from common import in_parallel, measured, verdict
+from common import in_parallel, measured, run_parts, verdict
 from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
@@ -71,10 +70,4 @@ def planted(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (oil_flow, planted)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds oil_flow.csv, with its labels in the column regime")
-    parser.add_argument("--only", choices=parts, action="append")
-    arguments = parser.parse_args()
-    for name in arguments.only or parts:
-        parts[name](arguments.folder)
+    run_parts(__doc__, "holds oil_flow.csv, with its labels in the column regime", (oil_flow, planted))

@@ -1,6 +1,5 @@
 """segment: the pinwheel, motion capture, planted structure, a bouncing dot, and time against length."""
 
-import argparse
 import tempfile
 import time
 from functools import partial
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import recordings
-from common import in_parallel, measured, verdict
+from common import in_parallel, measured, run_parts, verdict
 from scipy.optimize import linear_sum_assignment
 from scipy.special import comb
 
@@ -129,10 +128,8 @@ def length(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (pinwheel, mocap, length, planted, harder, dot)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds mocap6.csv, with the columns sequence, frame and action")
-    parser.add_argument("--only", choices=parts, action="append")
-    arguments = parser.parse_args()
-    for name in arguments.only or parts:
-        parts[name](arguments.folder)
+    run_parts(
+        __doc__,
+        "holds mocap6.csv, with the columns sequence, frame and action",
+        (pinwheel, mocap, length, planted, harder, dot),
+    )

@@ -56,3 +56,11 @@ def sheet(n: int, factors: int, seed: int) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     values = smooth_function(rng.normal(size=(n, factors)), 10, rng) + 0.1 * rng.normal(size=(n, 10))
     return pd.DataFrame(values).add_prefix("c")
+
+
+def clusters(n: int, columns: int, count: int, model: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of a random Gaussian mixture, whose components overlap a little, and each row's component."""
+    fixed, rng = np.random.default_rng(model), np.random.default_rng([model, seed, 1])
+    centres, roots = 0.7 * fixed.normal(size=(count, columns)), fixed.normal(size=(count, columns, columns))
+    z, roots = rng.integers(count, size=n), (roots + 2 * np.eye(columns)) / (2 * columns**0.5 + 2)
+    return centres[z] + np.einsum("nij,nj->ni", roots[z], rng.normal(size=(n, columns))), z

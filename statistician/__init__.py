@@ -7,16 +7,18 @@ from statistician.errors import InputError
 
 if TYPE_CHECKING:
     from statistician.api.analyses import load
+    from statistician.api.densities import density
     from statistician.api.embedding import embed
     from statistician.api.matrix import analyze_matrix
     from statistician.api.regression import regress
     from statistician.api.segments import segment
     from statistician.api.series import analyze
 
-__all__ = ["InputError", "analyze", "analyze_matrix", "embed", "load", "regress", "segment"]
+__all__ = ["InputError", "analyze", "analyze_matrix", "density", "embed", "load", "regress", "segment"]
 _HOMES = {
     "analyze": "statistician.api.series",
     "analyze_matrix": "statistician.api.matrix",
+    "density": "statistician.api.densities",
     "embed": "statistician.api.embedding",
     "load": "statistician.api.analyses",
     "regress": "statistician.api.regression",

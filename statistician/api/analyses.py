@@ -66,6 +66,12 @@ ANALYSES = {
         "api.segments:SegmentResult",
         ("states.csv", "forecast.csv"),
     ),
+    "density": Analysis(
+        "api.densities:density",
+        "models.mixtures.options:Options",
+        "api.densities:DensityResult",
+        ("scores.csv",),
+    ),
 }
 
 

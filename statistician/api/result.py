@@ -30,6 +30,7 @@ DEFAULT_FORMATS = ("pdf", "html")
 
 class Result(ABC):
     analysis: ClassVar[str]
+    is_one_file: ClassVar[bool] = False
     facts: Any
 
     @property
@@ -81,17 +82,27 @@ class Result(ABC):
 
         return draw_figure(next(block for block in self.document().blocks if isinstance(block, Figure)))
 
-    def files(self, formats: Collection[str] = DEFAULT_FORMATS, assets: Assets = "inline") -> dict[str, bytes]:
+    def large_files(self) -> dict[str, Path]:
+        """Further files, which wait on disk."""
+        return {}
+
+    def outputs(self, formats: Collection[str], assets: Assets = "inline") -> dict[str, bytes | Path]:
         """What `save` writes, by file name."""
         return {
             **(render(self.document(), formats, assets) if formats else {}),
             **{name: table_csv(table) for name, table in self.tables().items()},
-            **storage.encode(self.content(), self.analysis),
+            **self.large_files(),
+            **storage.encode(self.content(), self.analysis, self.is_one_file),
         }
+
+    def files(self, formats: Collection[str] = DEFAULT_FORMATS, assets: Assets = "inline") -> dict[str, bytes]:
+        """The outputs, all in memory."""
+        outputs = self.outputs(formats, assets)
+        return {name: one.read_bytes() if isinstance(one, Path) else one for name, one in outputs.items()}
 
     def save(self, folder: str | os.PathLike[str], formats: str | Collection[str] = DEFAULT_FORMATS) -> Path:
         """Write the report, result.json and the CSV files. `formats` takes pdf, html and tex, or none."""
-        write_folder(Path(folder), self.files(format_names(formats)))
+        write_folder(Path(folder), self.outputs(format_names(formats)))
         return Path(folder)
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """Results on disk: strict JSON, with the arrays that it names in one file beside it. Nothing is pickled."""
 
+import base64
 import io
 import json
 import zipfile
@@ -18,7 +19,8 @@ RESULT, ARRAYS = "result.json", "arrays.npz"
 Saved = TypeVar("Saved")
 
 
-def encode(content: dict[str, Any], analysis: str) -> dict[str, bytes]:
+def encode(content: dict[str, Any], analysis: str, one_file: bool = False) -> dict[str, bytes]:
+    """With `one_file`, the arrays are in the JSON itself."""
     arrays: dict[str, Any] = {}
 
     def plain(value: Any) -> Any:
@@ -26,6 +28,9 @@ def encode(content: dict[str, Any], analysis: str) -> dict[str, bytes]:
             return value.item()
         if not isinstance(value, np.ndarray):
             raise TypeError(f"Cannot save a {type(value).__name__}.")
+        if one_file:
+            np.save(packed := io.BytesIO(), value, allow_pickle=False)
+            return {"npy": base64.b64encode(packed.getvalue()).decode()}
         arrays[name := f"a{len(arrays)}"] = value
         return {"array": name}
 
@@ -72,13 +77,18 @@ class Folder:
         """One entry of result.json, or the whole of it, as the given type."""
         try:
             tree = self.tree if key is None else self.tree[key]
-            return msgspec.convert(tree, kind, dec_hook=lambda _, value: self.arrays[value["array"]])
-        except (msgspec.ValidationError, KeyError, TypeError):
+            return msgspec.convert(tree, kind, dec_hook=lambda _, value: self._array(value))
+        except (msgspec.ValidationError, KeyError, TypeError, ValueError, EOFError):
             raise self._damaged() from None
 
     def table(self, key: str) -> pd.DataFrame | None:
         columns = self.read(dict[str, np.ndarray] | None, key)  # type: ignore[arg-type]
         return None if columns is None else pd.DataFrame(columns)
+
+    def _array(self, entry: dict[str, str]) -> np.ndarray:
+        if "npy" in entry:
+            return np.load(io.BytesIO(base64.b64decode(entry["npy"])), allow_pickle=False)
+        return self.arrays[entry["array"]]
 
     def _damaged(self) -> InputError:
         return InputError(f"The result in '{self.path}' is damaged. Run the analysis again.")

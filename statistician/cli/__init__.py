@@ -19,6 +19,7 @@ app.command(epilog="Example: statistician matrix docs/shoppers.csv")(tables.matr
 app.command(epilog="Example: statistician regress docs/harvest.csv --target yield")(tables.regress)
 app.command(epilog="Example: statistician embed docs/pumps.csv --label state")(tables.embed)
 app.command(epilog="Example: statistician segment docs/machine.csv --time time")(tables.segment)
+app.command(epilog="Example: statistician density docs/orders.csv")(tables.density)
 app.command(epilog="Example: statistician batch examples", context_settings={"ignore_unknown_options": True})(
     batch.batch
 )

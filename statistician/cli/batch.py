@@ -47,8 +47,10 @@ def batch(
     path = Path(params["file"])
     folder, owner = choose_folder(f"batch {analysis}", path, output, params)
     shown = tuple(format_names(formats))
-    if params.get("predict"):
-        params["predict"] = read_file(Path(params["predict"]))  # so that it travels to every worker
+    if params.get("update"):
+        raise InputError("--update continues one model, so it cannot go with batch.")
+    for name in filter(params.get, ("predict", "score")):
+        params[name] = read_file(Path(params[name]))  # so that it travels to every worker
     settings = Settings(
         analysis, keywords(params), shown, "inline" if standalone else "shared", version("statistician")
     )

@@ -19,13 +19,13 @@ def run_analysis(name: str, params: dict[str, Any]) -> None:
     """A command's parameters are named as its function's keywords."""
     analysis, formats, file = ANALYSES[name], format_names(params["formats"]), Path(params["file"])
     analysis.check(keywords(params))
-    folder, owner = choose_folder(name, file, params["output"], params)
+    folder, owner = choose_folder(name, file, params["output"] or params.get("update"), params)
     reports = [f"report.{format}" for format in formats]
     check_folder(folder, [*reports, *analysis.tables, "arrays.npz", "result.json"])
     with _progress() as progress:
         result = analysis.run(file, jobs=params["jobs"], progress=progress, **keywords(params))
         progress("Writing the report")
-        write_folder(folder, {**result.files(formats), OWNER: owner})
+        write_folder(folder, {**result.outputs(formats), OWNER: owner})
     print(result.summary)
     print(f"\nWrote {', '.join(str(folder / name) for name in reports or ['result.json'])}", file=sys.stderr)
 

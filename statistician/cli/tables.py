@@ -1,5 +1,6 @@
 """The commands for a table."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -100,3 +101,26 @@ def segment(
 ) -> None:
     """Which groups are there, or which regimes over time?"""
     run_analysis("segment", context.params)
+
+
+def density(
+    context: typer.Context,
+    file: o.File,
+    score: Annotated[Path | None, option("Other rows to score, in place of the file's own.", metavar="FILE")] = None,
+    update: Annotated[Path | None, option("Continue the model in this folder.", metavar="DIR")] = None,
+    output: o.Output = None,
+    formats: o.Formats = "pdf,html",
+    label: o.Label = None,
+    ignore: o.Ignore = None,
+    shards: Annotated[int | None, option("Parts to learn separately and merge. Default: 1.", metavar="N")] = None,
+    scheduler: o.Scheduler = None,
+    decimal: o.Decimal = None,
+    missing: o.Missing = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    effort: o.Effort = None,
+    seed: o.Seed = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """What is typical and what is unusual, in one pass?"""
+    run_analysis("density", context.params)

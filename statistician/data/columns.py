@@ -54,6 +54,11 @@ def varies(values: np.ndarray) -> bool:
     return bool(np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf))
 
 
+def usual_step(values: np.ndarray) -> float:
+    """The median distance between neighbouring values, which is 1 for counts."""
+    return float(np.median(np.diff(np.unique(values[~np.isnan(values)]))))
+
+
 def without_wild(name: str, values: np.ndarray, rows: pd.Index) -> tuple[np.ndarray, list[str]]:
     """NaN for the few values that lie beyond all the others by over three times their range, as typing slips do."""
     ordered = np.sort(values[~np.isnan(values)])

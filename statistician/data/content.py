@@ -17,6 +17,10 @@ class FileContent:
     sha256: str
 
 
+def shown_name(path: Path) -> str:
+    return path.name.encode(errors="replace").decode()
+
+
 def read_file(path: Path, shown: str | None = None) -> FileContent:
     """`-` is standard input. `shown` stands for the path in a message."""
     try:
@@ -30,4 +34,4 @@ def read_file(path: Path, shown: str | None = None) -> FileContent:
     except OSError as error:
         raise InputError(f"Cannot open '{shown or path}': {error.strerror}.") from None
     content = b"".join(chunks)
-    return FileContent(path.name.encode(errors="replace").decode(), content, hashlib.sha256(content).hexdigest())
+    return FileContent(shown_name(path), content, hashlib.sha256(content).hexdigest())

@@ -18,14 +18,14 @@ from statistician.errors import InputError
 _NO_DELIMITER, _GAPS, _SPACES = "\x1f", r"\s{2,}|\t", r"\s+"
 _CHUNK = 8_000  # rows held as Python strings at once
 _DELIMITERS = ("\t", ";", "|", ",", _GAPS, _SPACES, _NO_DELIMITER)
-_COMMENT = r"^\s*(#([^A-Z]|[A-Z][^/A-Z]|[A-Z]{2,}([^A-Z!?/]|$)|.?$)|//|%[ %])"  # but not #N/A or #REF!
+COMMENT = r"^\s*(#([^A-Z]|[A-Z][^/A-Z]|[A-Z]{2,}([^A-Z!?/]|$)|.?$)|//|%[ %])"  # but not #N/A or #REF!
 
 
 def split_text(text: str) -> Grid:
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     check_size(rows=text.count("\n"))
     lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
-    is_comment = matches(lines, _COMMENT)
+    is_comment = matches(lines, COMMENT)
     comments = dict(zip((np.flatnonzero(is_comment) + 1).tolist(), lines.filter(is_comment).to_pylist(), strict=True))
     lines = pc.if_else(is_comment, "", lines)
     filled = np.flatnonzero(matches(lines, r"\S"))

@@ -37,6 +37,7 @@ class Body:
     remarks: list[str] = field(default_factory=list)  # the text around the table
     delimiter: str | None = None
     has_header: bool = True
+    places: list[int] = field(default_factory=list)  # of its columns in the grid
 
     @cached_property
     def evident_mark(self) -> str | None:
@@ -106,7 +107,9 @@ def find_body(grid: Grid) -> Body:
         inside = gaps[(gaps > frame.index[0]) & (gaps < frame.index[-1])]
         spaced_out = 2 * len(inside) >= len(frame) or bool(grid.comments and len(inside))
         frame = frame if spaced_out else frame.reindex(frame.index.union(inside), fill_value="")
-    return Body(frame, notes, [*grid.comments, *lines.values()], grid.delimiter, any(names))
+    return Body(
+        frame, notes, [*grid.comments, *lines.values()], grid.delimiter, any(names), cells.columns[keep].tolist()
+    )
 
 
 def unique_names(names: list[str]) -> list[str]:

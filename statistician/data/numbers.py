@@ -36,6 +36,7 @@ class Numbers:
     unreadable: np.ndarray  # cells with digits in them that are not numbers
     unit: str = ""
     notes: list[str] = field(default_factory=list)
+    mark: str = "point"
 
 
 def looks_numeric(cells: Any) -> np.ndarray:
@@ -72,7 +73,8 @@ def parse_numbers(column: pd.Series, convention: Convention) -> Numbers:
         bare, factors[dressed] = _undress(cells.filter(dressed), found, len(cells) - int(dressed.sum()))
         digits = pc.replace_with_mask(cells, dressed, bare)
 
-    decimal, thousands = (".", ",") if _choose_mark(column, digits, convention, found) == "point" else (",", ".")
+    found.mark = _choose_mark(column, digits, convention, found)
+    decimal, thousands = (".", ",") if found.mark == "point" else (",", ".")
     valid = matches(digits, _valid(decimal, thousands))
     plain = pc.replace_substring(pc.replace_substring(digits.filter(valid), thousands, ""), decimal, ".")
     found.values[valid] = pc.cast(plain, pa.float64()).to_numpy() * factors[valid]

@@ -30,6 +30,10 @@ class ReadOptions:
         object.__setattr__(self, "regressor", tuple(names))
         if self.dayfirst and self.monthfirst:
             raise InputError("Give --dayfirst or --monthfirst, not both.")
+        try:
+            "x".encode(self.encoding or "utf-8")
+        except (LookupError, UnicodeError):
+            raise InputError(f"There is no text encoding called '{self.encoding}'.") from None
         if self.decimal not in (None, "point", "comma"):
             raise InputError(f"--decimal must be point or comma, not '{self.decimal}'.")
 

@@ -23,39 +23,47 @@ from statistician.data.options import ReadOptions, check_size
 from statistician.data.series import Source
 from statistician.errors import InputError
 
-_ZIP, _OLD_OFFICE, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_ZIP, _OLD_OFFICE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _JSON = re.compile(r'\s*(\[\s*([\[{"\]]|-?[\d.]+\s*,|null)|\{\s*["}])')
 
 
 def open_data(data: Any, options: ReadOptions) -> tuple[Body, Source | None]:
     """`data` is a path, `-` for standard input, a pandas or polars object, an array, or a pair (times, values)."""
     if not isinstance(data, str | os.PathLike | FileContent):
-        return _from_frame(_as_frame(data)), None
+        return from_frame(_as_frame(data)), None
     file = data if isinstance(data, FileContent) else read_file(Path(data))
     content = file.content
     if content.startswith((_ZIP, _OLD_OFFICE)):
         body = _from_workbook(content, options.sheet)
-    elif content.startswith(_PARQUET) and content.endswith(_PARQUET):
+    elif content.startswith(PARQUET) and content.endswith(PARQUET):
         body = _from_parquet(content)
     else:
-        text = _decode(content, options.encoding)
+        text = decode(content, options.encoding)
         body = _from_json(text) if _JSON.match(text) else find_body(split_text(text))
     return body, Source(file.name, file.sha256, options.flags())
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
+def decode(content: bytes, encoding: str | None) -> str:
     try:
         text = content.decode(encoding or "utf-8").removeprefix("\ufeff")
-    except LookupError:
-        raise InputError(f"There is no text encoding called '{encoding}'.") from None
     except UnicodeError:
         text = "\0"
     if "\0" in text:
-        raise InputError(
-            f"The file is not {encoding or 'UTF-8'} text. Save it as UTF-8 (in Excel, 'CSV UTF-8'), or name its "
-            "encoding, as in --encoding cp1252 or --encoding utf-16."
-        )
+        raise not_text(encoding)
     return text
+
+
+def not_text(encoding: str | None) -> InputError:
+    return InputError(
+        f"The file is not {encoding or 'UTF-8'} text. Save it as UTF-8 (in Excel, 'CSV UTF-8'), or name its "
+        "encoding, as in --encoding cp1252 or --encoding utf-16."
+    )
+
+
+def is_delimited(start: bytes, encoding: str | None) -> bool:
+    """From a file's first bytes."""
+    text = start[:1000].decode(encoding or "utf-8", errors="ignore").removeprefix("\ufeff")
+    return not start.startswith((_ZIP, _OLD_OFFICE, PARQUET)) and not _JSON.match(text)
 
 
 def _from_workbook(content: bytes, wanted: str | None) -> Body:
@@ -128,7 +136,7 @@ def _from_parquet(content: bytes) -> Body:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
         check_size(file.metadata.num_rows, file.metadata.num_columns, sum(group.total_byte_size for group in groups))
-        return _from_frame(file.read().to_pandas())
+        return from_frame(file.read().to_pandas())
     except (pa.ArrowException, OSError):
         raise InputError("The Parquet file is damaged.") from None
 
@@ -148,11 +156,11 @@ def _from_json(text: str) -> Body:
     try:
         if isinstance(tree, list) and tree and all(isinstance(record, dict) for record in tree):
             check_size(len(tree), len({key for record in tree for key in record}))
-            return _from_frame(pd.json_normalize(tree))
+            return from_frame(pd.json_normalize(tree))
         if isinstance(tree, list) and tree and isinstance(tree[0], list):
             return find_body(Grid(pd.DataFrame(tree, index=range(1, len(tree) + 1), dtype=object)))
         flat = isinstance(tree, list) or not any(isinstance(item, list | dict) for item in tree.values())
-        return _from_frame(_as_frame(pd.Series(tree) if flat else tree))
+        return from_frame(_as_frame(pd.Series(tree) if flat else tree))
     except TypeError:
         raise InputError("The JSON is not a table. Give a list of records, one for each row.") from None
 
@@ -174,7 +182,7 @@ def _as_frame(data: Any) -> pd.DataFrame:
     return frame.set_axis(["value"], axis=1) if list(frame.columns) == [0] else frame
 
 
-def _from_frame(frame: pd.DataFrame) -> Body:
+def from_frame(frame: pd.DataFrame) -> Body:
     check_size(*frame.shape)
     if frame.empty:
         raise InputError("There are no data rows.")

@@ -34,7 +34,7 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
         tempfile.TemporaryFile(dir=nearest).close()  # the only test of permission that holds on every system
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+def write_folder(folder: Path, files: Mapping[str, bytes | Path]) -> None:
     """Write all the files or none, and remove those of an earlier run that are now out of date."""
     check_folder(folder, files)
     with plain_errors(folder):
@@ -102,14 +102,13 @@ def _obstacle(folder: Path, name: str) -> Path | None:
 def _is_unchanged(folder: Path, name: str, hashes: list[str]) -> bool:
     path = folder / name
     with suppress(OSError):
-        return (
-            not (_obstacle(folder, name) or path.is_symlink()) and path.is_file() and _hash(path.read_bytes()) in hashes
-        )
+        return not (_obstacle(folder, name) or path.is_symlink()) and path.is_file() and _hash(path) in hashes
     return False
 
 
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _read_manifest(folder: Path) -> Hashes:
@@ -126,13 +125,14 @@ def _read_manifest(folder: Path) -> Hashes:
     return {name: hashes for name, hashes in entries.items() if _is_plain_name(name) and isinstance(hashes, list)}
 
 
-def _stage(folder: Path, staging: Path, files: Mapping[str, bytes], ours: Hashes) -> None:
+def _stage(folder: Path, staging: Path, files: Mapping[str, bytes | Path], ours: Hashes) -> None:
     """Do all the writing that could fail for lack of space, before anything is replaced."""
     for name, content in files.items():
-        _with_parent(staging / "new" / name).write_bytes(content)
+        path = _with_parent(staging / "new" / name)
+        shutil.copyfile(content, path) if isinstance(content, Path) else path.write_bytes(content)
     for name in ours:
         shutil.copy2(folder / name, _with_parent(staging / "old" / name))
-    new = {name: [_hash(content)] for name, content in files.items()}
+    new = {name: [_hash(staging / "new" / name)] for name in files}
     both = {name: ours.get(name, []) + new.get(name, []) for name in ours | new}
     for stage, hashes in (("during", both), ("after", new)):
         (staging / stage).write_bytes(json.dumps(hashes, indent=1, sort_keys=True).encode() + b"\n")

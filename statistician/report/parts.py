@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,10 @@ def in_rows(charts: Sequence[Chart], caption: str, across: int = 3, tall: bool =
     """Only the first figure has the whole caption."""
     for k, row in enumerate(np.array_split(np.arange(len(charts)), -(-len(charts) // across)) if charts else ()):
         yield Figure(tuple(charts[i] for i in row), "As in the figure above." if k else caption, tall)
+
+
+def against_chosen(trial: Any) -> str:
+    return "Chosen" if trial.chosen else f"{trial.gain:+.2f} ± {trial.error:.2f}".replace("-", "−")
 
 
 def bars(names: Sequence[str], heights: Sequence[float] | np.ndarray, label: str, title: str = "") -> Chart:

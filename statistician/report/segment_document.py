@@ -21,7 +21,7 @@ from statistician.report.document import (
     Paragraph,
     Table,
 )
-from statistician.report.parts import about_the_data, closing, in_rows, title_of
+from statistician.report.parts import about_the_data, against_chosen, closing, in_rows, title_of
 from statistician.report.segment_charts import SegmentCharts
 
 _ROOM_ON_PAGE_ONE = {"group": 560, "regime": 950}  # characters about single states
@@ -183,7 +183,7 @@ def _checks(voice: SegmentVoice) -> Iterator[Block]:
     rows = tuple(
         (
             FAMILIES[t.family].capitalize(), t.decoder.capitalize(), str(t.dimensions), str(t.pieces), density,
-            "Chosen" if t.chosen else f"{t.gain:+.2f} ± {t.error:.2f}".replace("-", "−"),
+            against_chosen(t),
         )
         for t, density in zip(facts.trials, densities, strict=True)
     )  # fmt: skip

@@ -1,11 +1,12 @@
 """Work spread over local processes or a Dask cluster, a bounded amount at a time."""
 
 import multiprocessing
+import operator
 import os
 import signal
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, ProcessPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, Protocol, TypeVar
@@ -33,6 +34,25 @@ class Pool(Protocol):
 
 def open_pool(jobs: int | None, scheduler: str | None) -> AbstractContextManager[Pool]:
     return _cluster(scheduler) if scheduler else _Processes(jobs or available_cores())
+
+
+@contextmanager
+def in_rounds(
+    width: int, jobs: int | None, scheduler: str | None
+) -> Iterator[Callable[[Sequence[Any]], list[Any]] | None]:
+    """A function that calls up to `width` tasks elsewhere, and waits for them all. None when one process will do."""
+    if (count := min(width, jobs or available_cores())) == 1 and not scheduler:
+        yield None
+        return
+
+    def run(tasks: Sequence[Any]) -> list[Any]:
+        found = dict(as_finished(pool, operator.call, enumerate(tasks)))
+        if any(isinstance(value, WorkerLostError) for value in found.values()):
+            raise InputError("A worker process was stopped, perhaps for lack of memory. Try fewer --shards or --jobs.")
+        return [found[k] for k in range(len(tasks))]
+
+    with open_pool(count, scheduler) as pool:
+        yield run
 
 
 def as_finished(

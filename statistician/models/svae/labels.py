@@ -6,7 +6,6 @@ Variational EM starts with too many labels. Merges, deletions and births are kep
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.cluster.vq import kmeans, vq
 from scipy.ndimage import uniform_filter1d
 from scipy.special import logsumexp
 
@@ -16,6 +15,7 @@ from statistician.models.svae.markov import label_chain
 from statistician.models.svae.priors import label_prior, prior_for
 from statistician.models.svae.rows import Rows
 from statistician.models.svae.spaces import MAX_LATENT, lagged
+from statistician.search.starts import k_means
 
 _MOST_LAGS, _WINDOW, _LEAST_TRUST = 3, 21, 0.3
 
@@ -102,7 +102,7 @@ def find_pieces(scores: np.ndarray, tries: int, rng: np.random.Generator) -> np.
     """(N, K): the Gaussian pieces of a mixture."""
     points = Points(np.c_[np.ones(len(scores)), scores], scores.shape[1])
     most = int(np.clip(len(scores) // (4 + 2 * points.d), 2, MAX_STATES))
-    found = [points.search(_k_means(scores, count, rng), 6, rng) for count in (1, most, *[most * 2 // 3] * (tries - 1))]
+    found = [points.search(k_means(scores, count, rng), 6, rng) for count in (1, most, *[most * 2 // 3] * (tries - 1))]
     return points.fit(max(found, key=lambda labels: labels.bound).r, 30).r
 
 
@@ -118,8 +118,8 @@ def find_regimes(scores: np.ndarray, rows: Rows, tries: int, rng: np.random.Gene
         """By turns from windows, and from single rows with a label for sudden jumps, which may join two levels."""
         most = int(np.clip(len(scores) // (3 * points.w.shape[1] // 2 + _WINDOW), 2, MAX_STATES))
         if number % 2:
-            return np.c_[_k_means(scores, most // 2 + 1, rng) * ~jolts, jolts]
-        return _k_means(np.hstack([level, *spreads]), most, rng)
+            return np.c_[k_means(scores, most // 2 + 1, rng) * ~jolts, jolts]
+        return k_means(np.hstack([level, *spreads]), most, rng)
 
     trust = _trust(orders[-1], orders[-1].search(start(orders[-1], 0), 0, rng).r)
     orders = [replace(points, trust=trust) for points in orders]
@@ -159,17 +159,6 @@ def _trust(points: Points, r: np.ndarray) -> float:
 
 def _steps(scores: np.ndarray) -> np.ndarray:
     return np.diff(scores, axis=0, prepend=scores[:1])
-
-
-def _k_means(features: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """(T, at most `count`): k-means, from centres that are drawn far apart (k-means++)."""
-    centres = features[rng.integers(len(features), size=1)]
-    distances = np.full(len(features), np.inf)
-    for _ in range(count - 1):
-        distances = np.minimum(distances, np.sum((features - centres[-1]) ** 2, axis=1) + 1e-12)
-        centres = np.vstack([centres, rng.choice(features, p=distances / distances.sum())])
-    z = vq(features, kmeans(features, centres, thresh=1e-3)[0])[0] if count > 1 else np.zeros(len(features))
-    return 1.0 * (z[:, None] == np.unique(z))
 
 
 def _without(r: np.ndarray, gone: int, heir: int | None) -> np.ndarray:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from statistician.data.columns import usual_step
 from statistician.data.measures import Timing
+from statistician.search.starts import filled_from_neighbours
 
 LONGEST_BRIDGE = 50  # steps; after a longer gap, a recording starts afresh
-_DONORS, _CHUNK = 2000, 2000
 _LEAST_NOISE = 1e-3  # standard deviations
 _BLOCK = 100  # rows in a run, when a long recording is thinned
 
@@ -48,7 +49,7 @@ def places_in_time(timing: Timing) -> tuple[np.ndarray, np.ndarray]:
 
 def without_ties(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each value spread evenly over its column's usual step, so that whole numbers do not look like groups."""
-    steps = np.array([np.median(np.diff(np.unique(column[~np.isnan(column)]))) for column in y.T])
+    steps = np.array([*map(usual_step, y.T)])
     return y + steps * rng.uniform(-0.5, 0.5, y.shape) + _LEAST_NOISE * rng.standard_normal(y.shape)
 
 
@@ -58,17 +59,7 @@ def in_time(y: np.ndarray, starts: np.ndarray) -> Rows:
 
 
 def unordered(y: np.ndarray) -> Rows:
-    """A gap is guessed from the nearest row that has that cell. An average would put rows between the groups."""
-    known, filled = ~np.isnan(y), np.nan_to_num(y)
-    donors = np.arange(0, len(y), -(-len(y) // _DONORS))
-    theirs, has, needy = filled[donors], 1.0 * known[donors], np.flatnonzero(~known.all(1))
-    for rows in np.array_split(needy, len(needy) // _CHUNK + 1):
-        ours, mask = filled[rows], 1.0 * known[rows]
-        distances = (ours**2 @ has.T - 2 * ours @ theirs.T + mask @ theirs.T**2 + 1) / (mask @ has.T + 0.1)
-        for column in np.flatnonzero(~mask.all(0) & has.any(0)):
-            gaps, able = mask[:, column] == 0, has[:, column] > 0
-            filled[rows[gaps], column] = theirs[able, column][distances[gaps][:, able].argmin(1)]
-    return Rows(y, filled, np.ones(len(y), bool))
+    return Rows(y, filled_from_neighbours(y), np.ones(len(y), bool))
 
 
 def thinned(rows: Rows, most: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,97 @@
+"""The work that is done on each part of a stream, here or on another machine. The rows travel with the task."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from statistician.data.coding import Coder, Faults
+from statistician.data.records import Lines
+from statistician.data.schema import Schema
+from statistician.models.mixtures.learning import learn, log_density
+from statistician.models.mixtures.nodes import Node
+from statistician.models.mixtures.race import Lap
+from statistician.search.workers import workers
+
+SHOWN = 10  # of the least likely rows
+
+
+def learnable(x: np.ndarray, schema: Schema, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have a value, shuffled, and their numbers.
+
+    Each number is spread evenly over its column's step. Otherwise components would collapse onto whole numbers.
+    """
+    order = rng.permutation(np.flatnonzero(~np.isnan(x).all(1)))
+    steps = np.array([column.step for column in schema.columns])
+    return x[order] + steps * rng.uniform(-0.5, 0.5, (len(order), len(steps))), order
+
+
+@dataclass(frozen=True)
+class Learning:
+    roots: tuple[Node, ...]
+    rows: Lines | np.ndarray  # as they are in the file, or ready to learn
+    coder: Coder
+    seed: int
+    seen: int
+    shards: int
+    threads: int | None
+
+    def __call__(self) -> tuple[Lap, Faults]:
+        x, faults = self.rows, Faults()
+        if isinstance(x, Lines):
+            coded = self.coder.code(x)
+            x, faults = learnable(coded.x, self.coder.schema, np.random.default_rng(self.seed))[0], coded.faults
+        with workers(self.threads) as mapper:
+            shards = [*mapper(lambda root: learn(root, x, self.seed, self.shards > 1), self.roots)]
+            return Lap.of(shards, self.seen, self.shards), faults
+
+
+@dataclass(frozen=True)
+class Scorer:
+    root: Node
+    schema: Schema
+    typical: np.ndarray  # (D,) the median log density of a cell given the rest of its row
+
+    def scores(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Log densities in the file's units; and ranks, in which a missing cell counts as a typical one."""
+        gaps = np.isnan(x)
+        standard = np.where(gaps.all(1), np.nan, log_density(self.root, x))
+        return standard - ~gaps @ self.schema.log_scales, standard + gaps @ self.typical
+
+
+@dataclass(frozen=True)
+class Scores:
+    rows: int
+    total: float
+    low_rows: int
+    least: np.ndarray  # (at most SHOWN, 2 + D): the rank, the line and the row
+    faults: Faults
+
+    def __add__(self, other: "Scores") -> "Scores":
+        least = np.vstack([self.least, other.least])
+        counts = self.rows + other.rows, self.total + other.total, self.low_rows + other.low_rows
+        return Scores(*counts, least[np.argsort(least[:, 0], kind="stable")[:SHOWN]], self.faults + other.faults)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    scorer: Scorer
+    rows: Lines
+    coder: Coder
+    low: float
+
+    def __call__(self) -> tuple[Scores, bytes]:
+        """Also the lines of scores.csv. A lone empty cell is quoted, since readers skip blank lines."""
+        coded = self.coder.code(self.rows)
+        scores, ranks = self.scorer.scores(coded.x)
+        known = np.flatnonzero(~np.isnan(ranks))
+        least = known[np.argsort(ranks[known], kind="stable")[:SHOWN]]
+        table = np.c_[ranks[least], coded.lines[least], coded.x[least]]
+        texts = pa.array(scores.round(6), from_pandas=True).cast(pa.string()).fill_null('""')
+        lines = pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "\n")[0].as_py() + "\n" * bool(
+            len(texts)
+        )
+        return Scores(
+            len(known), scores[known].sum(), int(np.sum(ranks < self.low)), table, coded.faults
+        ), lines.encode()
