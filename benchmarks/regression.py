@@ -1,6 +1,5 @@
 """regress: test log-likelihood on real tables, gains over a stationary GP, planted effects, and time and memory."""
 
-import argparse
 import json
 import tempfile
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import tables
-from common import in_parallel, measured, verdict
+from common import in_parallel, measured, run_parts, verdict
 
 import statistician
 
@@ -95,10 +94,5 @@ def speed(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (real, uneven, planted, speed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help=f"holds motorcycle.csv and {', '.join(TARGETS)} as CSV, target last")
-    parser.add_argument("--only", choices=parts, action="append")
-    arguments = parser.parse_args()
-    for name in arguments.only or parts:
-        parts[name](arguments.folder)
+    folder = f"holds motorcycle.csv and {', '.join(TARGETS)} as CSV, target last"
+    run_parts(__doc__, folder, (real, uneven, planted, speed))

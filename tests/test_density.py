@@ -46,7 +46,16 @@ def test_kinds_blocks_and_unusual_rows_with_their_reasons(orders):
     blocks = [block.names for block in of_type(orders, "block")]
     assert blocks == [("items", "value", "weight", "channel"), ("distance", "hours")]
     assert {(row.row, row.name) for row in of_type(orders, "outlier")} >= {(213, "value"), (878, "weight")}
-    assert {row.row for row in of_type(orders, "outlier")} == {213, 878, 1306}
+    assert [row.row for row in orders.facts.least_likely if row.probability > 0.5] == [213, 1306, 878]
+
+
+def test_a_long_tail_is_not_a_finding_but_ten_strays_are():
+    rng = np.random.default_rng(0)
+    result = quick(rng.standard_t(2, (2000, 2)))
+    assert not of_type(result, "outlier") and "there is a long tail" in result.summary
+    x = rng.normal(size=(2000, 2))
+    x[:10, 0] = rng.uniform(20, 60, 10)
+    assert {row.row for row in of_type(quick(x), "outlier")} == {*range(1, 11)}
 
 
 def test_scores_are_in_the_files_units_and_order():

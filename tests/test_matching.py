@@ -127,7 +127,7 @@ def test_missing_cells_do_not_bias_what_is_learnt():
     rng, truth = np.random.default_rng(0), np.array([[1, 0.8, 0.3], [0.8, 1, 0.5], [0.3, 0.5, 1]])
     x = rng.multivariate_normal(np.ones(3), truth, 20_000)
     x[rng.random(x.shape) < 0.35] = np.nan
-    found = learn(Gaussian((0, 1, 2), np.ones(3), 20.0, 20 * truth, 20.0), x).root
+    found = learn(Gaussian((0, 1, 2), np.ones(3), 20.0, 20 * truth, 20.0), x, seed=1).root
     np.testing.assert_allclose(found.scale / found.nu, truth, atol=0.06)
 
 

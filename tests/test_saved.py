@@ -40,3 +40,10 @@ def test_a_saved_model_still_predicts_as_it_did(name):
     folder = Path(__file__).parent / "saved" / "format-1" / name
     found = statistician.load(folder).predict(folder / "rows.txt")
     pd.testing.assert_frame_equal(found, pd.read_csv(folder / "predictions.csv"), rtol=1e-4)
+
+
+def test_a_saved_density_still_scores_as_it_did_and_can_be_updated():
+    folder = Path(__file__).parent / "saved" / "format-1" / "density"
+    result = statistician.load(folder)
+    np.testing.assert_allclose(result.log_density(folder / "rows.txt"), result.scores().log_density, atol=1e-5)
+    assert statistician.density(folder / "rows.txt", update=folder).model.learnt_rows == result.model.learnt_rows + 5

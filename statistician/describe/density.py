@@ -19,7 +19,7 @@ from statistician.describe.numbers import (
     some,
     spelled,
 )
-from statistician.facts.density import LOW_SHARE, Absence, Block, Component, DensityFacts, Kind, Outlier, Trait
+from statistician.facts.density import LOW_SHARE, SURE, Absence, Block, Component, DensityFacts, Kind, Outlier, Trait
 
 _MOST_TRAITS = 3
 
@@ -85,7 +85,7 @@ class DensityVoice:
 
     def unusual(self) -> str:
         if not (found := self.outliers):
-            return self.absent("outlier")
+            return f"{self.absent('outlier')} {self.facts.least_likely[0].text if self._has_tail else ''}".strip()
         least = "At least " * (len(found) == len(self.facts.least_likely) < self.facts.scoring.rows)
         lead = (
             f"{least}{spelled(len(found))} {'row fits' if len(found) == 1 else 'rows fit'} nothing "
@@ -161,10 +161,15 @@ class DensityVoice:
                 if everything
                 else f"No link to another column was found for {self.names(absence.columns)}."
             )
-        return {
-            "kind": "No distinct kinds of row were found.",
-            "outlier": f"No row{self._where()} stands out from what the model expects.",
-        }[absence.type]
+        if absence.type == "kind":
+            return "No distinct kinds of row were found."
+        if self._has_tail:
+            return f"Some rows{self._where()} lie far out, but none stands apart: there is a long tail, or many strays."
+        return f"No row{self._where()} stands out from what the model expects."
+
+    @property
+    def _has_tail(self) -> bool:
+        return any(row.far > SURE for row in self.facts.least_likely)
 
     def node(self, node: Component) -> str:
         names = self.names(node.columns, 2)

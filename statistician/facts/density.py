@@ -8,6 +8,7 @@ from msgspec import Struct
 from statistician.facts.regression import Finding
 
 Family = Literal["mixture", "network"]
+SURE = 0.95  # the probability that an unusual row needs
 LOW_SHARE = 0.01  # of the learnt rows, below the score that counts as low
 
 
@@ -49,6 +50,7 @@ class Outlier(Finding, frozen=True, kw_only=True, tag="outlier"):
     name: str = ""
     level: str = ""
     log_density: float
+    far: float  # the probability that it fits no kind, whether or not it stands apart from other such rows
 
 
 class Absence(Struct, frozen=True, kw_only=True):

@@ -143,7 +143,8 @@ def _unusual(voice: DensityVoice) -> Iterator[Block]:
     yield Heading("The least likely rows")
     yield Paragraph(
         f"These are the least likely of the {count(facts.scoring.rows, 'row')} in scores.csv. Any table has some rows "
-        "that come last, so the third column gives the probability that a row fits nothing usual. Rows are counted "
+        "that come last, so the third column gives the probability that a row fits no kind and stands apart from any "
+        "long tail. Rows are counted "
         "from the top of the file, header included. An unusual row need not be a wrong one."
     )
     scores = aligned([row.log_density for row in facts.least_likely], 1)

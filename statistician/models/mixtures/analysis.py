@@ -22,7 +22,6 @@ from statistician.models.mixtures.structure import Links
 from statistician.models.mixtures.tasks import Scorer, learnable
 
 MIN_ROWS, _MOST_TESTED, _MOST_TYPICAL = 30, 20_000, 2000
-_SURE = 0.95
 
 
 class Learner(Struct, frozen=True):
@@ -86,10 +85,13 @@ def analyse(
     totals = passes.score(learner.scorer, low, (other or data).stream.in_order(), scored, scores)
 
     reading, faults = Reading(root, schema), coded.faults + faults
-    least, blocks = tuple(reading.unlikely(learner.scorer, totals.least)), [*_blocks(links, schema)]
+    least, blocks = (
+        tuple(reading.unlikely(learner.scorer, totals.least[: max(totals.rows // 4, 10)])),
+        [*_blocks(links, schema)],
+    )
     gain, error = race.gain(race.leader, 0)
     kinds = [*reading.kinds(race.learnt, norm.cdf(gain / max(error, 1e-12)))]
-    outliers = [one for one in least if one.probability > _SURE]
+    outliers = [one for one in least if one.probability > facts.SURE]
     labels = (
         tuple("" if np.isnan(k) else coder.label.level(k) for k in coded.labels[order[:_MOST_TESTED]])
         if coder.label

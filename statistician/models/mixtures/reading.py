@@ -16,6 +16,8 @@ from statistician.models.mixtures.structure import is_network
 from statistician.models.mixtures.tasks import Scorer
 
 _BINS, _MOST_POINTS, _MOST_NODES = 30, 1500, 24
+_SHOWN, _LEAST_TAIL = 10, 8
+_TAIL_STARTS = 6, 15  # ranks; the later one is for when many rows are unusual
 _LEAST_SHIFT, _LEAST_LIFT, _LEAST_RATIO = 0.4, 0.15, 1.6
 
 
@@ -147,18 +149,38 @@ class Reading:
         )  # fmt: skip
 
     def unlikely(self, scorer: Scorer, least: np.ndarray) -> Iterator[facts.Outlier]:
-        """`least` is as in `Scores`."""
+        """`least` is as in `Scores`. A row is unusual if it fits no kind, and does not just continue a long tail."""
         x, usual = least[:, 2:], without_background(self.root)
-        blamed = np.nanargmin(cell_scores(usual, x) - scorer.typical, axis=1) if len(x) else []
-        for row, line, j, chance, score in zip(
-            x, least[:, 1], blamed, strangeness(self.root, x), scorer.scores(x)[0], strict=True
-        ):
-            column, expected = self.schema.columns[j], conditional(usual, row, j)
-            if isinstance(expected, Students):
-                size, low, high = column.value(np.array([row[j], expected.quantile(0.025), expected.quantile(0.975)]))
-            else:
-                size = low = high = expected[int(row[j])]
+        blamed = np.nanargmin(cell_scores(usual, x) - scorer.typical, axis=1).tolist() if len(x) else []
+        cells = np.array([_against_expected(usual, row, j) for row, j in zip(x, blamed, strict=True)]).reshape(-1, 3)
+        with np.errstate(invalid="ignore"):  # a category has no range, and so no distance
+            distances = np.abs(2 * cells[:, 0] - cells[:, 1] - cells[:, 2]) / (cells[:, 2] - cells[:, 1])
+        strange, apart, scores = strangeness(self.root, x), _apart(distances), scorer.scores(x)[0]
+        for k, j in enumerate(blamed[:_SHOWN]):
+            size, low, high = (column := self.schema.columns[j]).value(cells[k])
             yield facts.Outlier(
-                probability=chance, size=size, low=low, high=high, row=int(line), column=int(j), name=column.name,
-                level=column.level(row[j]) if column.levels else "", log_density=score,
+                probability=min(strange[k], apart[k]), size=size, low=low, high=high, row=int(least[k, 1]), column=j,
+                name=column.name, level=column.level(x[k, j]) if column.levels else "", log_density=scores[k],
+                far=strange[k],
             )  # fmt: skip
+
+
+def _against_expected(root: Node, row: np.ndarray, column: int) -> list[float]:
+    """A cell and its 95% range given the others, or a category's probability three times."""
+    if isinstance(expected := conditional(root, row, column), Students):
+        return [row[column], expected.quantile(0.025), expected.quantile(0.975)]
+    return [expected[int(row[column])]] * 3
+
+
+def _apart(distances: np.ndarray) -> np.ndarray:
+    """The chance that a power-law tail through the lesser distances would give none so great.
+
+    In such a tail, i times the gap below the i-th largest log distance is exponential (Hill, 1975).
+    """
+    logs, chances = np.log(distances + 1e-9), []
+    ranked = np.sort(logs[logs > 0])[::-1]
+    for first in _TAIL_STARTS:
+        if len(ranks := np.arange(first, min(first + 16, len(ranked)))) >= _LEAST_TAIL:
+            total, beyond = ranks @ (ranked[ranks - 1] - ranked[ranks]) + 1e-9, np.maximum(logs - ranked[first - 1], 0)
+            chances.append(np.exp(-first * (1 + beyond / total) ** -len(ranks)))
+    return np.nan_to_num(np.max(chances, axis=0), nan=1) if chances else np.ones(len(distances))

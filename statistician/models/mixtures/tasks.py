@@ -14,7 +14,7 @@ from statistician.models.mixtures.nodes import Node
 from statistician.models.mixtures.race import Lap
 from statistician.search.workers import workers
 
-SHOWN = 10  # of the least likely rows
+KEPT = 60  # of the least likely rows
 
 
 def learnable(x: np.ndarray, schema: Schema, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -65,13 +65,13 @@ class Scores:
     rows: int
     total: float
     low_rows: int
-    least: np.ndarray  # (at most SHOWN, 2 + D): the rank, the line and the row
+    least: np.ndarray  # (at most KEPT, 2 + D): the rank, the line and the row
     faults: Faults
 
     def __add__(self, other: "Scores") -> "Scores":
         least = np.vstack([self.least, other.least])
         counts = self.rows + other.rows, self.total + other.total, self.low_rows + other.low_rows
-        return Scores(*counts, least[np.argsort(least[:, 0], kind="stable")[:SHOWN]], self.faults + other.faults)
+        return Scores(*counts, least[np.argsort(least[:, 0], kind="stable")[:KEPT]], self.faults + other.faults)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Scoring:
         coded = self.coder.code(self.rows)
         scores, ranks = self.scorer.scores(coded.x)
         known = np.flatnonzero(~np.isnan(ranks))
-        least = known[np.argsort(ranks[known], kind="stable")[:SHOWN]]
+        least = known[np.argsort(ranks[known], kind="stable")[:KEPT]]
         table = np.c_[ranks[least], coded.lines[least], coded.x[least]]
         texts = pa.array(scores.round(6), from_pandas=True).cast(pa.string()).fill_null('""')
         lines = pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "\n")[0].as_py() + "\n" * bool(

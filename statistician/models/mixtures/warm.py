@@ -11,7 +11,7 @@ from statistician.search.starts import k_means
 
 _KAPPA, _SCALE = 0.01, 0.01  # the weak prior's, for standardised columns
 _BACKGROUND_WIDTH, _BACKGROUND_ALPHA = 2.0, 0.05
-_SWEEPS, _TRIAL_SWEEPS = 60, 8
+_SWEEPS, _TRIAL_SWEEPS = 60, 20
 
 
 @dataclass(frozen=True)
@@ -97,11 +97,11 @@ def _swept(sample: Sample, r: np.ndarray, sweeps: int) -> Fit:
 
 
 def fit_mixture(sample: Sample, count: int, restarts: int, rng: np.random.Generator) -> Fit:
-    """Rows far out begin in the background."""
+    """Rows far out begin in the background. Few rows leave more local optima, and get more restarts."""
     far = np.any(np.abs(sample.numbers) > 6, axis=1, keepdims=True)
     far &= far.mean() < 0.05
     features, fits = np.hstack([sample.numbers.clip(-4, 4), *sample.indicators.values()]), []
-    for _ in range(restarts if count > 1 else 1):
+    for _ in range(restarts * int(np.clip(2000 // len(far), 1, 3)) if count > 1 else 1):
         r = k_means(features + 1e-3 * rng.standard_normal(features.shape), count, rng)
         if not sample.numeric:  # a hard start would pin every category to its first component
             r = 0.9 * r + 0.1 * rng.dirichlet(np.ones(r.shape[1]), len(r))
