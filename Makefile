@@ -1,18 +1,29 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test lint lock
+.PHONY: report test lint notebooks check-install gallery lock
 
 report: .venv/installed
 	$(BIN)/statistician report examples/airline.csv
 
 test: .venv/installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+notebooks: .venv/installed
+	PATH="$(abspath $(BIN)):$$PATH" jupyter execute notebooks/*.ipynb
+
+check-install:
+	$(PYTHON) tests/check_install.py
+
+# Needs pdftoppm, from Poppler.
+gallery: .venv/installed
+	$(BIN)/python reports/gallery/build.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 .venv/installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv

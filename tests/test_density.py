@@ -146,7 +146,7 @@ SAVED_AS = {
     "notes": lambda t, p: t.assign(note=[f'line {k},\n"two"' for k in range(len(t))]).to_csv(p, index=False),
     "framed": lambda t, p: p.write_text(
         f"Our orders\n\n{t[:200].to_csv(index=False)}{t[200:].to_csv(index=False)}Total,9,9,9,,9,9\n\nSource: our "
-        "books, 2025\n"
+        "books, 2025\n```\n"
     ),
     "money": lambda t, p: t.assign(value=t.value.map("${:,.2f}".format)).to_csv(p, index=False),
     "parquet": lambda t, p: t.to_parquet(p),

@@ -273,3 +273,11 @@ def test_one_far_value_at_a_rare_setting_is_no_effect(shallow):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"x": [8, *rng.poisson(2, 99).clip(0, 5)], "y": [10, *rng.normal(size=99)]})
     assert not statistician.regress(table, "y").findings
+
+
+def test_a_label_colours_the_held_out_rows_and_is_never_fitted():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": (x := rng.normal(size=40)), "y": (y := x + rng.normal(size=40)), "sign": y > 0})
+    result = statistician.regress(table, "y", label="sign", effort="quick")
+    assert result.design.names == ["x"]
+    assert result.facts.held_out_labels == tuple(str(value > 0) for value in result.facts.held_out[1])

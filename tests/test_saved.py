@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -47,3 +48,21 @@ def test_a_saved_density_still_scores_as_it_did_and_can_be_updated():
     result = statistician.load(folder)
     np.testing.assert_allclose(result.log_density(folder / "rows.txt"), result.scores().log_density, atol=1e-5)
     assert statistician.density(folder / "rows.txt", update=folder).model.learnt_rows == result.model.learnt_rows + 5
+
+
+@pytest.mark.parametrize("folder", SAVED, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
+def test_a_newer_or_damaged_one_gets_a_plain_message(folder, tmp_path):
+    text = (folder / "result.json").read_text(encoding="utf-8")
+    tree, copy = json.loads(text), shutil.copytree(folder, tmp_path / "copy")
+    versions = [
+        ("newer", json.dumps(tree | {"format": FORMAT + 1})),
+        ("newer", json.dumps(tree | {"analysis": "unheard of"})),
+        ("damaged", text[: len(text) // 2]),
+        ("damaged", json.dumps(tree | {"findings": [{"type": 3}]})),
+        ("damaged", json.dumps({key: value for key, value in tree.items() if key != "model"})),
+        ("damaged", text.replace('"array": "a', '"array": "b').replace('"npy": "k', '"npy": "a')),
+    ]
+    for cause, version in versions:
+        (copy / "result.json").write_text(version, encoding="utf-8")
+        with pytest.raises(statistician.InputError, match=cause):
+            statistician.load(copy)

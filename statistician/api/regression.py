@@ -75,6 +75,7 @@ def regress(
     target: str = "",
     *,
     predict: Any = None,
+    label: str | None = None,
     ignore: str | Sequence[str] = (),
     effort: str = "normal",
     seed: int = 0,
@@ -87,8 +88,8 @@ def regress(
     `data` and `predict` are paths, DataFrames or two-dimensional arrays. The options are those of
     `statistician regress`. Raises `InputError` for a problem with the data or the options.
     """
-    options = Options(target, cast(Any, ignore), effort, seed)
-    design, cases = as_regression(read_table(data, **reading), options.target, options.ignore)
+    options = Options(target, label, cast(Any, ignore), effort, seed)
+    design, cases = as_regression(read_table(data, **reading), options.target, options.ignore, label)
     source, wanted = design.source, None
     if predict is not None:
         table = read_other_rows(predict, {**reading, "sheet": None})

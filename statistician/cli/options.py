@@ -34,6 +34,6 @@ Sheet = Annotated[str | None, option("The workbook's sheet, by name or number.",
 Encoding = Annotated[str | None, option("The text encoding. Default: UTF-8.", "--encoding", metavar="NAME")]
 
 Label = Annotated[str | None, option("A column that colours plots and is never fitted.", "--label", metavar="COL")]
-TableHorizon = Annotated[int | None, option("Steps to forecast, with --time or --sequence.", "--horizon", metavar="N")]
+Horizon = Annotated[int | None, option("Steps to forecast.", "--horizon", metavar="N")]
 Predict = Annotated[Path | None, option("Other rows to apply the model to.", "--predict", metavar="FILE")]
 Ignore = Annotated[list[str] | None, option("A column to drop. Repeatable.", "--ignore", metavar="COL")]

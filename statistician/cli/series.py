@@ -15,7 +15,7 @@ def report(
     file: o.File,
     output: o.Output = None,
     formats: o.Formats = "pdf,html",
-    horizon: Annotated[int | None, option("Steps to forecast.", metavar="N")] = None,
+    horizon: o.Horizon = None,
     time: o.TimeColumn = None,
     value: o.ValueColumn = None,
     series: o.SeriesName = None,

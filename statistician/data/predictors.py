@@ -60,9 +60,10 @@ class Cases:
     x: np.ndarray  # (n, D) numbers, and categories as 0, 1, ...; NaN where unknown
     y: np.ndarray | None
     notes: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
 
 
-def as_regression(table: Table, target: str, ignore: Sequence[str]) -> tuple[Design, Cases]:
+def as_regression(table: Table, target: str, ignore: Sequence[str], label: str | None = None) -> tuple[Design, Cases]:
     if len(table.frame) > MAX_ROWS:
         raise InputError(
             f"The table has {len(table.frame):,} rows, and the limit is {MAX_ROWS:,}. Use a random sample."
@@ -80,7 +81,9 @@ def as_regression(table: Table, target: str, ignore: Sequence[str]) -> tuple[Des
         "being empty or constant": [],
         "having too many categories": [],
     }
-    for name, column in frame.drop(columns=list({target, *(table.column(n, "--ignore") for n in ignore)})).items():
+    label = label and table.column(label, "--label")
+    taken = {target, label or target, *(table.column(name, "--ignore") for name in ignore)}
+    for name, column in frame.drop(columns=list(taken)).items():
         predictor = Predictor(str(name), () if _holds_numbers(column) else _categories(column))
         values = _coded(predictor, column)
         if reason := _fault(predictor, column, values, is_alone=frame.shape[1] == 2):
@@ -101,7 +104,8 @@ def as_regression(table: Table, target: str, ignore: Sequence[str]) -> tuple[Des
     if gaps := [predictor.name for predictor, own in zip(predictors, x.T, strict=True) if np.isnan(own).any()]:
         cells = "1 cell is" if np.isnan(x).sum() == 1 else f"{np.isnan(x).sum():,} cells are"
         notes.append(f"{cells} missing, in {listing(gaps)}. Similar rows stood in for them, at a lower weight.")
-    return Design(target, tuple(predictors), len(y), tuple(notes), table.source), Cases(x, y)
+    labels = tuple(as_categories(frame[label][~repeats])) if label else ()
+    return Design(target, tuple(predictors), len(y), tuple(notes), table.source), Cases(x, y, labels=labels)
 
 
 def as_cases(table: Table, design: Design) -> Cases:

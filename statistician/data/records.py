@@ -37,7 +37,7 @@ class Records:
     cells: dict[str, pa.Array]  # empty in a broken record
     lines: np.ndarray
     broken: np.ndarray  # of bool
-    prose: np.ndarray  # a sentence, among the last few records
+    prose: np.ndarray  # a sentence or a rule, among the last few records
 
 
 def split_records(part: Lines, layout: Layout) -> Records:
@@ -68,6 +68,7 @@ def split_records(part: Lines, layout: Layout) -> Records:
             lines[-LONGEST_RECORD:], rf"^[^{own}]*\pL[^{own}]* [^{own}]+({own} [^{own}]*)*{own}*$"
         )
         prose &= (found < width) | matches(lines, f"{own}$")
+        prose[-LONGEST_RECORD:] |= ~matches(lines[-LONGEST_RECORD:], rf"[\pN{own}]")
     if (broken := broken[kept] | (found != width)).any():
         lines = pc.if_else(broken, delimiter * width, lines)
     cells = pc.split_pattern(lines, delimiter)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from msgspec.structs import replace
 
 from statistician.data.predictors import Design
@@ -49,7 +50,7 @@ class RegressionVoice:
             for effect, curve in zip(self.facts.effects, self.facts.curves, strict=True)
             if effect.column == column
         ]
-        if value == round(value) and abs(value) < 1e4:
+        if value == round(value) and abs(value) < 1e4 and not (grids and np.ptp(grids[0]) < 2 and np.any(grids[0] % 1)):
             return f"{round(value)}".replace("-", "−")  # a year takes no comma
         span = float(grids[0][-1] - grids[0][0]) if grids else abs(value) or 1.0
         return number(round(value / span, 3) * span if abs(value) < span / 100 else value, span / 20, 1)

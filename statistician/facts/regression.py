@@ -142,6 +142,7 @@ class RegressionFacts(Struct, frozen=True, kw_only=True):
     slices: tuple[tuple[Curve, Curve], ...]  # for each interaction
     samples: Samples | None
     held_out: np.ndarray  # (2, n): predicted and observed, for some held-out rows
+    held_out_labels: tuple[str, ...] = ()
 
     @property
     def chosen(self) -> Score:

@@ -8,7 +8,7 @@ from statistician.describe.numbers import short
 from statistician.describe.regression import RegressionVoice
 from statistician.facts.charts import Band, Chart, Layer, Line, Points, Role
 from statistician.facts.regression import Curve, Samples
-from statistician.report.parts import bars
+from statistician.report.parts import bars, by_label, coloured_points
 
 _HALF_BAR = 0.3  # the reach of a category's level to either side
 
@@ -46,7 +46,13 @@ class RegressionCharts:
     def held_out(self) -> Chart:
         predicted, observed = self.facts.held_out
         ends = np.array([observed.min(), observed.max()])
-        layers = Line(ends, ends, "reference"), Points(predicted, observed, "fit")
+        labels = [*map(short, self.facts.held_out_labels)]
+        points = (
+            coloured_points(predicted, observed, by_label(labels), labels)
+            if labels
+            else [Points(predicted, observed, "fit")]
+        )
+        layers = Line(ends, ends, "reference"), *points
         return Chart(layers, f"Predicted {self.voice.target}", f"Observed {self.voice.target}")
 
     def samples(self, drawn: Samples) -> tuple[Chart, ...]:

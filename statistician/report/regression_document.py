@@ -23,6 +23,7 @@ from statistician.report.parts import about_the_data, closing, in_rows, title_of
 from statistician.report.regression_charts import RegressionCharts
 
 _EFFECTS_ON_PAGE_ONE, _MOST_INTERACTIONS = 4, 6
+_SLIGHT = 0.05  # of the strongest effect
 _EFFECTS = (
     "The line is the average prediction with that column set to each value, and the band is its 95% range. Each dot is "
     "a row, adjusted for the other columns."
@@ -49,6 +50,7 @@ def regression_document(voice: RegressionVoice, provenance: Provenance) -> Docum
 def _first_page(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block]:
     facts, effects = voice.facts, voice.facts.effects
     shown = _EFFECTS_ON_PAGE_ONE + (len(effects) == _EFFECTS_ON_PAGE_ONE + 1)
+    shown = min(shown, sum(effect.importance >= _SLIGHT * effects[0].importance for effect in effects))
     items = [effect.text for effect in effects[:shown]]
     if rest := [effect.column for effect in effects[shown:]]:
         items.append(f"There are smaller effects of {voice.names(rest)}.")

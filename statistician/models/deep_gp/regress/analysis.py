@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from statistician.data.columns import usual_step
 from statistician.data.predictors import Cases, Design
 from statistician.facts.regression import Absence, AnyFinding, Component, Depth, Model, RegressionFacts, Score
 from statistician.models.deep_gp.grammar.posterior import Posterior
@@ -29,7 +30,7 @@ def analyse(
 ) -> tuple[RegressionFacts, Fitted]:
     table = np.c_[cases.x, cases.y]
     rng = np.random.default_rng(options.seed)
-    table = rng.permutation(table[np.lexsort(table.T)])  # whatever the file's order
+    table = table[order := rng.permutation(np.lexsort(table.T))]  # whatever the file's order
     units = Units.of(table, design.levels)
     x, y = units.standard(table)[:, :-1], units.standard(table)[:, -1]
     rows = training_rows(x, _dithered(y, rng), pool := donor_pool(x), design.levels)
@@ -88,13 +89,14 @@ def analyse(
         scores=tuple(_score(entry, chosen, observed, units.scales[-1]) for entry in entries),
         curves=tuple(curve for _, curve in effects), slices=tuple(own for _, own in interactions), samples=drawn,
         held_out=units.original(np.array([chosen.check.mean, observed])[:, :_SHOWN_ROWS]),
+        held_out_labels=tuple(cases.labels[k] for k in order[contest.held_out][:_SHOWN_ROWS]) if cases.labels else (),
     )  # fmt: skip
     return facts, Fitted(units, pool, chosen.check.tails, None if deep else (grammar.structure, rows), deep)
 
 
 def _dithered(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A coarse target is spread over its rounding. A model could otherwise gain by sitting on its values."""
-    step = np.median(np.diff(np.unique(y)))
+    step = usual_step(y)
     return y + step * rng.uniform(-0.5, 0.5, len(y)) if step > _COARSE and len(np.unique(y)) < len(y) / 2 else y
 
 

@@ -9,6 +9,7 @@ from statistician.search.options import check_effort_and_seed, several
 @dataclass(frozen=True)
 class Options:
     target: str = ""
+    label: str | None = None
     ignore: tuple[str, ...] = field(default=(), metadata={"repeated": True})
     effort: str = "normal"
     seed: int = 0
