@@ -200,3 +200,10 @@ def test_awkward_tables_give_a_report(kind, options):
     result = quick(table, ignore=[name for name in ("t", "run") if name not in options.values()], **options)
     assert len(result.states()) == len(values) and result.files(["html"]) and not result.model.diverged
     assert result.model.states == 1 or kind not in ("tiny", "wide")
+
+
+def test_jumps_between_levels_are_regimes_even_when_the_noise_lingers():
+    rng, z = np.random.default_rng(0), np.repeat([0, 1, 2, 0, 2, 1, 0, 1, 2, 0], 60)
+    values = 10 * np.eye(3)[z] + lfilter([1], [1, -0.75], rng.normal(size=(600, 3)), axis=0)
+    result = quick(timed(values).assign(z=z), time="t", label="z")
+    assert (result.model.family, result.model.states) == ("slds", 3) and result.facts.agreement.accuracy > 0.98

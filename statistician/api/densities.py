@@ -29,6 +29,7 @@ from statistician.models.mixtures.analysis import Input, Learner, analyse
 from statistician.models.mixtures.options import Options
 from statistician.models.mixtures.passes import Passes
 from statistician.models.mixtures.queries import Students, conditional
+from statistician.models.mixtures.tasks import get_ready
 from statistician.report.density_document import density_document
 from statistician.report.document import Document
 from statistician.search.executors import in_rounds
@@ -98,7 +99,7 @@ class DensityResult(Result):
     def _coded(self, data: Any, reading: dict[str, Any]) -> Iterator[np.ndarray]:
         with open_stream(data, options := ReadOptions(**reading)) as stream:
             coder = coder_to_score(stream, options, self.learner.schema, partial=True)
-            yield from (coder.code(part).x for part in stream.in_order())
+            yield from (coder.code(part.lines()).x for part in stream.in_order())
 
     def document(self) -> Document:
         return density_document(DensityVoice(self.facts), self.source, self.provenance)
@@ -153,15 +154,17 @@ def density(
         raise InputError("Standard input can be read only once. Leave out --score to score the rows that are learnt.")
     learner, scratch = earlier.learner if earlier else None, tempfile.TemporaryDirectory()
     with ExitStack() as stack:
+        stack.enter_context(workers(jobs))
+        run = stack.enter_context(in_rounds(shards, jobs, scheduler, get_ready))
         stream = stack.enter_context(open_stream(data, how, learner.files if learner else ()))
         own, other = Input(stream, how, label, options.ignore), None
         if score is not None:
             with _about_the_file_to_score():
                 scored = stack.enter_context(open_stream(score, replace(how, sheet=None)))
             other = Input(scored, how)
-        stack.enter_context(workers(jobs))
-        run = stack.enter_context(in_rounds(shards, jobs, scheduler))
-        passes = Passes(effort, shards, jobs, run, np.random.default_rng(seed), progress or (lambda message: None))
+        passes = Passes(
+            effort, shards, jobs, run, bool(scheduler), np.random.default_rng(seed), progress or (lambda message: None)
+        )
         learner, facts = analyse(
             own, other, learner, passes, stack.enter_context(Path(scratch.name, SCORES).open("wb"))
         )

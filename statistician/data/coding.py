@@ -181,7 +181,7 @@ def coder_for(
 
 
 def coder_to_score(stream: Stream, options: ReadOptions, schema: Schema, partial: bool = False) -> Coder:
-    sample = next(stream.spread(np.random.default_rng(0)))
+    sample = next(stream.spread(np.random.default_rng(0))).lines()
     return coder_for(stream, sample, options, None, (), schema, "to score", partial)
 
 

@@ -7,10 +7,10 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -38,33 +38,50 @@ class Print:
 
 
 @dataclass(frozen=True)
+class Part:
+    """Some blocks of a file, which any process on this machine can read for itself."""
+
+    path: Path  # of UTF-8, with \n in each line break
+    blocks: np.ndarray  # (B, 4): offset, bytes, first line number, lines
+    last_line: int
+    text: bytes | None = None
+
+    def loaded(self) -> "Part":
+        """With its text, for another machine."""
+        texts = []
+        with suppress(OSError), self.path.open("rb") as file:
+            for offset, size, _, _ in self.blocks:
+                file.seek(offset)
+                texts.append(file.read(size).removesuffix(b"\n") + b"\n")
+        if (text := b"".join(texts)).count(b"\n") != self.blocks[:, 3].sum():
+            raise InputError("The file changed while it was being read. Run the command on a copy of it.")
+        return replace(self, text=text)
+
+    def lines(self) -> Lines:
+        return Lines(self.text or self.loaded().text or b"", self.blocks[:, 2], self.blocks[:, 3], self.last_line)
+
+
+@dataclass(frozen=True)
 class Stream:
-    file: IO[bytes]  # UTF-8, with \n in each line break
+    path: Path
     head: Body  # the first rows
     layout: Layout
-    blocks: np.ndarray  # (B, 4): offset, bytes, first line number, lines
+    blocks: np.ndarray  # as in `Part`
     known_blocks: int  # those that an earlier, shorter version of the file held
     fingerprint: Print
     source: Source | None
 
-    def in_order(self) -> Iterator[Lines]:
-        return (self._read(self.blocks[k : k + _BLOCKS_AT_ONCE]) for k in range(0, len(self.blocks), _BLOCKS_AT_ONCE))
+    def in_order(self) -> Iterator[Part]:
+        return (self._part(self.blocks[k : k + _BLOCKS_AT_ONCE]) for k in range(0, len(self.blocks), _BLOCKS_AT_ONCE))
 
-    def spread(self, rng: np.random.Generator) -> Iterator[Lines]:
+    def spread(self, rng: np.random.Generator) -> Iterator[Part]:
         """The blocks that are not known, once each. Every part has some from all over the file, which may be sorted."""
         blocks = self.blocks[self.known_blocks :]
         parts = -(-len(blocks) // _BLOCKS_AT_ONCE)
-        return (self._read(blocks[k::parts]) for k in rng.permutation(parts))
+        return (self._part(blocks[k::parts]) for k in rng.permutation(parts))
 
-    def _read(self, blocks: np.ndarray) -> Lines:
-        texts = []
-        for offset, size, _, _ in blocks:
-            self.file.seek(offset)
-            texts.append(self.file.read(size).removesuffix(b"\n") + b"\n")
-        text = b"".join(texts)
-        if text.count(b"\n") != blocks[:, 3].sum():
-            raise InputError("The file changed while it was being read. Run the command on a copy of it.")
-        return Lines(text, blocks[:, 2], blocks[:, 3], int(self.blocks[-1, 2:].sum()) - 1)
+    def _part(self, blocks: np.ndarray) -> Part:
+        return Part(self.path, blocks, int(self.blocks[-1, 2:].sum()) - 1)
 
 
 @contextmanager
@@ -72,13 +89,16 @@ def open_stream(data: Any, options: ReadOptions, known: Sequence[Print] = ()) ->
     """`data` is as for `open_data`. Anything but a text file in UTF-8 is first copied to a temporary one."""
     with ExitStack() as stack:
         try:
-            file, source = _raw(data, options, stack)
-            start = file.read(_HEAD_BYTES) if file else b""
-            if file and is_delimited(start, options.encoding):
-                file, head, layout, first = _as_it_is(file, start, options, stack)
+            raw, name = _raw(data, stack)
+            start = raw.read(_HEAD_BYTES) if raw else b""
+            if raw and is_delimited(start, options.encoding):
+                file, head, layout, first = _as_it_is(raw, start, options, stack)
             else:
-                file, head, layout, first = _rewritten(_bodies(data, file, start, options), stack)
-            stream = Stream(file, head, layout, *_index(file, first, known), source)
+                file, head, layout, first = _rewritten(_bodies(data, raw, start, options), stack)
+            blocks, known_blocks, fingerprint = _index(file, first, known)
+            digest = fingerprint.sha256 if raw in (file, None) else _hash(raw)
+            source = Source(name, digest, options.flags()) if raw else None
+            stream = Stream(Path(file.name).resolve(), head, layout, blocks, known_blocks, fingerprint, source)
         except OSError as error:
             raise InputError(
                 f"Cannot open '{error.filename or getattr(data, 'name', data)}': {error.strerror}."
@@ -87,21 +107,27 @@ def open_stream(data: Any, options: ReadOptions, known: Sequence[Print] = ()) ->
 
 
 def _scratch(stack: ExitStack) -> IO[bytes]:
-    return stack.enter_context(tempfile.TemporaryFile())
+    return stack.enter_context(Path(stack.enter_context(tempfile.TemporaryDirectory()), "rows").open("w+b"))
 
 
-def _raw(data: Any, options: ReadOptions, stack: ExitStack) -> tuple[IO[bytes] | None, Source | None]:
-    if isinstance(data, FileContent):
-        return io.BytesIO(data.content), Source(data.name, data.sha256, options.flags())
-    if not isinstance(data, str | os.PathLike):
-        return None, None
-    file: Any = sys.stdin.buffer if str(data) == "-" else stack.enter_context(Path(data).open("rb"))  # noqa: SIM115
-    if str(data) == "-" or not file.seekable():
-        shutil.copyfileobj(file, file := _scratch(stack))
-        file.seek(0)
-    source = Source(shown_name(Path(data)), hashlib.file_digest(file, "sha256").hexdigest(), options.flags())
+def _hash(file: Any) -> str:
     file.seek(0)
-    return file, source
+    return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _raw(data: Any, stack: ExitStack) -> tuple[IO[bytes] | None, str]:
+    """A regular file with the data's bytes, and the data's name. Neither, for a Python object."""
+    if isinstance(data, FileContent):
+        given, name = cast(IO[bytes], io.BytesIO(data.content)), data.name
+    elif isinstance(data, str | os.PathLike):
+        given = sys.stdin.buffer if str(data) == "-" else stack.enter_context(Path(data).open("rb"))  # noqa: SIM115
+        if (name := shown_name(Path(data))) != "-" and Path(data).resolve().is_file():
+            return given, name
+    else:
+        return None, ""
+    shutil.copyfileobj(given, file := _scratch(stack))
+    file.seek(0)
+    return file, name
 
 
 def _as_it_is(
@@ -116,6 +142,8 @@ def _as_it_is(
                 file.write(chunk.encode())
         except UnicodeError:
             raise not_text(options.encoding) from None
+        finally:
+            text.detach()
     file.seek(0)
     lines = list(iter(io.BytesIO(file.read(_HEAD_BYTES)).readline, b""))
     comments = sum(line.lstrip().startswith((b"#", b"%", b"//")) for line in lines)

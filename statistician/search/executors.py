@@ -1,7 +1,6 @@
 """Work spread over local processes or a Dask cluster, a bounded amount at a time."""
 
 import multiprocessing
-import operator
 import os
 import signal
 import threading
@@ -9,7 +8,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, ProcessPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from typing import Any, Protocol, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from statistician.errors import InputError, require
 from statistician.search.workers import available_cores
@@ -38,21 +40,39 @@ def open_pool(jobs: int | None, scheduler: str | None) -> AbstractContextManager
 
 @contextmanager
 def in_rounds(
-    width: int, jobs: int | None, scheduler: str | None
+    width: int, jobs: int | None, scheduler: str | None, prepare: Callable[[], None]
 ) -> Iterator[Callable[[Sequence[Any]], list[Any]] | None]:
-    """A function that calls up to `width` tasks elsewhere, and waits for them all. None when one process will do."""
+    """A function that calls tasks elsewhere, `width` at a time, and waits for all. None when one process will do.
+
+    The workers `prepare` at once, while the caller does.
+    """
     if (count := min(width, jobs or available_cores())) == 1 and not scheduler:
         yield None
         return
 
     def run(tasks: Sequence[Any]) -> list[Any]:
-        found = dict(as_finished(pool, operator.call, enumerate(tasks)))
+        while starting:
+            wait([future := starting.pop()])
+            pool.collect(future)
+        found = dict(as_finished(pool, _call, enumerate(tasks)))
         if any(isinstance(value, WorkerLostError) for value in found.values()):
             raise InputError("A worker process was stopped, perhaps for lack of memory. Try fewer --shards or --jobs.")
         return [found[k] for k in range(len(tasks))]
 
     with open_pool(count, scheduler) as pool:
+        starting = [pool.submit(_call, prepare) for _ in range(count)]
         yield run
+
+
+def _call(task: Callable[[], Any]) -> Any:
+    _keep_blas_to_one_thread()
+    return task()
+
+
+@cache
+def _keep_blas_to_one_thread() -> None:
+    """For good: with several threads to a worker, one would lift another's limit."""
+    threadpool_limits(1, "blas")
 
 
 def as_finished(

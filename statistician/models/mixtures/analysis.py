@@ -57,8 +57,9 @@ def analyse(
 ) -> tuple[Learner, facts.DensityFacts]:
     """Learn from `data`, and write the scores of `other`, or else its own."""
     parts = data.stream.spread(passes.rng)
-    if (first := next(parts, None)) is None:
+    if (part := next(parts, None)) is None:
         raise InputError("The model has already learnt every row of this file. To score them, give it as --score.")
+    first = part.lines()
     coder = coder_for(
         data.stream, first, data.options, data.label, data.ignore, earlier.schema if earlier else None, "to learn"
     )

@@ -1,5 +1,6 @@
 """The pass that learns from a stream, and the pass that scores one."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -8,14 +9,14 @@ from typing import IO, Any
 import numpy as np
 
 from statistician.data.coding import Coder, Faults
-from statistician.data.records import Lines
 from statistician.data.schema import Schema
-from statistician.models.mixtures.nodes import Node, Sum, size, usual_parts
+from statistician.data.stream import Part
+from statistician.models.mixtures.nodes import Sum, size, usual_parts
 from statistician.models.mixtures.queries import strangeness
 from statistician.models.mixtures.race import Race
-from statistician.models.mixtures.structure import chosen_fits, networks, sizes_for
-from statistician.models.mixtures.tasks import Learning, Scorer, Scores, Scoring
-from statistician.models.mixtures.warm import Sample, fit_mixture
+from statistician.models.mixtures.structure import chosen_fits, sizes_for
+from statistician.models.mixtures.tasks import Learning, Scorer, Scores, Scoring, Starting
+from statistician.models.mixtures.warm import Sample
 from statistician.search.starts import filled_from_neighbours
 from statistician.search.workers import Progress, workers
 
@@ -32,6 +33,7 @@ class Passes:
     shards: int
     jobs: int | None
     run: Callable[[Sequence[Any]], list[Any]] | None  # calls each task elsewhere
+    is_remote: bool  # so that the rows must travel with the tasks
     rng: np.random.Generator
     progress: Progress
 
@@ -40,18 +42,10 @@ class Passes:
         self.progress("Fitting the first rows")
         (most, restarts), seed = WARM[self.effort], int(self.rng.integers(1 << 32))
         sample = _sample(x[: min(most, len(x) // 2)], schema)
-
-        def fit(count: int) -> list[Node]:
-            rng = np.random.default_rng([seed, count])
-            return (
-                [fit_mixture(sample, count, restarts, rng).root(sample)]
-                if count
-                else networks(sample, blocks, restarts, rng)
-            )
-
+        tasks = [Starting(sample, count, blocks, restarts, seed) for count in (0, *sizes_for(sample)[::-1])]
         with workers(self.jobs) as mapper:
-            found, *mixtures = mapper(fit, [0, *sizes_for(sample)])
-        distinct = {size(root): root for (root,) in reversed(mixtures)}
+            found, *mixtures = self.run(tasks) if self.run else mapper(operator.call, tasks)
+        distinct = {size(root): root for (root,) in mixtures}
         return Race.of([*(distinct[key] for key in sorted(distinct)), *found], len(sample.x))
 
     def widened(self, race: Race, x: np.ndarray, schema: Schema) -> tuple[Race, np.ndarray, int]:
@@ -69,10 +63,10 @@ class Passes:
         roots = [Sum((old, new), np.array([race.learnt, len(strays)], float)) for old in race.roots]
         return race.with_roots(roots, len(strays)), np.delete(x, strays, 0), len(usual_parts(new))
 
-    def learn(self, race: Race, first: np.ndarray, parts: Iterable[Lines], coder: Coder) -> tuple[Race, Faults]:
+    def learn(self, race: Race, first: np.ndarray, parts: Iterable[Part], coder: Coder) -> tuple[Race, Faults]:
         """In rounds. Each shard takes one part from the same state, and the results are merged."""
         faults = Faults()
-        for own in chain([np.array_split(first, self.shards)], _grouped(parts, self.shards)):
+        for own in chain([np.array_split(first, self.shards)], self._rounds(parts)):
             threads = 1 if self.run else self.jobs
             seeds = self.rng.integers(1 << 32, size=len(own))
             tasks = [
@@ -83,15 +77,20 @@ class Passes:
             race, faults = self._announced(race, race.after(laps)), sum(found, faults)
         return race, faults
 
-    def score(self, scorer: Scorer, low: float, parts: Iterable[Lines], coder: Coder, file: IO[bytes]) -> Scores:
+    def score(self, scorer: Scorer, low: float, parts: Iterable[Part], coder: Coder, file: IO[bytes]) -> Scores:
         self.progress("Scoring the rows")
         file.write(b"log_density\n")
         total = Scores(0, 0.0, 0, np.zeros((0, 2 + len(scorer.typical))), Faults())
-        for own in _grouped(parts, self.shards):
+        for own in self._rounds(parts):
             for scores, text in self._all([Scoring(scorer, rows, coder, low) for rows in own]):
                 total += scores
                 file.write(text)
         return total
+
+    def _rounds(self, parts: Iterable[Part]) -> Iterator[list[Any]]:
+        waiting = (part.loaded() if self.is_remote else part for part in parts)
+        while group := [*islice(waiting, self.shards)]:
+            yield group
 
     def _all(self, tasks: Sequence[Any]) -> list[Any]:
         return self.run(tasks) if self.run else [task() for task in tasks]
@@ -108,9 +107,3 @@ def _sample(x: np.ndarray, schema: Schema) -> Sample:
     if is_number.any():
         filled[:, is_number] = np.where(np.isnan(x), filled_from_neighbours(x.clip(-1e3, 1e3)), x)[:, is_number]
     return Sample(filled, tuple(range(len(levels))), levels)
-
-
-def _grouped(parts: Iterable[Any], count: int) -> Iterator[list[Any]]:
-    waiting = iter(parts)
-    while group := [*islice(waiting, count)]:
-        yield group

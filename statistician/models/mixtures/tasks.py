@@ -1,4 +1,4 @@
-"""The work that is done on each part of a stream, here or on another machine. The rows travel with the task."""
+"""The work that is done on each part of a stream, here or on another machine."""
 
 from dataclasses import dataclass
 
@@ -7,14 +7,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from statistician.data.coding import Coder, Faults
-from statistician.data.records import Lines
 from statistician.data.schema import Schema
+from statistician.data.stream import Part
 from statistician.models.mixtures.learning import learn, log_density
-from statistician.models.mixtures.nodes import Node
+from statistician.models.mixtures.nodes import Category, Node
 from statistician.models.mixtures.race import Lap
+from statistician.models.mixtures.structure import networks
+from statistician.models.mixtures.warm import Sample, fit_mixture
 from statistician.search.workers import workers
 
 KEPT = 60  # of the least likely rows
+
+
+def get_ready() -> None:
+    """Load the compiled loop."""
+    log_density(Category(0, np.ones(1)), np.zeros((1, 1)))
 
 
 def learnable(x: np.ndarray, schema: Schema, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -28,9 +35,24 @@ def learnable(x: np.ndarray, schema: Schema, rng: np.random.Generator) -> tuple[
 
 
 @dataclass(frozen=True)
+class Starting:
+    sample: Sample
+    count: int  # of a mixture's components, or 0 for the networks
+    blocks: list[tuple[int, ...]]
+    restarts: int
+    seed: int
+
+    def __call__(self) -> list[Node]:
+        rng = np.random.default_rng([self.seed, self.count])
+        if self.count:
+            return [fit_mixture(self.sample, self.count, self.restarts, rng).root(self.sample)]
+        return networks(self.sample, self.blocks, self.restarts, rng)
+
+
+@dataclass(frozen=True)
 class Learning:
     roots: tuple[Node, ...]
-    rows: Lines | np.ndarray  # as they are in the file, or ready to learn
+    rows: Part | np.ndarray  # as they are in the file, or ready to learn
     coder: Coder
     seed: int
     seen: int
@@ -39,8 +61,8 @@ class Learning:
 
     def __call__(self) -> tuple[Lap, Faults]:
         x, faults = self.rows, Faults()
-        if isinstance(x, Lines):
-            coded = self.coder.code(x)
+        if isinstance(x, Part):
+            coded = self.coder.code(x.lines())
             x, faults = learnable(coded.x, self.coder.schema, np.random.default_rng(self.seed))[0], coded.faults
         with workers(self.threads) as mapper:
             shards = [*mapper(lambda root: learn(root, x, self.seed, self.shards > 1), self.roots)]
@@ -77,13 +99,13 @@ class Scores:
 @dataclass(frozen=True)
 class Scoring:
     scorer: Scorer
-    rows: Lines
+    rows: Part
     coder: Coder
     low: float
 
     def __call__(self) -> tuple[Scores, bytes]:
         """Also the lines of scores.csv. A lone empty cell is quoted, since readers skip blank lines."""
-        coded = self.coder.code(self.rows)
+        coded = self.coder.code(self.rows.lines())
         scores, ranks = self.scorer.scores(coded.x)
         known = np.flatnonzero(~np.isnan(ranks))
         least = known[np.argsort(ranks[known], kind="stable")[:KEPT]]

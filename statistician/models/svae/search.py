@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from statistician.errors import InputError
 from statistician.models.svae.labels import find_pieces, find_regimes
@@ -12,7 +14,7 @@ from statistician.models.svae.model import Model, refined, started
 from statistician.models.svae.prediction import log_densities, memberships
 from statistician.models.svae.rows import Rows
 from statistician.models.svae.spaces import lagged, predictive_states, projections, slow_states
-from statistician.models.svae.stays import lasting
+from statistician.models.svae.stays import lasting, reverts
 from statistician.models.svae.valleys import find_groups
 from statistician.search.comparison import bounded, paired_gain
 from statistician.search.workers import Mapper, Progress
@@ -90,10 +92,11 @@ class Search:
         linear = [*_best(self._fit_all(self.mapper(self._groups, spaces)))]
         if in_time:
             self.progress("Looking for dynamics")
+            levels = [start for one in linear for start in self._levels(one.start)]
             linear += (single := self._dynamics())
             self.progress("Looking for regimes")
             starts = self.mapper(lambda scores: self._regimes(scores, single), spaces)
-            linear += _best(filter(self._has_regimes, self._fit_all(one for own in starts for one in own)))
+            linear += _best(filter(self._has_regimes, self._fit_all(chain(levels, *starts))))
         if not linear:
             raise InputError("Every fit diverged, so there is no result. Try another --seed.")
         leader, neural = plainest([*filter(self._uses_its_structure, linear)] or linear), []
@@ -161,6 +164,20 @@ class Search:
         spaces = [lagged(scores, self.rows, range(order + 1)) for order in range(points.order)]
         spaces += [one.model.infer(self.rows, one.start.r).means for one in single]
         return [Start(x, r, trust=points.trust) for x in spaces]
+
+    def _levels(self, groups: Start) -> list[Start]:
+        """Groups that last are regimes, with one more label for the jumps between them.
+
+        The search for labels tends to merge such levels into one regime that never returns to its mean.
+        """
+        assert groups.owners is not None
+        placed = np.maximum.accumulate(np.arange(len(groups.r)) * groups.r.any(1))
+        z = median_filter(groups.owners[groups.r.argmax(1)][placed], 3)
+        jumps = (np.diff(z, prepend=z[0]) != 0) & ~self.rows.starts
+        r = 1.0 * ((z[:, None] == np.unique(z)) & ~jumps[:, None])
+        if r.shape[1] < 2 or jumps.mean() > 0.1 or not reverts(groups.x, r, self.rows.starts):
+            return []
+        return [Start(groups.x, np.c_[r, jumps])]
 
     def _for_networks(self, leader: Candidate, linear: Sequence[Candidate]) -> list[Start]:
         if (start := leader.start).owners is not None:  # the decoder may bend one Gaussian over each group

@@ -29,6 +29,14 @@ def lasting(r: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return r[:, kept] + (1 - own) * filled, kept
 
 
+def reverts(x: np.ndarray, r: np.ndarray, starts: np.ndarray) -> bool:
+    """Whether x returns to each label's mean. The clumps that a random walk leaves do not (Dickey and Fuller, 1979)."""
+    errors = x - r @ (r.T @ x / np.maximum(r.sum(0), 1)[:, None])
+    later = 1 + np.flatnonzero(np.any(r[1:] * r[:-1], axis=1) & ~starts[1:])
+    persistence = np.sum(errors[later] * errors[later - 1]) / (np.sum(errors[later - 1] ** 2) + 1e-12)
+    return bool(len(later) * (1 - persistence) > 20 * r.shape[1])
+
+
 def likeness(stays: list[np.ndarray]) -> np.ndarray:
     """The autocorrelation about each stay's own mean, over all columns, at each lag that the stays span twice."""
     most = min(max(map(len, stays)), _MOST_LAGS)

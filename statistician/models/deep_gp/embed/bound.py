@@ -95,7 +95,7 @@ def fit_of_stack(state: State, data: tuple[Observed, ...]) -> Any:
     for link, below, above in zip(state.links, state.latents, state.latents[1:], strict=False):
         total += fit_of(link, above, hidden_output(below))
         total += (
-            np.log(2 * np.pi * np.e) + below.log_variance - jnp.exp(below.log_variance - link.log_noise)
+            np.log(2 * np.pi * np.exp(1)) + below.log_variance - jnp.exp(below.log_variance - link.log_noise)
         ).sum() / 2
     return total
 
