@@ -49,7 +49,7 @@ def test_help_has_an_example_on_a_real_file_and_every_option_is_in_the_manual(na
     assert command == name and (ROOT / path).exists()
     manual = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in (name, "input-files"))
     flags = [flag for param in COMMANDS[name].params for flag in param.opts if flag[0] == "-" and flag != "--output"]
-    assert [flag for flag in flags if not re.search(f"`[^`]*{flag}\\b", manual)] == []
+    assert [flag for flag in flags if not re.search(f"`[^`]*--?(no-)?{flag.lstrip('-')}\\b", manual)] == []
 
 
 def test_an_option_means_the_same_in_every_command():

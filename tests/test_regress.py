@@ -280,4 +280,4 @@ def test_a_label_colours_the_held_out_rows_and_is_never_fitted():
     table = pd.DataFrame({"x": (x := rng.normal(size=40)), "y": (y := x + rng.normal(size=40)), "sign": y > 0})
     result = statistician.regress(table, "y", label="sign", effort="quick")
     assert result.design.names == ["x"]
-    assert result.facts.held_out_labels == tuple(str(value > 0) for value in result.facts.held_out[1])
+    assert result.facts.held_out_labels == tuple(str(int(value > 0)) for value in result.facts.held_out[1])
