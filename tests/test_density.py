@@ -270,3 +270,10 @@ def test_awkward_tables_give_a_report(kind):
     result = quick(data, label="kind" if kind == "label" else None)
     assert np.isfinite(result.scores().log_density).tolist() == data.notna().any(axis=1).tolist()
     assert result.files(["html"]) and (kind != "huge" or result.scores().log_density.idxmin() == 280)
+
+
+def test_a_column_of_many_small_categories_can_still_be_linked():
+    rng, make = np.random.default_rng(0), np.arange(240) % 40
+    table = pd.DataFrame({"make": [f"m{k}" for k in make], "size": make % 7 + rng.normal(size=240)})
+    found = quick(table.assign(other=rng.permutation(table.make), idle=rng.normal(size=240)))
+    assert [block.names for block in of_type(found, "block")] == [("make", "size")]

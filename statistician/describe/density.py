@@ -21,7 +21,7 @@ from statistician.describe.numbers import (
 )
 from statistician.facts.density import LOW_SHARE, SURE, Absence, Block, Component, DensityFacts, Kind, Outlier, Trait
 
-_MOST_TRAITS = 3
+_MOST_TRAITS, _MANY = 3, 10
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,9 @@ class DensityVoice:
                 f"Each of {spelled(len(sets))} sets of columns has its own kinds of row: "
                 f"{some([spelled(len(own)) for own in sets], 8)} of them."
             )
+        caution = "Kinds may overlap." if len(sets[0]) < _MANY else "So many mostly trace a skewed or curved shape."
         where = f", by their {self.names(sets[0][0].columns)}" * (len(sets[0][0].columns) < len(self.facts.data.names))
-        return f"The rows are best described as {spelled(len(sets[0]))} kinds{where}. Kinds may overlap."
+        return f"The rows are best described as {spelled(len(sets[0]))} kinds{where}. {caution}"
 
     def links(self) -> str:
         blocks, total = self.blocks, len(self.facts.data.names)

@@ -11,7 +11,8 @@ def length(axis: Axis, duration: float, digits: int = 3) -> str:
     """A duration in the axis's unit."""
     if not axis.is_calendar:
         return count(float(f"{duration:.{digits}g}"), axis.unit)
-    unit, days = next((own for own in _CALENDAR if duration >= 0.98 * own[1]), _CALENDAR[-1])
+    units = (_CALENDAR[0], ("month", DAYS_PER_YEAR / 12)) if axis.kind == "month" else _CALENDAR
+    unit, days = next((own for own in units if duration >= 0.98 * own[1]), units[-1])
     return count(float(f"{duration / days:.{digits}g}"), unit)
 
 

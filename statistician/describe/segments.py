@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from statistician.data.measures import Measures
 from statistician.describe.in_time import backtest_verdict, length
-from statistician.describe.numbers import aligned, column_name, count, join, number, share, short, spelled
+from statistician.describe.numbers import aligned, column_name, count, join, number, share, short, some, spelled
 from statistician.facts.segments import MAX_STATES, Absence, Dynamics, Group, Mark, Motion, Regime, SegmentFacts
 
 FAMILIES = {"gmm": "Gaussian mixture", "lds": "linear dynamical system", "slds": "switching linear dynamical system"}
@@ -54,6 +54,17 @@ class SegmentVoice:
             f"{subject} between {spelled(model.states)} regimes, "
             f"{'once' if switches == 1 else f'{switches:,} times in all'}.{limit}"
         )
+
+    def shapes(self) -> str:
+        """Which groups might hide smaller ones."""
+        if not (uneven := [str(one.state) for one in self.states if isinstance(one, Group) and one.pieces > 1]):
+            return ""
+        subject = (
+            f"Group {uneven[0]} is not bell-shaped. It"
+            if len(uneven) == 1
+            else f"Groups {some(uneven, 6)} are not bell-shaped. Each"
+        )
+        return f"{subject} may be skewed, curved, or a blend of kinds that overlap."
 
     def finding(self, finding: Group | Regime | Dynamics) -> str:
         if isinstance(finding, Dynamics):

@@ -45,6 +45,7 @@ def _first_page(voice: SegmentVoice, charts: SegmentCharts) -> Iterator[Block]:
     ]
     items = [voice.headline(), *shown, *(absence.text for absence in facts.absences if absence.type == "dynamics")]
     items += [
+        voice.shapes(),
         voice.agreement(),
         voice.decoder(),
         voice.backtest() * any(isinstance(f, Dynamics) for f in facts.findings),

@@ -1,7 +1,7 @@
 """The networks to race: mixtures of several sizes, and networks that split columns and rows in turn."""
 
 from dataclasses import replace
-from itertools import permutations
+from itertools import combinations
 
 import numpy as np
 from msgspec import Struct
@@ -30,17 +30,19 @@ class Links(Struct, frozen=True):
         Between independent columns, n times the sum of squared correlations is χ². The first features are also tested
         alone, which finds weaker straight links.
         """
-        bases, known = [*map(_basis, x.T, levels)], 1.0 * ~np.isnan(x)
-        edges, basis, shared = np.cumsum([0, *(one.shape[1] for one in bases)]), np.hstack(bases), known.T @ known
-        products, (whole, first, freedom, strengths) = basis.T @ basis, np.zeros((4, *shared.shape))
-        for a, b in permutations(range(len(bases)), 2):
-            if (own := products[edges[a] : edges[a + 1], edges[b] : edges[b + 1]]).size and shared[
-                a, b
-            ] >= _LEAST_SHARED:
-                whole[a, b], first[a, b] = np.sum(own**2) / shared[a, b], own[0, 0] ** 2 / shared[a, b]
-                freedom[a, b], strengths[a, b] = own.size, np.linalg.norm(own, 2) / shared[a, b]
+        # Two rare categories often coincide by chance, so they are tested against numbers only.
+        loose, strict = (
+            [_basis(*pair, least) for pair in zip(x.T, levels, strict=True)] for least in (3, max(len(x) ** 0.5, 10))
+        )
+        shared = (1.0 * ~np.isnan(x).T) @ ~np.isnan(x)
+        whole, first, freedom, strengths = np.zeros((4, *shared.shape))
+        for a, b in combinations(range(len(levels)), 2):
+            bases, pair = strict if levels[a] and levels[b] else loose, ([a, b], [b, a])
+            if (own := bases[a].T @ bases[b]).size and shared[a, b] >= _LEAST_SHARED:
+                whole[pair], first[pair] = np.sum(own**2) / shared[a, b], own[0, 0] ** 2 / shared[a, b]
+                freedom[pair], strengths[pair] = own.size, np.linalg.norm(own, 2) / shared[a, b]
         tails = np.minimum(chi2.sf(whole, np.maximum(freedom, 1)), chi2.sf(first, 1))
-        return Links(np.minimum(tails * max(len(bases) * (len(bases) - 1), 1), 1), strengths, len(x))
+        return Links(np.minimum(tails * max(len(levels) * (len(levels) - 1), 1), 1), strengths, len(x))
 
     def blocks(self) -> list[tuple[int, ...]]:
         """Columns that are linked directly or through others."""
@@ -48,11 +50,11 @@ class Links(Struct, frozen=True):
         return [tuple(np.flatnonzero(owners == k).tolist()) for k in range(count)]
 
 
-def _basis(values: np.ndarray, levels: int) -> np.ndarray:
+def _basis(values: np.ndarray, levels: int, least: float) -> np.ndarray:
     """Uncorrelated features of variance 1, and zero where the value is missing."""
     own = values[known := ~np.isnan(values)]
     if levels:
-        features = 1.0 * (own[:, None] == np.flatnonzero(np.bincount(own.astype(int)) >= max(np.sqrt(len(own)), 10)))
+        features = 1.0 * (own[:, None] == np.flatnonzero(np.bincount(own.astype(int)) >= least))
     else:
         features = (rankdata(own)[:, None] / (len(own) + 1) - 0.5) ** np.arange(1, 4)
     directions, sizes = np.linalg.qr(np.c_[np.ones(len(own)), features])
