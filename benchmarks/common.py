@@ -2,15 +2,21 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
+
+# A process's peak memory starts at its parent's, so the parent must be small.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def in_parallel(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
@@ -20,12 +26,9 @@ def in_parallel(function: Callable[[Any], Any], items: Iterable[Any]) -> list[An
 
 def measured(*arguments: object) -> tuple[float, float]:
     """Seconds and peak gigabytes, as on Linux, of Python run with these arguments."""
-    words, start = [sys.executable, *map(str, arguments)], time.perf_counter()
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{words} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    words = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    seconds, kilobytes = subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout.split()
+    return float(seconds), float(kilobytes) / 1e6
 
 
 def command(*arguments: object) -> tuple[float, float]:

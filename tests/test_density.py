@@ -277,3 +277,10 @@ def test_a_column_of_many_small_categories_can_still_be_linked():
     table = pd.DataFrame({"make": [f"m{k}" for k in make], "size": make % 7 + rng.normal(size=240)})
     found = quick(table.assign(other=rng.permutation(table.make), idle=rng.normal(size=240)))
     assert [block.names for block in of_type(found, "block")] == [("make", "size")]
+
+
+def test_a_recurring_word_among_numbers_is_missing_and_a_number_among_categories_is_a_category():
+    table = groups(300).assign(drive=np.tile(["4", "front", "rear"], 100))
+    result = quick(table.assign(a=table.a.astype(str).mask(table.index % 10 == 0, "unknown")), shards=200, jobs=1)
+    assert (result.facts.data.n, result.facts.data.bad_rows) == (300, 0)
+    assert np.exp(result.log_density(pd.DataFrame({"drive": ["4", "4", "rear"]}))) == pytest.approx(1 / 3, abs=0.03)

@@ -76,6 +76,7 @@ def test_regimes_with_their_stays_and_motions(machine):
     stays = modes.groupby((modes != modes.shift()).cumsum()).agg(["first", "size"]).groupby("first")["size"]
     assert machine.findings[0].stay * 1440 == pytest.approx(stays.mean()["idle"], rel=0.1)
     assert machine.facts.switches.sum() == stays.count().sum() - 1
+    assert machine.states().state.iloc[-1] == 3  # a stay that has only just begun
 
 
 def test_a_forecast_follows_on_in_time_and_holds(machine):

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from statistician.data.cells import MISSING, TOTAL, is_text, matches
+from statistician.data.cells import MISSING, TOTAL, arrow, is_text, matches
 from statistician.data.layout import Body
 from statistician.data.missing import missing_marks
-from statistician.data.notes import count_rows, quoted, row_numbers
-from statistician.data.numbers import Convention, is_numeric, parse_numbers
+from statistician.data.notes import count_rows, listing, quoted, row_numbers
+from statistician.data.numbers import Convention, is_numeric, looks_numeric, parse_numbers
 from statistician.data.options import ReadOptions
 from statistician.data.records import Layout, Lines, Records, split_records
 from statistician.data.schema import Column, Schema, category_column, infer_schema, text_column
@@ -58,13 +58,14 @@ class Coded:
 class NumberStyle:
     mark: str
     missing: tuple[float, ...] = ()
+    words: tuple[str, ...] = ()  # that also mean missing
 
     def read(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The values, and which cells are neither a number nor a mark for none."""
         values, faulty = _plain(cells) if self.mark == "point" else None, np.zeros(len(cells), bool)
         if values is None:
             values = self._dressed(text := text_column(cells))
-            faulty = np.isnan(values) & ~matches(text, MISSING)
+            faulty = np.isnan(values) & ~matches(text, MISSING) & ~text.isin(self.words).to_numpy(bool)
         return np.where(np.isin(values, self.missing) | np.isinf(values), np.nan, values), faulty | np.isinf(values)
 
     def _dressed(self, text: pd.Series) -> np.ndarray:
@@ -161,18 +162,9 @@ def coder_for(
         if not name:
             continue
         text = text_column(cells[name]).rename(name).set_axis(records.lines[sound])
-        if (schema and schema.columns[k].step) or (is_numeric(text) and not holds_dates(text)):
-            mark = _decimal_mark(head, text, options.decimal)
-            values = NumberStyle(mark).read(cells[name])[0]
-            marks = tuple(
-                one for one in missing_marks(values, head.remarks, options.missing) if one in values or options.missing
-            )
-            styles[name], numbers[name] = NumberStyle(mark, marks), np.where(np.isin(values, marks), np.nan, values)
-            notes += [
-                f"In {quoted(name)}, {one:.7g} was read as a mark for a missing value; --missing none keeps it."
-                for one in marks
-                if one in values
-            ]
+        if _is_number(text, schema.columns[k] if schema else None):
+            styles[name], numbers[name], remarks = _style(text, head, options)
+            notes += [f"In {quoted(name)}, {remark}" for remark in remarks]
     if schema is None:
         schema = infer_schema(cells, numbers, taken)
         names = schema.names
@@ -185,8 +177,21 @@ def coder_to_score(stream: Stream, options: ReadOptions, schema: Schema, partial
     return coder_for(stream, sample, options, None, (), schema, "to score", partial)
 
 
-def _decimal_mark(head: Body, text: pd.Series, given: str | None) -> str:
-    """The first rows settle it if they can, so that one odd cell later on does no harm."""
-    if not is_text(head.frame[text.name]):
-        return "point"
-    return given or head.evident_mark or parse_numbers(text, head.convention(None)).mark
+def _is_number(text: pd.Series, known: Column | None) -> bool:
+    if known is None:
+        return is_numeric(text) and not holds_dates(text)
+    return bool(looks_numeric(pa.array(known.levels, pa.string())).all())
+
+
+def _style(text: pd.Series, head: Body, options: ReadOptions) -> tuple[NumberStyle, np.ndarray, list[str]]:
+    """Also the sample's values, and notes. The first rows settle the decimal mark, so that a later slip cannot."""
+    mark = options.decimal or head.evident_mark if is_text(head.frame[text.name]) else "point"
+    values, faulty = NumberStyle(mark := mark or parse_numbers(text, head.convention(None)).mark).read(arrow(text))
+    marks = tuple(missing_marks(values, head.remarks, options.missing))
+    counts = text[faulty & ~matches(text, r"\pN|(?i)^[-+]?inf")].value_counts()
+    words = tuple(counts.index[counts >= max(3, len(text) / 200)])
+    notes = [
+        f"{one:.7g} was read as a mark for a missing value; --missing none keeps it." for one in marks if one in values
+    ]
+    notes += [f"{listing(words)} recurs, and was read as missing."] * bool(words)
+    return NumberStyle(mark, marks, words), np.where(np.isin(values, marks), np.nan, values), notes

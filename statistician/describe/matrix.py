@@ -93,8 +93,8 @@ class MatrixVoice:
         right = sum(np.unique(labels[list(g.members)], return_counts=True)[1].max() for g in self.facts.rows.groups)
         chance = percent(np.unique(labels, return_counts=True)[1].max() / len(labels))
         return (
-            f"{percent(right / len(labels))} of the rows have their group's commonest {self.matrix.label_name}, "
-            f"against {chance} with no groups. The label was not fitted."
+            f"A row's group tells its {self.matrix.label_name} in {percent(right / len(labels))} of cases, against "
+            f"{chance} for the best guess without it. That column was not fitted."
         )
 
     def absences(self) -> str:

@@ -152,7 +152,7 @@ def _search(voice: MatrixVoice, charts: MatrixCharts) -> Iterator[Block]:
     if len(facts.rivals) > 1:
         yield Heading("Rival structures", 2)
         caption = f"Gains over the chosen {facts.model.expression}. A longer formula must win clearly to be chosen."
-        yield Table(header, tuple(map(cells, facts.rivals)), "llrr", caption)
+        yield Table(header, tuple(map(cells, sorted(facts.rivals, key=lambda rival: -rival.gain))), "llrr", caption)
 
 
 def _method(voice: MatrixVoice, provenance: Provenance) -> Iterator[Block]:

@@ -8,11 +8,13 @@ from typing import Any
 import jinja2
 
 from statistician.report import fitting
-from statistician.report.document import Block, Document, Figure, Heading, Paragraph, Table
+from statistician.report.document import Block, Document, Figure, Heading, PageBreak, Paragraph, Table
 from statistician.report.first_page import fit_first_page
 from statistician.report.fonts import Face
 from statistician.report.static_charts import draw_svgs
 from statistician.report.template_folder import template_folder
+
+_CLOSING = 6  # blocks
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Item:
     number: int  # among the figures, or among the captioned tables
     svgs: Sequence[str]
     prominent_size: float
-    sticks: bool  # it opens a section, and must stay with the figure that follows
+    sticks: bool  # it must stay on a page with the block that follows
 
 
 def prepare(document: Document, fallbacks: Sequence[Face]) -> list[Item]:
@@ -38,6 +40,11 @@ def prepare(document: Document, fallbacks: Sequence[Face]) -> list[Item]:
         stretch = first_page.stretch if block is first_page.figure and not counts["PageBreak"] else 0.0
         svgs = draw_svgs(block, f"figure-{counts[kind]}", fallbacks, stretch) if isinstance(block, Figure) else []
         sticks = [type(near) for near in document.blocks[max(place - 1, 0) : place + 2]] == [Heading, Paragraph, Figure]
+        # The closing paragraphs move together, rather than leave a last line alone on a page.
+        sticks |= (
+            not any(isinstance(later, Heading | Figure | PageBreak) for later in document.blocks[place:])
+            and len(document.blocks) - place <= _CLOSING
+        )
         items.append(Item(kind, block, counts[kind], svgs, first_page.prominent_size, sticks))
     return items
 

@@ -23,10 +23,9 @@ def lasting(r: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     sizes, squares = (np.bincount(z[firsts], lengths**power, r.shape[1]) for power in (1, 2))
     kept = np.flatnonzero(((sizes >= LEAST_ROWS) & (squares >= LEAST_STAY * sizes)) | (sizes == sizes.max()))
     own = r[:, kept].sum(1, keepdims=True)
-    around = pd.DataFrame(np.where(own > 0.5, r[:, kept] / np.maximum(own, 0.5), np.nan))
-    chains = starts.cumsum()
-    filled = around.groupby(chains).bfill().groupby(chains).ffill().fillna(1 / len(kept)).to_numpy()
-    return r[:, kept] + (1 - own) * filled, kept
+    relative = (r[:, kept] + 1e-300) / (own + 1e-300 * len(kept))
+    following = pd.DataFrame(np.where(own > 0.5, relative, np.nan)).groupby(starts.cumsum()).bfill().to_numpy()
+    return r[:, kept] + (1 - own) * np.where(np.isnan(following), relative, following), kept
 
 
 def reverts(x: np.ndarray, r: np.ndarray, starts: np.ndarray) -> bool:
