@@ -103,6 +103,7 @@ def test_cross_validated_error_equals_refitting_without_each_block(airline, gpy)
 
 def test_plot_and_notebook_views(airline):
     assert airline.plot().axes[0].get_ylabel() == "Airline passengers (thousands)"
+    assert airline.plot()._repr_png_().startswith(b"\x89PNG")
     assert "rising trend" in airline._repr_html_()
     assert repr(airline) == airline.summary
 

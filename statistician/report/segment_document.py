@@ -61,7 +61,7 @@ def _first_page(voice: SegmentVoice, charts: SegmentCharts) -> Iterator[Block]:
     if model.states > 1:
         sure = share(100 * float(np.mean(facts.probabilities[facts.states > 0] >= _SURE)))
         figures = [
-            KeyFigure(f"{voice.noun.capitalize()}s", str(model.states), "Each is described overleaf"),
+            KeyFigure(f"{voice.noun.capitalize()}s", str(model.states), "Numbered from the largest"),
             KeyFigure("Rows placed firmly", sure, f"With a probability of {percent(_SURE)} or more"),
         ]
         yield KeyFigures(tuple(figures))

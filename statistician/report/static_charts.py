@@ -51,6 +51,13 @@ _STYLE: dict[str, Any] = {
 }
 
 
+class _Figure(matplotlib.figure.Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain figure only once pyplot has drawn one."""
+        self.savefig(image := io.BytesIO(), format="png", dpi=120)
+        return image.getvalue()
+
+
 def draw_figure(figure: document.Figure) -> matplotlib.figure.Figure:
     """The figure's charts side by side, without the caption. It keeps its look wherever it is saved."""
     figure = with_printable_text(figure)
@@ -101,7 +108,7 @@ def _register(face: fonts.Face) -> str:
 
 def _draw(panels: Sequence[Panel]) -> matplotlib.figure.Figure:
     width, height = sum(panel.width for panel in panels), panels[0].height
-    figure = matplotlib.figure.Figure(figsize=(width / 72, height / 72), dpi=144)
+    figure = _Figure(figsize=(width / 72, height / 72), dpi=144)
     for index, panel in enumerate(panels):
         left = index * panel.width + panel.left
         axes = figure.add_axes((left / width, panel.bottom / height, panel.x.length / width, panel.y.length / height))

@@ -202,10 +202,11 @@ class Panel {
   namedHeights(axis) {
     const { start, end } = heatOf(this.chart) ? { start: heatOf(this.chart).y[0], end: 0.5 } : this.plot.y_range;
     const names = new Map();
+    const most = Math.max(16, Math.floor(this.target.clientWidth / 18));
     let last = Infinity;
     for (const [y, name] of this.chart.y_ticks.toSorted((a, b) => b[0] - a[0])) {
       if (((last - y) / (end - start)) * (this.target.clientHeight - 30) < 14) continue;
-      names.set((last = y), name.length > 16 ? `${name.slice(0, 15)}…` : name);
+      names.set((last = y), name.length > most ? `${name.slice(0, most - 1)}…` : name);
     }
     axis.ticker = new Bokeh.FixedTicker({ ticks: [...names.keys()] });
     axis.formatter.doFormat = (ticks) => ticks.map((tick) => names.get(tick).replaceAll("$", "$\u200b"));
