@@ -110,7 +110,7 @@ def test_a_factor_shrunk_to_nothing_is_neither_counted_nor_listed(monkeypatch):
 def test_the_report_uses_the_files_labels_and_loads_whole(shoppers, tmp_path):
     folder = shoppers.save(tmp_path, "pdf,html,tex")
     pages = [" ".join(page.extract_text().split()) for page in PdfReader(folder / "report.pdf").pages]
-    assert "The rows fall into 3 groups" in pages[0] and "nappies" in pages[0] and "100% of the rows" in pages[0]
+    assert "The rows fall into 3 groups" in pages[0] and "nappies" in pages[0] and "100% of cases" in pages[0]
     assert all(word in " ".join(pages) for word in ("Components", "Factors", "Rival structures", "co-clustering"))
     rows, completed = pd.read_csv(folder / "rows.csv"), pd.read_csv(folder / "completed.csv")
     assert list(rows)[:3] == ["label", "cluster", "factor1"] and rows.label[0] == completed.shopper[0] == "S01"
