@@ -63,7 +63,7 @@ class DensityResult(Result):
         """
         scorer, kept, found = self.learner.scorer, [*map(self._number, several(given))], []
         for x in self._coded(data, reading):
-            known = scorer.scores(np.where(np.isin(np.arange(x.shape[1]), kept), x, np.nan))[0]
+            known = scorer.scores(np.where(np.isin(np.arange(x.shape[1]), kept), x, np.nan))[0] if kept else 0.0
             found.append(scorer.scores(x)[0] - np.nan_to_num(known))
         return np.concatenate(found)
 
@@ -73,14 +73,10 @@ class DensityResult(Result):
         row = np.full(len(columns), np.nan)
         for name, value in (given or {}).items():
             own = columns[k := self._number(name)]
+            if pd.isna(value):
+                continue
             try:
-                row[k] = (
-                    np.nan
-                    if pd.isna(value)
-                    else own.code(str(value))
-                    if own.levels
-                    else (float(value) - own.centre) / own.scale
-                )
+                row[k] = own.code(str(value)) if own.levels else (float(value) - own.centre) / own.scale
             except ValueError:
                 raise InputError(f"{quoted(name)} holds numbers, not {quoted(value)}.") from None
         found = conditional(self.learner.root, row, j)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from statistician.api.analyses import ANALYSES
 from statistician.errors import InputError
 from statistician.facts.digest import Digest
 from statistician.report.render import Assets
+from statistician.search.workers import keep_blas_to_one_thread
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def work(task: tuple[Settings, Any]) -> Done | str:
         return f"The worker has statistician {installed}, not {settings.version}. Install one version everywhere."
     try:
         run = ANALYSES[settings.analysis].run
-        threadpool_limits(1, "blas")  # for good: with several threads to a worker, one would lift another's limit
+        keep_blas_to_one_thread()
         result = run(data, jobs=1, **settings.keywords)
         with warnings.catch_warnings(record=True) as caught:
             files = result.files(settings.formats, settings.assets)

@@ -27,6 +27,7 @@ TOTAL = (
     r"(?i)\b(totals?|totale|totaal|sub-?total|sum|summe|suma|somme|gesamt\w*|insgesamt|average|avg|mean|median|"
     r"mittelwert|moyenne|annual|ytd|overall)\b"
 )
+ONLY_TOTAL = rf"^\W*((?i:grand) )?{TOTAL}\W*$"
 
 _PARTS = {
     "year": "year years yr yyyy jahr annee an ano anno jaar",

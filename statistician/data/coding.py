@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from statistician.data.cells import MISSING, TOTAL, arrow, is_text, matches
+from statistician.data.cells import MISSING, ONLY_TOTAL, arrow, is_text, matches
 from statistician.data.layout import Body
-from statistician.data.missing import missing_marks
+from statistician.data.missing import mark_note, missing_marks
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
 from statistician.data.numbers import Convention, is_numeric, looks_numeric, parse_numbers
 from statistician.data.options import ReadOptions
@@ -137,7 +137,7 @@ def _not_rows(records: Records, last_line: int) -> np.ndarray:
     headers = np.all([pc.equal(cells, name).to_numpy(False) for name, cells in records.cells.items()], axis=0)
     if not len(headers) or records.lines[-1] < last_line - _LAST_LINES:
         return headers
-    totals = np.any([matches(cells, rf"^\W*((?i:grand) )?{TOTAL}\W*$") for cells in records.cells.values()], axis=0)
+    totals = np.any([matches(cells, ONLY_TOTAL) for cells in records.cells.values()], axis=0)
     closing = np.logical_and.accumulate((totals | records.prose)[::-1])[::-1]
     return headers | (closing & ~(totals & totals[~closing].any()))
 
@@ -190,8 +190,6 @@ def _style(text: pd.Series, head: Body, options: ReadOptions) -> tuple[NumberSty
     marks = tuple(missing_marks(values, head.remarks, options.missing))
     counts = text[faulty & ~matches(text, r"\pN|(?i)^[-+]?inf")].value_counts()
     words = tuple(counts.index[counts >= max(3, len(text) / 200)])
-    notes = [
-        f"{one:.7g} was read as a mark for a missing value; --missing none keeps it." for one in marks if one in values
-    ]
+    notes = [mark_note(one) for one in marks if one in values]
     notes += [f"{listing(words)} recurs, and was read as missing."] * bool(words)
     return NumberStyle(mark, marks, words), np.where(np.isin(values, marks), np.nan, values), notes

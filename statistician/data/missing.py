@@ -28,6 +28,10 @@ def missing_marks(values: np.ndarray, remarks: Sequence[str], given: str | None)
     ]
 
 
+def mark_note(mark: float) -> str:
+    return f"{mark:.7g} was read as a mark for a missing value; --missing none keeps it."
+
+
 def _is_nines(value: float) -> bool:
     return bool(re.fullmatch(_NINES, f"{value:.7g}" if abs(value) < 1e6 else f"{value:.15g}"))
 

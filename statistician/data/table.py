@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statistician.data.cells import MISSING, TOTAL, as_text, is_text, matches
+from statistician.data.cells import MISSING, ONLY_TOTAL, as_text, is_text, matches
 from statistician.data.layout import Body
-from statistician.data.missing import missing_marks
+from statistician.data.missing import mark_note, missing_marks
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
 from statistician.data.numbers import Numbers, is_numeric, parse_numbers
 from statistician.data.options import ReadOptions
@@ -53,7 +53,7 @@ def read_values(column: pd.Series, body: Body, options: ReadOptions) -> Numbers:
     for mark in missing_marks(numbers.values, body.remarks, options.missing):
         if (rows := numbers.values == mark).any():
             numbers.values = np.where(rows, np.nan, numbers.values)
-            numbers.notes.append(f"{mark:.7g} was read as a mark for a missing value; --missing none keeps it.")
+            numbers.notes.append(mark_note(mark))
     return numbers
 
 
@@ -73,7 +73,7 @@ def without_totals(body: Body) -> tuple[np.ndarray, list[str]]:
         dropped = np.all([(column == column.name).to_numpy(bool) for column in text], axis=0)
     for column in text:
         # A label that turns up higher in the column too is a category, such as a rating of "average".
-        labelled = matches(column, rf"^\W*((?i:grand) )?{TOTAL}\W*$")
+        labelled = matches(column, ONLY_TOTAL)
         closing = np.logical_and.accumulate(labelled[::-1])[::-1]
         if closing.any() and not labelled[~closing].any():
             dropped |= closing

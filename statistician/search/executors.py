@@ -8,13 +8,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, ProcessPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache
 from typing import Any, Protocol, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from statistician.errors import InputError, require
-from statistician.search.workers import available_cores
+from statistician.search.workers import available_cores, keep_blas_to_one_thread
 
 Key = TypeVar("Key")
 _PATIENCE = 60  # seconds to wait for a cluster's first worker
@@ -65,14 +62,8 @@ def in_rounds(
 
 
 def _call(task: Callable[[], Any]) -> Any:
-    _keep_blas_to_one_thread()
+    keep_blas_to_one_thread()
     return task()
-
-
-@cache
-def _keep_blas_to_one_thread() -> None:
-    """For good: with several threads to a worker, one would lift another's limit."""
-    threadpool_limits(1, "blas")
 
 
 def as_finished(

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -21,6 +22,12 @@ def available_cores() -> int:
 def check_jobs(jobs: int | None) -> None:
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {jobs}.")
+
+
+@cache
+def keep_blas_to_one_thread() -> None:
+    """For the life of a worker process: with several threads to a worker, one would lift another's limit."""
+    threadpool_limits(1, "blas")
 
 
 @contextmanager
