@@ -1,4 +1,4 @@
-"""Thirty files laid out as people download and save them. Their values are invented."""
+"""Files laid out as people download and save them. Their values are invented."""
 
 import html
 import io
@@ -31,16 +31,20 @@ def test_file(run, name):
 @pytest.mark.parametrize(
     ("name", "phrases"),
     [
-        ("accounting_total_row.csv", ["Total", "unaudited", "brackets", "Two-digit years"]),
+        ("accounting_total_row.csv", ["2 rows were skipped below", "brackets", "Two-digit years"]),
         ("noaa_comments_sentinel.csv", ["comments", "-99.99", "'year' and 'month'"]),
         ("us_month_starts.csv", ["month first", "evenly"]),
         ("us_dates_newest_first.csv", ["month first", "order of time"]),
-        ("fred_blank_overlap.csv", ["repeating another's time and value", "missing"]),
+        ("fred_blank_overlap.csv", ["downloads overlap", "missing"]),
         ("giss_year_by_month.csv", ["unfolded", "'J-D'", "'***'"]),
         ("ons_stacked_periods.csv", ["months were kept", "quarters"]),
-        ("google_trends_weekly.csv", ["'<1'", "Category"]),
+        ("google_trends_weekly.csv", ["'<1'", "skipped above"]),
         ("german_excel_bom.csv", ["decimal mark"]),
         ("epoch_seconds.csv", ["Unix time"]),
+        ("flagged_values.txt", ["Flags", "'139.2#'"]),
+        ("fiscal_years.csv", ["first of its two years"]),
+        ("interval_times.csv", ["its start"]),
+        ("stacked_tables.csv", ["Of 4 tables"]),
         ("single_column.txt", ["numbered from 1"]),
     ],
 )

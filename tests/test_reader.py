@@ -151,11 +151,11 @@ def test_the_fast_iso_path_equals_the_general_one(moments, separator):
 
 
 def test_a_series_counts_repeats_once_and_a_table_keeps_every_row(tmp_path):
-    (path := tmp_path / "a.csv").write_text("t;y\n1;2,5\n1;2,5\n2;3\n2;4\n3;5\nTotal;17\n")
+    (path := tmp_path / "a.csv").write_text("t;y\n1;2,5\n1;2,5\n2;3\n2;4\n3;5\n4;6\n5;7\n6;8\n7;9\nTotal;47\n")
     series = read_series(path)
-    assert series.values.tolist() == [2.5, 3, 4, 5]
-    assert all(phrase in " ".join(series.notes) for phrase in ("repeating another's", "repeated measurements"))
-    assert read_table(path).frame.y.tolist() == [2.5, 2.5, 3, 4, 5]
+    assert series.values.tolist() == [2.5, *range(3, 10)]
+    assert all(phrase in " ".join(series.notes) for phrase in ("repeating another", "repeated measurements"))
+    assert read_table(path).frame.y.tolist() == [2.5, 2.5, *range(3, 10)]
 
 
 @pytest.mark.parametrize(

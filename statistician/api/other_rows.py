@@ -11,7 +11,7 @@ from statistician.errors import InputError
 def read_other_rows(data: Any, reading: dict[str, Any]) -> Table:
     """A last row that looks like a total is kept, so that the answers line up with the rows."""
     try:
-        table = read_table(data, keep_totals=True, **reading)
+        table = read_table(data, to_predict=True, **reading)
     except InputError as error:
         raise InputError(f"Cannot read the rows to predict. {error}") from None
     if table.frame.empty:

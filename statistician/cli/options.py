@@ -32,6 +32,12 @@ Decimal = Annotated[str | None, option("The decimal mark: point or comma.", "--d
 Missing = Annotated[str | None, option("Numbers that mean missing, or none.", "--missing", metavar="LIST")]
 Sheet = Annotated[str | None, option("The workbook's sheet, by name or number.", "--sheet", metavar="NAME")]
 Encoding = Annotated[str | None, option("The text encoding. Default: UTF-8.", "--encoding", metavar="NAME")]
+Per = Annotated[
+    str | None, option("Gather rows by hour, day, week, month, quarter or year.", "--per", metavar="PERIOD")
+]
+Aggregate = Annotated[
+    str | None, option("How rows of one period combine: sum, mean, count, last or none.", "--aggregate", metavar="HOW")
+]
 
 Label = Annotated[str | None, option("A column that colours plots and is never fitted.", "--label", metavar="COL")]
 Horizon = Annotated[int | None, option("Steps to forecast.", "--horizon", metavar="N")]

@@ -9,6 +9,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from statistician.data.zones import wall_clock
+
 DAYS_PER_YEAR = 365.25
 MICROSECONDS_PER_DAY = 86_400e6
 _MONDAY = np.datetime64("1970-01-05")
@@ -144,8 +146,7 @@ def place(times: np.ndarray, unit: str = "step", zone: str | None = None) -> tup
 
 def _wall_clock(times: np.ndarray, zone: str | None) -> np.ndarray:
     """The clock waits through the hour that it would repeat, so that it never runs backwards."""
-    local = pd.DatetimeIndex(times).tz_localize("UTC").tz_convert(zone).tz_localize(None)
-    return np.maximum.accumulate(local.to_numpy("datetime64[us]"))
+    return np.maximum.accumulate(wall_clock(times, zone))
 
 
 def _day_of_month(dates: np.ndarray) -> int | None:

@@ -20,14 +20,20 @@ _CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CNY|
 NUMBER = (
     rf"^(?P<bound>[<>≤≥]=?|~)? ?(?P<lead>[-+−–(]?) ?(?P<before>{_CURRENCY})? ?(?P<sign>[-+−–(]?) ?"
     r"(?P<digits>(?:\d+(?:['’ ]\d{3})*(?:[.,]\d+)*\.?|[.,]\d+)(?:[eE][-+]?\d+)?)(?P<trail>-?)"
-    r" ?(?P<after>[^\d ()\[\]*†.,:;+-]{0,5}) ?(?P<close>\)?) ?(?P<late>[%€$£]?)"
-    r"(?P<flag> ?(?:[*†]+|\[\w+\]|\([A-Za-z]\)))?$"
+    r" ?(?P<after>[^\d ()\[\]*†‡#§^.,:;+-]{0,5}) ?(?P<close>\)?) ?(?P<late>[%€$£]?)"
+    r"(?P<flag> ?(?:[*†‡#§^]+|\[\w+\]|\([A-Za-z]\)))?$"
 )
 TOTAL = (
     r"(?i)\b(totals?|totale|totaal|sub-?total|sum|summe|suma|somme|gesamt\w*|insgesamt|average|avg|mean|median|"
     r"mittelwert|moyenne|annual|ytd|overall)\b"
 )
 ONLY_TOTAL = rf"^\W*((?i:grand) )?{TOTAL}\W*$"
+# The names of columns that number the rows, and of those that number events.
+IDENTIFIER = re.compile(r"(?i)(^|[\W_])(id|index)$|^(row|no\.?|#|rownames|unnamed.*)$")
+EVENT = re.compile(
+    r"(?i)^(invoice|order|receipt|transaction|ticket)$|^(invoice|order|receipt|transaction|ticket|txn|trans|booking|"
+    r"payment|sale|bill|incident|event|trip|claim|rechnung|beleg)s?[\W_]*(id|no|nr|num|number|nummer|ref|#)\W*$"
+)
 
 _PARTS = {
     "year": "year years yr yyyy jahr annee an ano anno jaar",

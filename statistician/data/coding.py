@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from statistician.data.cells import MISSING, ONLY_TOTAL, arrow, is_text, matches
+from statistician.data.labels import marks_among_numbers
 from statistician.data.layout import Body
 from statistician.data.missing import mark_note, missing_marks
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
@@ -129,7 +130,8 @@ class Coder:
 def _codes(column: Column, cells: pa.Array) -> np.ndarray:
     coded = cells.dictionary_encode()
     texts = text_column(coded.dictionary)
-    return np.where(matches(texts, MISSING), np.nan, [*map(column.code, texts)])[coded.indices.to_numpy()]
+    codes = np.array([*map(column.code, texts)], float)
+    return np.where(matches(texts, MISSING) & (codes == len(column.levels)), np.nan, codes)[coded.indices.to_numpy()]
 
 
 def _not_rows(records: Records, last_line: int) -> np.ndarray:
@@ -165,10 +167,11 @@ def coder_for(
         if _is_number(text, schema.columns[k] if schema else None):
             styles[name], numbers[name], remarks = _style(text, head, options)
             notes += [f"In {quoted(name)}, {remark}" for remark in remarks]
+    marks = marks_among_numbers(text_column(cells[name].filter(np.isnan(own))) for name, own in numbers.items())
     if schema is None:
-        schema = infer_schema(cells, numbers, taken)
+        schema = infer_schema(cells, numbers, taken, marks)
         names = schema.names
-    labels = category_column(label, cells[label]) if label else None
+    labels = category_column(label, cells[label], marks) if label else None
     return Coder(stream.layout, schema, names, styles, labels, [*head.notes, *notes])
 
 

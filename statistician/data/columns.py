@@ -1,6 +1,5 @@
 """What the table commands ask of a column."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -8,11 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from statistician.data.cells import IDENTIFIER
 from statistician.data.notes import listing, quoted, row_numbers
 from statistician.data.table import yes_or_no
 from statistician.errors import InputError
-
-IDENTIFIER = re.compile(r"(?i)(^|[\W_])(id|index)$|^(row|no\.?|#|rownames|unnamed.*)$")
 
 
 def as_numbers(column: pd.Series) -> np.ndarray | None:

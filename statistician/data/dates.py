@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from statistician.data.axis import place
-from statistician.data.cells import arrow, folded
+from statistician.data.cells import arrow, folded, matches
 from statistician.data.notes import quoted
 from statistician.data.options import ReadOptions
+from statistician.data.spans import has_spans, split_span
 from statistician.errors import InputError
 
 GRAINS = ("day", "week", "month", "quarter", "half-year", "year")
@@ -50,7 +51,8 @@ _MARKERS = {
 }
 # A shape has Y for four digits, n for one or two, and a letter for a marked number: m for a month, q, w or h.
 _ANY_ORDER = {
-    "Y": (YEAR, "%Y"), "Ym": (MONTH, "%Y %m"), "mY": (MONTH, "%m %Y"), "Yn": (MONTH, "%Y %m"), "nY": (MONTH, "%m %Y"),
+    "Y": (YEAR, "%Y"), "y": (YEAR, "%y"),
+    "Ym": (MONTH, "%Y %m"), "mY": (MONTH, "%m %Y"), "Yn": (MONTH, "%Y %m"), "nY": (MONTH, "%m %Y"),
     "mn": (MONTH, "%m %y"), "nm": (MONTH, "%y %m"), "Ynn": (DAY, "%Y %m %d"), "Ymn": (DAY, "%Y %m %d"),
     "nmY": (DAY, "%d %m %Y"), "mnY": (DAY, "%m %d %Y"), "nmn": (DAY, "%d %m %y"), "mnn": (DAY, "%m %d %y"),
     "Yq": (QUARTER, "%Y %m"), "qY": (QUARTER, "%m %Y"), "qn": (QUARTER, "%m %y"),
@@ -84,10 +86,12 @@ class Dates:
 @lru_cache(maxsize=4096)
 def tokens(text: str) -> tuple[str, tuple[int, ...]]:
     """The shape of a date and its numbers: ("Yq", (2020, 3)) for `2020-Q3`. An unknown word makes the shape `?`."""
-    text = re.sub(r"\s*(\[\w+\]|\([a-z]\)|[*†]+)$", "", folded(text))
+    text = re.sub(r"\s*(\[\w+\]|\([a-z]\)|[*†‡#]+)$", "", folded(text))
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
     text = re.sub(r"^([1-4])(?:st|nd|rd|th|\.)? ?(q|t|qtr|quarter|quartal)(?![a-z])", r"q\1 ", text)
     text = re.sub(r"^(?:x|y|yr|fy) ?(?=\d{4}$)", "", text)
+    if year := _fiscal_year(text):
+        return year
     numbers: list[int] = []
     shape = marker = ""
     for token in re.findall(r"[0-9]+|[^\W0-9_]+|[^\s,./'’_–-]", text):
@@ -102,12 +106,45 @@ def tokens(text: str) -> tuple[str, tuple[int, ...]]:
     return ("?", ()) if marker else (shape, tuple(numbers))
 
 
+def _fiscal_year(text: str) -> tuple[str, tuple[int]] | None:
+    """The first year of 2004/2005, 2014-15, FY04/05, 04/05 or FY04. Alone, 2004-05 is a month."""
+    found = re.fullmatch(r"(?P<fy>fy ?)?([0-9]{4}|[0-9]{2})(?: ?([-–/]) ?([0-9]{4}|[0-9]{2}))?", text)
+    if not found or (found[4] and (int(found[2]) + 1 - int(found[4])) % 10 ** min(len(found[2]), len(found[4]))):
+        return None
+    is_long = len(found[2]) == 4
+    is_sure = found["fy"] or (found[4] and (not 1 <= int(found[4]) <= 12 if is_long else found[3] == "/"))
+    return ("Y" if is_long else "y", (int(found[2]),)) if is_sure else None
+
+
+def _as_fiscal_years(parts: list[tuple[str, tuple[int, ...]]]) -> list[tuple[str, tuple[int, ...]]]:
+    """2004-05 is a year where every such cell's second number is the next year."""
+    pairs = [numbers for shape, numbers in parts if shape == "Yn"]
+    if sum(shape in ("Yn", "Y") for shape, _ in parts) < 2 or any((year + 1) % 100 != n for year, n in pairs):
+        return parts
+    return [("Y", numbers[:1]) if shape == "Yn" else (shape, numbers) for shape, numbers in parts]
+
+
+def date_shape(text: str) -> str:
+    """As in `tokens`, whatever time of day or end of a span follows the date."""
+    with_clock = re.match(_DATE_AND_CLOCK, text := _start(text))
+    return tokens(with_clock["date"] if with_clock else text)[0]
+
+
+def _start(text: str) -> str:
+    """Of a span, with the year that `Dec 28 - Jan 3, 2021` gives only once. Other text stays as it is."""
+    if not (span := split_span(text[:100])):
+        return text
+    (shape, numbers), (end_shape, end) = map(tokens, span)
+    if shape in ("mn", "nm") and end_shape in ("mnY", "nmY"):
+        return f"{span[0]} {end[-1] - (numbers[shape.index('m')] > end[end_shape.index('m')])}"
+    return text if span[0].isdecimal() else span[0]
+
+
 def looks_like_date(text: str) -> bool:
     """For a cell alone. Whether 31/02/2020 exists is left to the column."""
-    if len(text) > 60 or re.fullmatch(r"[-+]?[\d ]*[.,]?\d*", text):
+    if len(text) > 80 or re.fullmatch(r"[-+]?[\d ]*[.,]?\d*", text):
         return False
-    with_clock = re.match(_DATE_AND_CLOCK, text)
-    return tokens(with_clock["date"] if with_clock else text)[0] in (*_ANY_ORDER, "nnY", "nnn")
+    return date_shape(text) in (*_ANY_ORDER, "nnY", "nnn")
 
 
 def parse_dates(column: pd.Series, options: ReadOptions) -> Dates:
@@ -120,12 +157,17 @@ def parse_dates(column: pd.Series, options: ReadOptions) -> Dates:
 
 
 def parse_any_dates(column: pd.Series, options: ReadOptions) -> Dates:
+    notes: list[str] = []
     cells = arrow(column)
+    if has_spans(cells):
+        cells = pa.array([*map(_start, cells.to_pylist())], cells.type)
+        notes += ["Each span of time was read as its start."] * (not cells.equals(arrow(column)))
     clock = pc.extract_regex(cells, _DATE_AND_CLOCK)
     spellings = pc.dictionary_encode(pc.coalesce(pc.struct_field(clock, "date"), cells))
     codes, parts = spellings.indices.to_numpy(), [tokens(text[:80]) for text in spellings.dictionary.to_pylist()]
-    notes: list[str] = []
-    days, grains = _settle_order(column, codes, parts, options, notes)
+    days, grains = _settle_order(column, codes, _as_fiscal_years(parts), options, notes)
+    if np.all(grains == YEAR) and matches(cells[:50], r"\d ?[-–/] ?\d").any():
+        notes.append("A year such as 2004/05 was read as the first of its two years.")
     time_of_day, offsets = _clock(clock)
     wall = days[codes].astype("datetime64[us]") + time_of_day
     if any(shape in ("mn", "nm") for shape, _ in parts) and _runs_in_circles(wall):
@@ -206,7 +248,7 @@ def _settle_order(
         reason = "only that order spaces them evenly" if even and len(possible) > 1 else "no other order fits them all"
         notes.append(f"Dates were read with the {order} first, because {reason}.")
     days = readings[order][0]
-    if (short := np.isin(shapes, ["nnn", "mn", "nm", "nmn", "mnn", "qn"]) & ~np.isnat(days)).any():
+    if (short := np.isin(shapes, ["y", "nnn", "mn", "nm", "nmn", "mnn", "qn"]) & ~np.isnat(days)).any():
         years = days[short].astype("datetime64[Y]")
         notes.append(f"Two-digit years were read as {years.min()} to {years.max()}.")
     return readings[order]

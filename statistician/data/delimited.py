@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,30 +12,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from statistician.data.cells import MISSING, TEXT, matches
+from statistician.data.comments import full_rows, holds_labels, marked_lines
 from statistician.data.layout import Grid, value_like
 from statistician.data.options import check_size
 from statistician.errors import InputError
 
 _NO_DELIMITER, _GAPS, _SPACES = "\x1f", r"\s{2,}|\t", r"\s+"
 _CHUNK = 8_000  # rows held as Python strings at once
+_LONGEST = 20_000  # characters of a line that are looked at
 _DELIMITERS = ("\t", ";", "|", ",", _GAPS, _SPACES, _NO_DELIMITER)
-COMMENT = r"^\s*(#([^A-Z]|[A-Z][^/A-Z]|[A-Z]{2,}([^A-Z!?/]|$)|.?$)|//|%[ %])"  # but not #N/A or #REF!
 
 
 def split_text(text: str) -> Grid:
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     check_size(rows=text.count("\n"))
     lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
-    is_comment = matches(lines, COMMENT)
+    is_filled = matches(lines, r"\S")
+    is_comment = _comments(lines, is_filled)
     comments = dict(zip((np.flatnonzero(is_comment) + 1).tolist(), lines.filter(is_comment).to_pylist(), strict=True))
     lines = pc.if_else(is_comment, "", lines)
-    filled = np.flatnonzero(matches(lines, r"\S"))
+    filled = np.flatnonzero(is_filled & ~is_comment)
     if not len(filled):
         raise InputError("The file is empty" + (", apart from comments." if comments else "."))
-    sample = [
-        line[:20_000] for line in lines.take(np.union1d(filled[:60], filled[:: len(filled) // 60 + 1])).to_pylist()
-    ]
-    delimiter = max(_DELIMITERS, key=lambda candidate: _merit(sample, candidate))
+    delimiter = _delimiter(_sample(lines, filled))
 
     if delimiter == _GAPS:
         lines, separator = pc.replace_substring_regex(pc.utf8_trim_whitespace(lines), _GAPS, "\t"), "\t"
@@ -58,7 +58,34 @@ def split_text(text: str) -> Grid:
         raise InputError(f"The file cannot be split into columns: {cause}.") from None
     cells.index += 1
     heading = comments.get(max((row for row in comments if row <= filled[0]), default=0), "")
-    return Grid(cells, list(comments.values()), delimiter, _fields(heading.strip().lstrip("#/% "), delimiter))
+    names = _fields(heading.strip().lstrip("#/% ")[:_LONGEST], delimiter)
+    return Grid(cells, list(comments.values()), delimiter, names)
+
+
+def _comments(lines: Any, is_filled: np.ndarray) -> np.ndarray:
+    marked = marked_lines(lines)
+    if not marked.any():
+        return marked
+    likely = np.flatnonzero(is_filled & (~marked | matches(lines, r"^\s*#[\pL\pN].*[,;|\s].*\d")))
+    if not len(likely):
+        return marked
+    delimiter = _delimiter(sample := _sample(lines, likely))
+    rows = [_fields(line, delimiter) for line in sample]
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    heading, *leading = [row[0] if row else "" for row in rows if len(row) == width]
+    if holds_labels(heading, leading):
+        plain = np.flatnonzero(is_filled & ~marked)
+        under_header = np.flatnonzero(marked) > (plain[0] if len(plain) else -1)
+        marked[marked] = ~(full_rows(lines.filter(marked), delimiter, width) & under_header)
+    return marked
+
+
+def _sample(lines: Any, rows: np.ndarray) -> list[str]:
+    return [line[:_LONGEST] for line in lines.take(np.union1d(rows[:60], rows[:: len(rows) // 60 + 1])).to_pylist()]
+
+
+def _delimiter(sample: list[str]) -> str:
+    return max(_DELIMITERS, key=lambda candidate: _merit(sample, candidate))
 
 
 def _fields(line: str, delimiter: str) -> list[str]:

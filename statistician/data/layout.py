@@ -1,5 +1,6 @@
 """Where the table is in a grid of cells: titles above it, its header, its body, and notes below."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -38,6 +39,7 @@ class Body:
     delimiter: str | None = None
     has_header: bool = True
     places: list[int] = field(default_factory=list)  # of its columns in the grid
+    title: str = ""  # the line above its header
 
     @cached_property
     def evident_mark(self) -> str | None:
@@ -71,6 +73,7 @@ def find_body(grid: Grid) -> Body:
     filled = (cells != "").to_numpy(bool)
     gaps = cells.index[~filled.any(axis=1)]
     cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
+    cells = cells.drop(index=_field_widths(cells.iloc[1:3]))
     if cells.empty:
         raise InputError("The file is empty.")
     n = len(cells)
@@ -84,7 +87,13 @@ def find_body(grid: Grid) -> Body:
     if body.empty:
         raise InputError("The file has a header but no data rows.")
     used = (body != "").any().to_numpy()
-    names, header_rows = _header(text[:first], np.asarray(is_value[first : last + 1].any(axis=0)), across)
+    names, header_rows = _header(
+        text[:first],
+        cells.index[rows[:first]].to_numpy(),
+        np.asarray(is_value[first : last + 1].any(axis=0)),
+        across,
+        looks_like_date(text[first, 0]),
+    )
     if not header_rows and len(grid.commented_header) == len(used):
         names = grid.commented_header
     if header_rows:
@@ -96,20 +105,21 @@ def find_body(grid: Grid) -> Body:
     )
     around = {"above": [i for i in range(first) if i not in header_rows], "below": list(range(last + 1, len(rows)))}
     lines = {i: " ".join(filter(None, text[i])) for side in around.values() for i in side}
-    notes = [
-        f"{count_rows(len(side))} skipped {where} the table: {listing(lines[i] for i in side)}."
-        for where, side in around.items()
-        if side
-    ]
+    # They are not quoted: an export's preamble often names the customer, and the report will be forwarded.
+    notes = [f"{count_rows(len(side))} skipped {where} the table." for where, side in around.items() if side]
     notes += [f"{count_rows(len(grid.comments))} skipped as comments."] * bool(grid.comments)
     notes += ["There is no header, so columns are known by their position."] * (not any(names))
     if frame.shape[1] == 1:  # an empty line in a lone column is a missing value, which keeps its place
         inside = gaps[(gaps > frame.index[0]) & (gaps < frame.index[-1])]
         spaced_out = 2 * len(inside) >= len(frame) or bool(grid.comments and len(inside))
         frame = frame if spaced_out else frame.reindex(frame.index.union(inside), fill_value="")
-    return Body(
-        frame, notes, [*grid.comments, *lines.values()], grid.delimiter, any(names), cells.columns[keep].tolist()
-    )
+    remarks, title = [*grid.comments, *lines.values()], lines[around["above"][-1]] if around["above"] else ""
+    return Body(frame, notes, remarks, grid.delimiter, any(names), cells.columns[keep].tolist(), title)
+
+
+def _field_widths(rows: pd.DataFrame) -> list[int]:
+    """The row of types under a header in the RDB format, such as `5s 20d 14n`."""
+    return [number for number, *cells in rows.itertuples() if re.fullmatch(r"(\d+[sdn] ?){2,}", " ".join(cells))]
 
 
 def unique_names(names: list[str]) -> list[str]:
@@ -146,8 +156,12 @@ def _extent(text: np.ndarray, is_value: np.ndarray, is_blank: np.ndarray) -> tup
         is_word[:, columns].all(axis=1) & np.array([names_time(cell) for cell in text[:, columns[0]]])
     )
     start = heads[0] + 1 if len(heads) and sound[: heads[0]].sum() < 3 and sound[heads[0] :].any() else 0
+    # Notes beside a table may hold numbers from the top, above the header of the columns that are filled throughout.
+    dense = np.flatnonzero(is_value[bulk].mean(axis=0) > 0.5)
+    begin = int(is_value[:, dense].any(axis=1).argmax())
+    start = max(start, begin if begin and len(dense) > 1 and is_word[begin - 1, dense].all() else 0)
     first = start + int(np.argmax(sound[start:] if sound.any() else fits))
-    if across := first < len(text) - 1 and _runs_through_time(text[first][is_value[first]]):
+    if across := first < len(text) - 1 and runs_through_time(text[first][is_value[first]], text[first + 1]):
         first += 1
     labels = np.flatnonzero((text[fits] != "").mean(axis=0) > 0.9)
     is_empty_row = ~is_word[:, columns].any(axis=1) & (text[:, labels] != "").all(axis=1) & (len(labels) > 1)
@@ -155,21 +169,24 @@ def _extent(text: np.ndarray, is_value: np.ndarray, is_blank: np.ndarray) -> tup
     return first, last, across
 
 
-def _runs_through_time(cells: np.ndarray) -> bool:
-    if len(cells) < 3 or len(set(cells)) < len(cells):
+def runs_through_time(cells: np.ndarray, under: np.ndarray) -> bool:
+    """Whether a row's values are a header of times. A row of data may hold dates too, but so does the one `under` it."""
+    if len(cells) < 3 or len(set(cells)) < len(cells) or sum(map(looks_like_date, under[:20])) > 1:
         return False
     if all(cell.isdecimal() and len(cell) == 4 and 1000 <= int(cell) <= 2200 for cell in cells):
         steps = np.diff([int(cell) for cell in cells])
         return bool((np.all(steps > 0) or np.all(steps < 0)) and np.median(np.abs(steps)) in (1, 2, 5, 10))
-    return all(map(_is_time, cells))
+    return all(map(_is_time, cells)) and 2 * sum(map(looks_like_date, cells)) > len(cells)
 
 
 def _is_time(cell: str) -> bool:
     return looks_like_date(cell) or (len(cell) == 4 and cell.isdecimal())
 
 
-def _header(above: np.ndarray, holds_values: np.ndarray, across: bool) -> tuple[list[str], list[int]]:
-    """The columns' names, and which of the rows above the body gave them."""
+def _header(
+    above: np.ndarray, numbers: np.ndarray, holds_values: np.ndarray, across: bool, is_dated: bool
+) -> tuple[list[str], list[int]]:
+    """The columns' names, and which of the rows above the body gave them. `numbers` are those rows' in the file."""
     columns = np.flatnonzero(holds_values) if holds_values.any() else np.arange(len(holds_values))
     counted = columns[1:] if len(columns) > 1 else columns
     full = [
@@ -180,10 +197,16 @@ def _header(above: np.ndarray, holds_values: np.ndarray, across: bool) -> tuple[
     if not full:
         return [""] * len(holds_values), []
     timed = [i for i in full if any(names_time(cell) for cell in above[i, : columns[0] + 1])]
-    titled = [i for i in full if folded(above[i, 0]) in ("title", "name", "series", "description")]
-    stacked = [i for i in full if all(j in full for j in range(i, full[-1]))]  # the rows that touch the last
+    # An empty line parts a header from a preamble, unless every other line is empty.
+    spacing = 2 if len(numbers) > 2 and np.all(np.diff(numbers) == 2) else 1
+    near = [i for i in full if numbers[full[-1]] - numbers[i] == spacing * (full[-1] - i)]
+    titled = [i for i in near if folded(above[i, 0]) in ("title", "series", "description")]
+    stacked = [i for i in near if all(j in full for j in range(i, full[-1]))]  # the rows that touch the last
     distinct = [i for i in stacked if len(set(above[i, counted])) == len(counted)]
-    last_is_header = across or len(holds_values) == 1 or full[-1] in timed
+    # A row of units has no plain word above a column of dates.
+    is_word = re.fullmatch(r"(?i)(?!utc|gmt|local|yy|dd|mm|unit|ticker)[^\W\d].*", above[full[-1], 0])
+    names_dates = is_dated and is_word and not titled and full[-1] in distinct
+    last_is_header = across or len(holds_values) == 1 or full[-1] in timed or names_dates
     main = full[-1] if last_is_header else (titled or [i for i in timed if i in stacked][-1:] or distinct or stacked)[0]
     names, used = above[main].tolist(), {main}
     for i in range(stacked[0], len(above)):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from statistician.data.columns import IDENTIFIER, as_numbers, as_texts, check_magnitude, left_out
+from statistician.data.cells import IDENTIFIER
+from statistician.data.columns import as_numbers, as_texts, check_magnitude, left_out
 from statistician.data.notes import count_rows, listing, quoted
 from statistician.data.series import Source
 from statistician.data.table import Table

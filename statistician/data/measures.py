@@ -18,6 +18,7 @@ from statistician.data.columns import (
     varies,
     without_wild,
 )
+from statistician.data.jitter import on_schedule
 from statistician.data.layout import Body
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
 from statistician.data.options import ReadOptions
@@ -174,6 +175,7 @@ def _timing(table: Table, sequence: str | None, options: ReadOptions) -> tuple[T
         notes = ["Without --time, each recording's rows were taken to be evenly spaced, in the file's order."]
     if (untimed := pd.isna(times)).any():
         raise InputError(f"Cannot read the time in {row_numbers(frame.index[untimed].tolist())} of {quoted(name)}.")
+    times, moved = on_schedule(times, zone)
     if (repeats := pd.DataFrame({"of": recordings, "at": times}).duplicated().to_numpy()).any():
         advice = (
             "Keep one row for each time."
@@ -189,7 +191,7 @@ def _timing(table: Table, sequence: str | None, options: ReadOptions) -> tuple[T
     for own in map(timing.rows, range(len(names))):
         x = timing.axis.steps(times[own := own[np.argsort(times[own])]])
         steps[own] = x - x[0]
-    return replace(timing, steps=steps), list(taken), list(notes)
+    return replace(timing, steps=steps), list(taken), [*notes, *moved]
 
 
 def _check_size(rows: int, columns: int, fewest: int) -> None:

@@ -78,6 +78,10 @@ def parse_numbers(column: pd.Series, convention: Convention) -> Numbers:
     valid = matches(digits, _valid(decimal, thousands))
     plain = pc.replace_substring(pc.replace_substring(digits.filter(valid), thousands, ""), decimal, ".")
     found.values[valid] = pc.cast(plain, pa.float64()).to_numpy() * factors[valid]
+    if convention.delimiter == WORKBOOK and found.unit == "%" and (dressed & valid).any():
+        # A cell that lacks its column's format holds 0.5 for 50%, unless someone typed 50.
+        usual = np.median(np.abs(found.values[dressed & valid]))
+        found.values[~dressed & (np.abs(found.values) < usual / 10)] *= 100
     if not valid.all():
         others = cells.filter(~valid)
         found.values[~valid] = np.where(matches(others, _INFINITE), np.inf, np.nan)

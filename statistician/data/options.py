@@ -9,6 +9,9 @@ MAX_ROWS = 10_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 100_000_000
 
+PERIODS = ("hour", "day", "week", "month", "quarter", "year")
+AGGREGATES = ("sum", "mean", "count", "last", "none")
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -24,6 +27,8 @@ class ReadOptions:
     sheet: str | None = None
     encoding: str | None = None
     regressor: tuple[str, ...] = ()
+    per: str | None = None
+    aggregate: str | None = None
 
     def __post_init__(self) -> None:
         names = [self.regressor] if isinstance(self.regressor, str) else self.regressor or ()
@@ -36,6 +41,14 @@ class ReadOptions:
             raise InputError(f"There is no text encoding called '{self.encoding}'.") from None
         if self.decimal not in (None, "point", "comma"):
             raise InputError(f"--decimal must be point or comma, not '{self.decimal}'.")
+        for flag, given, known in (("--per", self.per, PERIODS), ("--aggregate", self.aggregate, AGGREGATES)):
+            if given not in (None, *known):
+                raise InputError(f"{flag} must be one of {', '.join(known)}, not '{given}'.")
+
+    def for_tables(self) -> "ReadOptions":
+        if self.per or self.aggregate:
+            raise InputError("--per and --aggregate gather the rows of a series. A table's rows are used as they are.")
+        return self
 
     def flags(self) -> tuple[str, ...]:
         """The same options, as on the command line."""

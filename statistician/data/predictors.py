@@ -1,5 +1,6 @@
 """A table as a target and the columns that may explain it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from statistician.data.cells import folded
+from statistician.data.cells import MISSING, folded, is_text, matches
 from statistician.data.columns import (
     as_categories,
     as_numbers,
@@ -94,10 +95,10 @@ def as_regression(table: Table, target: str, ignore: Sequence[str], label: str |
     notes += [note for reason, names in unused.items() for note in left_out(names, reason)]
     if not predictors:
         raise InputError(" ".join([f"No column is left to explain {quoted(target)}.", *notes[len(table.notes) :]]))
-    x, y = np.array(columns).T, y[~np.isnan(y)]
+    x, y, originals = np.array(columns).T, y[~np.isnan(y)], table.originals()[~np.isnan(y)]
     check_magnitude(np.c_[x, y])
 
-    if (repeats := _copies(x, y)).any():
+    if (repeats := _copies(x, y, originals)).any():
         x, y = x[~repeats], y[~repeats]
         notes.append(f"{count_rows(repeats.sum())} left out for repeating another row exactly.")
     _check_size(*x.shape)
@@ -140,6 +141,7 @@ def matching_columns(table: Table, names: Sequence[str], optional: str = "") -> 
 
 def numbers_in(column: pd.Series) -> pd.Series:
     """A column of the rows to predict, which held numbers in the fit."""
+    column = column.mask(matches(column.fillna(""), MISSING)) if is_text(column) else column
     known = as_numbers(column)
     values = pd.to_numeric(column, errors="coerce").astype(float) if known is None else pd.Series(known, column.index)
     if (faults := column.notna() & values.isna()).any() or column.dtype.kind in "mM":
@@ -175,7 +177,10 @@ def _coded(predictor: Predictor, column: pd.Series) -> np.ndarray:
     if not predictor.categories:
         return column.to_numpy(float, na_value=np.nan)
     codes = {spelling_key(category): code for code, category in enumerate(predictor.categories)}
-    return np.array([codes.get(spelling_key(text) or _BLANK, np.nan) for text in as_texts(column)], float)
+    texts = as_texts(column)
+    gap = codes.get(_BLANK, np.nan)
+    known = {text: codes.get(spelling_key(text), gap if re.match(MISSING, text) else np.nan) for text in set(texts)}
+    return np.array([known[text] for text in texts], float)
 
 
 def _fault(predictor: Predictor, column: pd.Series, values: np.ndarray, is_alone: bool) -> str:
@@ -188,9 +193,9 @@ def _fault(predictor: Predictor, column: pd.Series, values: np.ndarray, is_alone
     return "having too many categories" if len(predictor.categories) > MAX_CATEGORIES else ""
 
 
-def _copies(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _copies(x: np.ndarray, y: np.ndarray, originals: np.ndarray) -> np.ndarray:
     """Exact repeats, where chance would seldom make them. A model could pass off noise as signal by looking them up."""
-    repeats = pd.DataFrame(np.c_[x, y]).duplicated().to_numpy()
+    repeats = pd.Series(originals).duplicated().to_numpy()
     alike = pd.DataFrame(x).value_counts(dropna=False).to_numpy()
     values = np.unique(y[~repeats], return_counts=True)[1]
     by_chance = (alike @ (alike - 1)) / 2 * (values @ (values - 1)) / max(values.sum() ** 2, 1)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from statistician.data.cells import matches
-from statistician.data.delimited import COMMENT
+from statistician.data.comments import MARKED, full_rows
 
 LONGEST_RECORD = 20  # lines, for a quoted cell that holds line breaks
 _MARK = "\x1f"
@@ -20,6 +20,7 @@ class Layout:
     delimiter: str  # one character, or a pattern for spaces
     names: tuple[str, ...]
     places: tuple[int, ...]  # of the named cells in a line
+    label_first: bool = False  # the first cell may begin as a comment does
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,13 @@ def split_records(part: Lines, layout: Layout) -> Records:
         spaced = delimiter if b'"' not in part.text else rf'("[^"]*")(?:{delimiter})|{delimiter}'
         lines = pc.replace_substring_regex(pc.utf8_trim_whitespace(lines), spaced, r"\1" * (b'"' in part.text) + "\t")
         delimiter = "\t"
-    kept = ~matches(lines, rf'^[\s\x1a"{re.escape(delimiter)}]*$|{COMMENT}')
+    kept, width = ~matches(lines, rf'^[\s\x1a"{re.escape(delimiter)}]*$|{MARKED}'), max(layout.places) + 1
+    if layout.label_first and not kept.all():
+        kept[~kept] = full_rows(lines.filter(~kept), layout.delimiter, width)
     broken = matches(lines, "[\ufffd\\x00]") if not part.text.isascii() or b"\0" in part.text else np.zeros_like(kept)
     if b'"' in part.text:
         lines, delimiter = _unquoted(lines, delimiter, kept, broken), _MARK
-    lines, width = lines.filter(kept), max(layout.places) + 1
+    lines = lines.filter(kept)
     found = pc.count_substring(lines, delimiter).to_numpy() + 1
     if np.any(found > width):
         found = np.minimum(

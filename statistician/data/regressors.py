@@ -9,7 +9,7 @@ from statistician.data.layout import Body
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
 from statistician.data.numbers import is_numeric
 from statistician.data.options import ReadOptions
-from statistician.data.series import Series
+from statistician.data.series import Readings, Series
 from statistician.data.table import read_values, yes_or_no
 from statistician.errors import InputError
 
@@ -52,13 +52,12 @@ def read_regressors(
     return Known(values, complete, ahead, notes)
 
 
-def with_future(series: Series, known: Known, times: np.ndarray) -> Series:
-    if not known.ahead.any():
+def with_future(series: Series, ahead: Readings) -> Series:
+    ahead = ahead.take(ahead.times > series.times[-1])
+    if not len(ahead.times):
         return series
-    planned, first = np.unique(times[known.ahead], return_index=True)
-    regressors = {
-        name: np.append(past, known.values[name][known.ahead][first]) for name, past in series.regressors.items()
-    }
+    planned, first = np.unique(ahead.times, return_index=True)
+    regressors = {name: np.append(past, ahead.regressors[name][first]) for name, past in series.regressors.items()}
     note = f"{count_rows(len(planned))} taken as the future to forecast, having regressors but no value."
     return replace(series, regressors=regressors, planned=planned, notes=(*series.notes, note))
 

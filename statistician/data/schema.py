@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from statistician.data.cells import MISSING, TEXT, as_text, folded, matches
+from statistician.data.cells import TEXT, as_text, folded
 from statistician.data.columns import (
     as_categories,
     check_magnitude,
@@ -20,6 +20,7 @@ from statistician.data.columns import (
     usual_step,
     varies,
 )
+from statistician.data.labels import lacks_label
 from statistician.data.notes import listing
 from statistician.data.times import holds_dates
 from statistician.errors import InputError
@@ -100,17 +101,22 @@ def text_column(cells: pa.Array) -> pd.Series:
     return as_text(pd.Series(cells, dtype=TEXT))
 
 
-def category_column(name: str, cells: pa.Array) -> Column | None:
-    """With the commonest categories. None when they cover little, as in names or free text."""
+def category_column(name: str, cells: pa.Array, marks: set[str]) -> Column | None:
+    """With the commonest categories. None when they cover little, as in names or free text.
+
+    `marks` are those that the file's numbers use for a gap.
+    """
     text = text_column(cells)
-    counts = Counter(as_categories(text[~matches(text, MISSING)]))
+    counts = Counter(as_categories(text[~lacks_label(text, marks)]))
     common = sorted(counts, key=lambda level: (-counts[level], level))[:MAX_LEVELS]
     if len(counts) > max(counts.total() / 3, 2) or 2 * sum(map(counts.__getitem__, common)) < counts.total():
         return None
     return Column(name, levels=tuple({level_key(level): level for level in reversed(common)}.values())[::-1])
 
 
-def infer_schema(cells: dict[str, pa.Array], numbers: dict[str, np.ndarray], taken: Sequence[str]) -> Schema:
+def infer_schema(
+    cells: dict[str, pa.Array], numbers: dict[str, np.ndarray], taken: Sequence[str], marks: set[str]
+) -> Schema:
     """`numbers` holds the values of those columns of `cells` that are numeric."""
     columns, reasons = [], {reason: list[str]() for reason in _REASONS}
     for name in (name for name in cells if name not in taken):
@@ -124,7 +130,7 @@ def infer_schema(cells: dict[str, pa.Array], numbers: dict[str, np.ndarray], tak
                 else Column(name)
             )
         else:
-            column = None if holds_dates(text_column(cells[name])) else category_column(name, cells[name])
+            column = None if holds_dates(text_column(cells[name])) else category_column(name, cells[name], marks)
         if column is None or (not column.step and len(column.levels) < 2):
             reasons[_REASONS[column is not None]].append(name)
         else:

@@ -32,6 +32,8 @@ class Series:
     source: Source | None = None
     regressors: dict[str, np.ndarray] = field(default_factory=dict)  # at `times`, and then at each later time known
     planned: np.ndarray | None = None  # those later times
+    aggregate: str = ""  # how rows were combined into values, as in --aggregate, if they were
+    gathering: str = ""  # the note that says so
 
     @property
     def span(self) -> float:
@@ -71,34 +73,36 @@ class Series:
         return int(np.sum(self.future(int(1.2 * steps) + 1) <= self.span + steps + 1e-6))
 
 
-def assemble(
-    name: str,
-    time_name: str,
-    times: np.ndarray,
-    values: np.ndarray,
-    notes: list[str],
-    source: Source | None = None,
-    unit: str = "step",
-    zone: str | None = None,
-    regressors: dict[str, np.ndarray] | None = None,
-) -> Series:
-    """Sort observations by time, count exact repeats once, and say what was done."""
-    notes = list(notes)
-    if np.any(times[1:] < times[:-1]):
+@dataclass(frozen=True)
+class Readings:
+    """Rows on their way to a series, in any order."""
+
+    times: np.ndarray
+    values: np.ndarray
+    regressors: dict[str, np.ndarray] = field(default_factory=dict)
+    zone: str | None = None
+    aggregate: str = ""
+    gathering: str = ""
+
+    def take(self, rows: np.ndarray) -> "Readings":
+        regressors = {name: values[rows] for name, values in self.regressors.items()}
+        return replace(self, times=self.times[rows], values=self.values[rows], regressors=regressors)
+
+
+def assemble(name: str, time_name: str, rows: Readings, notes: list[str], source: Source | None, unit: str) -> Series:
+    """Sort observations by time, and say what was done."""
+    notes = [*filter(None, [rows.gathering]), *notes]
+    if np.any(rows.times[1:] < rows.times[:-1]):
         notes.append("The rows were put in order of time.")
-    order = np.argsort(times, kind="stable")
-    if np.any(times[order][1:] == times[order][:-1]):
-        order = np.lexsort((values, times))
-    times, values = times[order], values[order]
-    same_time = np.concatenate([[False], times[1:] == times[:-1]])
-    repeats = same_time & np.concatenate([[False], values[1:] == values[:-1]])
-    if repeats.any():
-        notes.append(f"{count_rows(repeats.sum())} left out for repeating another's time and value.")
-    if shared := int((same_time & ~repeats).sum()):
-        notes.append(f"{count_rows(shared)} kept as repeated measurements, sharing another's time but not its value.")
-    times, values = times[~repeats], values[~repeats]
-    if len(times) == 0 or times[0] == times[-1]:
-        raise InputError(f"'{name}' has too few points: a series needs values at two or more different times.")
-    axis, x = place(times, unit, zone)
-    drivers = {name: column[order][~repeats] for name, column in (regressors or {}).items()}
-    return Series(name, time_name, times, values, axis, x, tuple(notes), source, drivers)
+        rows = rows.take(np.argsort(rows.times, kind="stable"))
+    if shared := int(np.sum(rows.times[1:] == rows.times[:-1])):
+        notes.append(f"{count_rows(shared)} kept as repeated measurements, sharing another's time.")
+        rows = rows.take(np.lexsort((rows.values, rows.times)))
+    if len(rows.times) == 0 or rows.times[0] == rows.times[-1]:
+        fault = f"'{name}' has too few points: a series needs values at two or more different times."
+        raise InputError(f"{fault} {rows.gathering}".strip())
+    axis, x = place(rows.times, unit, rows.zone)
+    return Series(
+        name, time_name, rows.times, rows.values, axis, x, tuple(notes), source, rows.regressors,
+        aggregate=rows.aggregate, gathering=rows.gathering,
+    )  # fmt: skip

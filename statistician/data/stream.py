@@ -16,13 +16,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from statistician.data.comments import holds_labels
 from statistician.data.content import FileContent, shown_name
 from statistician.data.delimited import split_text
+from statistician.data.frames import from_frame
 from statistician.data.layout import Body, find_body
 from statistician.data.options import ReadOptions, check_size
+from statistician.data.packing import is_packed, unpacked_chunks
 from statistician.data.records import LONGEST_RECORD, Layout, Lines
 from statistician.data.series import Source
-from statistician.data.sources import PARQUET, decode, from_frame, is_delimited, not_text, open_data
+from statistician.data.sources import PARQUET, decode, is_delimited, not_text, open_data, parquet_file
+from statistician.data.stacking import find_tables
 from statistician.errors import InputError
 
 _BLOCK, _BLOCKS_AT_ONCE = 1 << 15, 128
@@ -87,14 +91,16 @@ class Stream:
 @contextmanager
 def open_stream(data: Any, options: ReadOptions, known: Sequence[Print] = ()) -> Iterator[Stream]:
     """`data` is as for `open_data`. Anything but a text file in UTF-8 is first copied to a temporary one."""
+    options = options.for_tables()
     with ExitStack() as stack:
         try:
             raw, name = _raw(data, stack)
-            start = raw.read(_HEAD_BYTES) if raw else b""
-            if raw and is_delimited(start, options.encoding):
-                file, head, layout, first = _as_it_is(raw, start, options, stack)
+            plain = raw and _unpacked(raw, stack)
+            start = plain.read(_HEAD_BYTES) if plain else b""
+            if plain and is_delimited(start, options.encoding) and not _is_stacked(start, options):
+                file, head, layout, first = _as_it_is(plain, start, options, stack)
             else:
-                file, head, layout, first = _rewritten(_bodies(data, raw, start, options), stack)
+                file, head, layout, first = _rewritten(_bodies(data, plain, start, options), stack)
             blocks, known_blocks, fingerprint = _index(file, first, known)
             digest = fingerprint.sha256 if raw in (file, None) else _hash(raw)
             source = Source(name, digest, options.flags()) if raw else None
@@ -130,6 +136,21 @@ def _raw(data: Any, stack: ExitStack) -> tuple[IO[bytes] | None, str]:
     return file, name
 
 
+def _unpacked(raw: IO[bytes], stack: ExitStack) -> IO[bytes]:
+    if not is_packed(raw):
+        return raw
+    (file := _scratch(stack)).writelines(unpacked_chunks(raw))
+    file.seek(0)
+    return file
+
+
+def _is_stacked(start: bytes, options: ReadOptions) -> bool:
+    """Whether tables with different headers begin in the file's first part, so that it must be read whole."""
+    with suppress(InputError):
+        return len(find_tables(split_text(start.decode(options.encoding or "utf-8", "ignore").lstrip("\ufeff")))) > 1
+    return False
+
+
 def _as_it_is(
     file: IO[bytes], start: bytes, options: ReadOptions, stack: ExitStack
 ) -> tuple[IO[bytes], Body, Layout, tuple[int, int]]:
@@ -153,17 +174,14 @@ def _as_it_is(
     first = int(head.frame.index[0])
     offset = sum(map(len, lines[: first - 1])) or 3 * opening.startswith(b"\xef\xbb\xbf")
     head.notes = [note for note in head.notes if "skipped below" not in note]
-    return file, head, Layout(str(head.delimiter), tuple(head.frame), tuple(head.places)), (offset, first)
+    label_first = holds_labels(head.frame.columns[0], head.frame.iloc[:, 0].tolist())
+    return file, head, Layout(str(head.delimiter), tuple(head.frame), tuple(head.places), label_first), (offset, first)
 
 
 def _bodies(data: Any, file: IO[bytes] | None, start: bytes, options: ReadOptions) -> Iterator[Body]:
     if file and start.startswith(PARQUET):
-        from pyarrow.parquet import ParquetFile
-
-        try:
-            yield from (from_frame(batch.to_pandas()) for batch in ParquetFile(file).iter_batches())
-        except (pa.ArrowException, OSError):
-            raise InputError("The Parquet file is damaged.") from None
+        with parquet_file(file) as parquet:
+            yield from (from_frame(batch.to_pandas(date_as_object=False)) for batch in parquet.iter_batches())
     elif file:
         check_size(size=file.seek(0, os.SEEK_END))
         file.seek(0)

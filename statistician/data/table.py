@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from statistician.data.cells import MISSING, ONLY_TOTAL, as_text, is_text, matches
+from statistician.data.labels import lacks_label, marks_among_numbers
 from statistician.data.layout import Body
 from statistician.data.missing import mark_note, missing_marks
-from statistician.data.notes import count_rows, listing, quoted, row_numbers
+from statistician.data.notes import count_rows, quoted, row_numbers
 from statistician.data.numbers import Numbers, is_numeric, parse_numbers
 from statistician.data.options import ReadOptions
+from statistician.data.repeats import first_equals
 from statistician.data.series import Source
 from statistician.data.sources import open_data
 from statistician.data.times import holds_dates
@@ -24,22 +26,33 @@ class Table:
     notes: tuple[str, ...]
     source: Source | None
 
+    def originals(self) -> np.ndarray:
+        """For each row, the place of the first that equals it in every column, an identifier included."""
+        return first_equals(self.frame)
+
     def column(self, wanted: object, option: str) -> str:
         return Body(self.frame, has_header=True).column(wanted, option)
 
 
-def read_table(data: Any, keep_totals: bool = False, **options: Any) -> Table:
-    reading = ReadOptions(**options)
+def read_table(data: Any, to_predict: bool = False, **options: Any) -> Table:
+    """Rows `to_predict` are all kept, and so are their labels, which the fitted table has given a meaning."""
+    reading = ReadOptions(**options).for_tables()
     body, source = open_data(data, reading)
-    kept, notes = (np.ones(len(body.frame), bool), []) if keep_totals else without_totals(body)
-    columns = {}
-    for name, column in body.frame[kept].items():
-        if is_numeric(column) and not holds_dates(column):
+    kept, notes = (np.ones(len(body.frame), bool), []) if to_predict else without_totals(body)
+    frame, columns = body.frame[kept], {}
+    numeric = {name: column for name, column in frame.items() if is_numeric(column) and not holds_dates(column)}
+    marks = (
+        marks_among_numbers(numeric.values()) if any(is_text(frame[n]) for n in frame if n not in numeric) else set()
+    )
+    for name, column in frame.items():
+        if name in numeric:
             numbers = read_values(column, body, reading)
             columns[name] = pd.Series(numbers.values, column.index)
             notes += [f"In {quoted(name)}: {note[0].lower()}{note[1:]}" for note in numbers.notes]
+        elif is_text(column):
+            columns[name] = column.mask(column == "" if to_predict else lacks_label(column, marks))
         else:
-            columns[name] = column.mask(matches(column, MISSING)) if is_text(column) else column
+            columns[name] = column
     return Table(pd.DataFrame(columns), (*body.notes, *notes), source)
 
 
@@ -79,6 +92,5 @@ def without_totals(body: Body) -> tuple[np.ndarray, list[str]]:
             dropped |= closing
     if not dropped.any():
         return ~dropped, []
-    found = listing(next(filter(None, map(str, row))) for row in frame[dropped].to_numpy())
     where = row_numbers(frame.index[dropped].tolist())
-    return ~dropped, [f"{count_rows(dropped.sum())} left out as totals or headers: {found} ({where})."]
+    return ~dropped, [f"{count_rows(dropped.sum())} left out as totals or headers ({where})."]

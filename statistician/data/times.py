@@ -7,19 +7,34 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from statistician.data.axis import utc_offset
-from statistician.data.cells import MISSING, TEXT, as_text, calendar_part, is_text, matches, names_time, words
-from statistician.data.dates import CLOCK, DAY, GRAINS, MONTH, Dates, looks_like_date, parse_dates, tokens
+from statistician.data.axis import MICROSECONDS_PER_DAY, utc_offset
+from statistician.data.cells import (
+    EVENT,
+    MISSING,
+    TEXT,
+    arrow,
+    as_text,
+    calendar_part,
+    is_text,
+    matches,
+    names_time,
+    words,
+)
+from statistician.data.dates import CLOCK, DAY, GRAINS, MONTH, Dates, date_shape, looks_like_date, parse_dates, tokens
 from statistician.data.layout import Body
 from statistician.data.notes import listing, quoted
 from statistician.data.numbers import is_numeric, parse_numbers
 from statistician.data.options import ReadOptions
+from statistician.data.spans import CLOCK_SPAN, clock_starts
 from statistician.data.zones import zone_with
 from statistician.errors import InputError
 
 _UNIX = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}  # in microseconds
 _UNITS = {"s": "second", "sec": "second", "seconds": "second", "ms": "millisecond", "min": "minute", "h": "hour"}
 _COUNTERS = {"step", "index", "id", "n", "no", "row", "frame", "sample", "obs", "observation", "iteration", "trial"}
+_COUNTED = r"^([^\W\d_]+)[ ._=-]*(\d+)$"
+_ENDS = {"end", "ending", "ends", "until", "to", "till", "stop", "finish", "bis", "ende", "fin", "tot"}
+_FULL_DATES = ("Ynn", "Ymn", "nmY", "mnY", "nmn", "mnn", "nnY")
 
 
 @dataclass
@@ -42,36 +57,73 @@ def find_times(body: Body, options: ReadOptions, reserved: str | None) -> Times 
         if name == reserved:
             raise InputError("--time and --value name the same column.")
         return _from_parts(frame, parts, options) if name in parts.values() else _from_column(body, name, options)
-    dated = [name for name, column in frame.items() if holds_dates(column)]
-    if dated:
-        # A column of release dates repeats, and the observations' own dates do not.
-        name = str(max(dated, key=lambda name: round(np.log2(frame[name].iloc[:20_000].nunique()))))
+    if dated := [str(name) for name, column in frame.items() if holds_dates(column)]:
+        name = _likeliest(frame[dated])
         times = _from_column(body, name, options)
         times.notes += [f"Times were taken from {quoted(name)}; --time chooses another column."] * (len(dated) > 1)
         return times
     if parts:
         return _from_parts(frame, parts, options)
     numeric = [str(name) for name, column in frame.items() if is_numeric(column)]
-    if len(numeric) + bool(reserved) < 2:
-        return None
-    named = sorted((name for name in numeric if names_time(name)), key=lambda name: name != numeric[0])
-    for name in [
-        *named,
-        *(
-            name
-            for name in numeric[:1]
-            if list(body.frame).index(name) < list(body.frame).index(reserved or numeric[-1])
-        ),
-    ]:
-        times = _from_column(body, name, options)
-        if name in named:
+    if named := [name for name in numeric if names_time(name)]:
+        times = _from_column(body, named[0], options)
+        # With nothing beside them, Unix times and packed dates are a log's, but other numbers are the values.
+        if len(numeric) + bool(reserved) > 1 or (times.values.dtype.kind == "M" and _share(frame[named[0]], r"^\d{8}")):
             return times
-        if _could_be_times(times.values):
+    if counted := next((str(name) for name, column in frame.items() if _counts_periods(column)), None):
+        return _from_column(body, counted, options)
+    _refuse_unread_times(frame)
+    order = list(body.frame)
+    if numeric and order.index(numeric[0]) < order.index(reserved or numeric[-1]):
+        times = _from_column(body, numeric[0], options)
+        if _could_be_times(times.values) and not EVENT.search(numeric[0]):
             times.notes.append(
-                f"{quoted(name)} was taken as the time, because it runs in order; --time overrides this."
+                f"{quoted(numeric[0])} was taken as the time, because it runs in order; --time overrides this."
             )
             return times
     return None
+
+
+def _likeliest(dated: pd.DataFrame) -> str:
+    """Release dates repeat, and the observations' own do not. A full date outranks a code, and a start an end."""
+    distinct = {str(name): column.iloc[:20_000].nunique() for name, column in dated.items()}
+
+    def rank(name: str) -> tuple[bool, int, bool]:
+        sample = as_text(dated[name].iloc[:: len(dated) // 50 + 1])
+        is_full = [shape in _FULL_DATES for shape in map(date_shape, sample)]
+        is_plain = matches(sample, r"^\d\d?(-\d\d?-|/\d\d?/|\.\d\d?\.)\d\d\b")
+        is_end = bool(_ENDS & set(words(name)))
+        return distinct[name] > 0.7 * max(distinct.values()), round(np.mean(is_full | is_plain)), not is_end
+
+    return max(distinct, key=rank)
+
+
+def _counts_periods(column: pd.Series) -> bool:
+    """Week 1, Week 2 and so on."""
+    if not is_text(column) or _share(column, _COUNTED) < 0.8:
+        return False
+    return all(map(names_time, column.iloc[:200].str.extract(_COUNTED)[0].dropna().unique()))
+
+
+def _refuse_unread_times(frame: pd.DataFrame) -> None:
+    """Numbering the rows would hide gaps and reversals in times that are there but could not be read."""
+    for name, column in frame.items():
+        if not is_text(column) or is_numeric(column):
+            continue
+        sample = column.iloc[:200]
+        varies = sample.nunique() > 1
+        is_named = names_time(str(name)) and (varies or matches(sample, r"^\W*$").all())
+        if is_named or (varies and _share(column, r"\d[-/.:]\d|(^|\D)(19|20)\d\d(\D|$)") > 0.8):
+            row = sample.index[(sample != "").argmax()]
+            raise InputError(
+                f"Cannot read the times in {quoted(name)}, such as {quoted(sample[row])} in row {row}. Write them in "
+                "full, as in 2024-03-31 or 2024-03-31 14:00, or choose another column with --time. If the rows are "
+                "evenly spaced, you may delete the column instead."
+            )
+
+
+def holds_clock_times(column: pd.Series) -> bool:
+    return is_text(column) and max(_share(column, f"^{CLOCK}$"), _share(column, CLOCK_SPAN)) > 0.9
 
 
 def holds_dates(column: pd.Series) -> bool:
@@ -154,6 +206,9 @@ def _from_column(body: Body, name: str, options: ReadOptions) -> Times:
         return Times(name, [name], column.dt.total_seconds().to_numpy(float), unit="second")
     if is_numeric(column) and not holds_dates(column):
         return _from_numbers(parse_numbers(column, body.convention(options.decimal)).values, name, options)
+    if _counts_periods(column):
+        word, number = (part for _, part in column.str.extract(_COUNTED).items())
+        return Times(name, [name], number.astype(float).to_numpy(), unit=calendar_part(word.mode()[0]) or "step")
     used = [name]
     if column.dtype.kind == "M":
         wall = column.dt.tz_localize(None).to_numpy("datetime64[us]")
@@ -163,13 +218,16 @@ def _from_column(body: Body, name: str, options: ReadOptions) -> Times:
         dates = Dates(wall, np.full(len(wall), DAY), offsets)
     else:
         dates = parse_dates(column, options)
-    others = {str(other): cells for other, cells in body.frame.items() if other != name}
+    # Of several times of day, the date's own is the next one along.
+    order = list(body.frame)
+    others = {other: body.frame[other] for other in [*order[order.index(name) + 1 :], *order[: order.index(name)]]}
     known = dates.wall[~np.isnat(dates.wall)]
     if dates.offsets is None and np.all(known == known.astype("datetime64[D]")):
         for other, cells in others.items():
             whole_hours = calendar_part(other) == "hour" and _share(cells, r"^(2[0-4]|[01]?\d)$") > 0.95
-            if (whole_hours and column.duplicated().any()) or (is_text(cells) and _share(cells, f"^{CLOCK}$") > 0.9):
-                clock = parse_dates("1970-01-01 " + as_text(cells) + ":00" * whole_hours, options)
+            if (whole_hours and column.duplicated().any()) or holds_clock_times(cells):
+                starts = pd.Series(clock_starts(arrow(as_text(cells))), cells.index, TEXT)
+                clock = parse_dates("1970-01-01 " + starts + ":00" * whole_hours, options)
                 notes = [*dates.notes, f"The time of day was taken from {quoted(other)}."]
                 dates = replace(
                     dates, wall=dates.wall + (clock.wall - np.datetime64(0, "us")), offsets=clock.offsets, notes=notes
@@ -180,7 +238,12 @@ def _from_column(body: Body, name: str, options: ReadOptions) -> Times:
     zone = getattr(getattr(column.dtype, "tz", None), "key", None) or getattr(
         getattr(column.dtype, "tz", None), "zone", None
     )
-    return replace(times, zone=zone) if zone and times.zone else times
+    # Dates at Greenwich stay dates, whether their zone is called Etc/UTC, GMT or Europe/London.
+    return replace(times, zone=zone) if zone and times.zone and not _is_one_a_day(known) else times
+
+
+def _is_one_a_day(wall: np.ndarray) -> bool:
+    return len(wall) > 1 and not np.ptp(wall - wall.astype("datetime64[D]")) and bool(np.ptp(wall))
 
 
 def _from_dates(dates: Dates, name: str, columns: list[str]) -> Times:
@@ -194,7 +257,7 @@ def _from_dates(dates: Dates, name: str, columns: list[str]) -> Times:
     offsets = dates.offsets[known]
     if np.isnan(offsets).any():
         raise InputError(f"Some times in {quoted(name)} have an offset from UTC and some have none. Give all or none.")
-    if offsets.any() and np.ptp(wall[known] - wall[known].astype("datetime64[D]")) == 0 and np.ptp(wall[known]):
+    if offsets.any() and _is_one_a_day(wall[known]):
         times.notes.append("There is one value a day, so local dates were used and offsets from UTC ignored.")
         return times
     times.values = wall - np.nan_to_num(dates.offsets).astype("timedelta64[m]")
@@ -229,7 +292,8 @@ def _from_numbers(numbers: np.ndarray, name: str, options: ReadOptions) -> Times
         return dated(packed, "dates written without separators")
     for label, microseconds in _UNIX.items():
         if low * microseconds >= 1e14 and high * microseconds <= 4.2e15:  # 1973 to 2103
-            return dated(np.round(numbers * microseconds), f"Unix time in {label}, UTC", "UTC")
+            zone = "UTC" if np.any(np.round(known * microseconds) % MICROSECONDS_PER_DAY) else None  # or plain dates
+            return dated(np.round(numbers * microseconds), f"Unix time in {label}, UTC", zone)
     if low >= 10_000 and high <= 80_000 and (said & {"date", "datum", "datetime", "week"} or part == "month"):
         return dated(np.round((numbers - 25_569) * 86_400) * 1e6, "a spreadsheet's day numbers")
     in_steps = whole and len(known) > 1 and np.median(np.diff(np.unique(known)) if np.ptp(known) else 0) == 1

@@ -12,13 +12,19 @@ _COMMON = (
 )
 
 
+def wall_clock(times: np.ndarray, zone: str | None) -> np.ndarray:
+    """datetime64[us]: what the zone's clocks show at these times in UTC. Without a zone, the times themselves."""
+    if zone:
+        times = pd.DatetimeIndex(times).tz_localize("UTC").tz_convert(zone).tz_localize(None).to_numpy()
+    return times.astype("datetime64[us]")
+
+
 def zone_with(instants: np.ndarray, offsets: np.ndarray) -> str | None:
     """A zone that has these offsets, in minutes, at these times in UTC."""
-    index = pd.DatetimeIndex(instants).tz_localize("UTC")
 
     def fits(zone: str, rows: slice) -> bool:
-        local = index[rows].tz_convert(zone).tz_localize(None).to_numpy()
-        return np.array_equal((local - instants[rows]) / np.timedelta64(1, "m"), offsets[rows])
+        ahead = wall_clock(instants[rows], zone) - instants[rows]
+        return np.array_equal(ahead / np.timedelta64(1, "m"), offsets[rows])
 
     known, few = zoneinfo.available_timezones(), slice(None, None, len(offsets) // 20 + 1)
     zones = (zone for zone in (*_COMMON, *sorted(known)) if zone in known and "/" in zone)

@@ -92,6 +92,8 @@ class _Report:
         facts = self.facts
         lines, stated = headlines(facts, self.voice), {finding.text: finding for finding in facts.findings}
         marks = tuple(self.charts.highlight(stated[line]) if line in stated else () for line in lines)
+        if self.series.gathering:
+            yield Paragraph(self.series.gathering)
         yield Bullets(tuple(lines), prominent=True, marks=marks)
         yield overview_figure(self.charts)
         yield KeyFigures(tuple(key_figures(facts, self.voice)))
@@ -99,10 +101,9 @@ class _Report:
         yield Paragraph(f"{tested} {describe_checks(facts.diagnostics.checks)}", lead="How far to trust it.")
         if facts.blind_forecast:
             yield Paragraph(ask_for_future(self.series), lead="The forecast could be better.")
-        fitting = [note for i, note in enumerate(self.notes) if len(" ".join(self.notes[: i + 1])) < _NOTES_ON_PAGE_ONE]
-        more = [f"The Method section has {count(len(self.notes) - len(fitting), 'more note')}."] * (
-            fitting != self.notes
-        )
+        rest = [note for note in self.notes if note != self.series.gathering]
+        fitting = [note for i, note in enumerate(rest) if len(" ".join(rest[: i + 1])) < _NOTES_ON_PAGE_ONE]
+        more = [f"The Method section has {count(len(rest) - len(fitting), 'more note')}."] * (fitting != rest)
         ranges = ["Ranges in brackets are 95% intervals."] * any(" (" in finding.text for finding in facts.findings)
         if notes := " ".join([*fitting, *more, *ranges]):
             yield Paragraph(notes, lead="About the data.", small=True)

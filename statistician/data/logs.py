@@ -1,0 +1,62 @@
+"""Whether rows are a log of events, to be added up, or measurements, each a value of the series."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+
+from statistician.data.axis import place
+from statistician.data.cells import EVENT, words
+
+Rhythm = Literal["regular", "repeated", "scattered", "bunched"]
+
+# What one event brings, in several languages, and the words that make it something that does not add up.
+_AMOUNTS = {
+    *("amount", "amt", "betrag", "charge", "charges", "cost", "costs", "count", "credit", "debit", "donation", "fare"),
+    *("expense", "expenses", "fee", "fees", "gross", "importe", "importo", "income", "items", "menge", "montant"),
+    *("orders", "paid", "payment", "payments", "profit", "purchase", "purchases", "qty", "quantity", "revenue"),
+    *("sale", "sales", "sold", "spend", "spent", "subtotal", "takings", "tickets", "total", "turnover", "umsatz"),
+    *("units", "ventas", "ventes", "anzahl", "cantidad", "quantite", "bedrag", "omzet"),
+}
+_LEVELS = {
+    *("average", "avg", "balance", "cumulative", "index", "limit", "margin", "mean", "median", "pct", "per", "percent"),
+    *("rank", "rate", "rating", "ratio", "running", "score", "share", "stock", "unit", "ytd"),
+}
+_WORTH = {"price", "value", "worth", "preis", "prix", "precio", "usd", "eur", "gbp"}
+
+
+def rhythm(times: np.ndarray, zone: str | None) -> Rhythm:
+    """How calendar times fall.
+
+    regular: on a schedule, one row a time. repeated: the same number of rows each time.
+    scattered: on no schedule, one row a time. bunched: several rows a time, in varying numbers.
+    """
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < 2:
+        return "regular"
+    if np.sum(counts > 1) > max(0.05 * len(distinct), 2) or counts.sum() > 1.25 * len(distinct):
+        return "repeated" if np.median(counts) > 1 and np.mean(counts == np.median(counts)) > 0.9 else "bunched"
+    return "regular" if is_scheduled(distinct, zone) else "scattered"
+
+
+def is_scheduled(distinct: np.ndarray, zone: str | None) -> bool:
+    """Half the gaps are within a tenth of the usual one. For events at random, 7% are."""
+    gaps = np.diff(place(distinct, zone=zone)[1])
+    return bool(np.mean(np.abs(gaps - (usual := np.quantile(gaps, 0.5, method="lower"))) <= 0.1 * usual) >= 0.5)
+
+
+def is_amount(name: str, neighbours: Iterable[str] = ()) -> bool:
+    """Whether a column's name says that its rows add up. Beside the number of an order, a price does."""
+    said = set(words(name))
+    worth = said & _WORTH or set(name) & set("$€£")
+    return bool(said & _AMOUNTS or (worth and numbers_events(neighbours))) and not said & _LEVELS and "%" not in name
+
+
+def numbers_events(names: Iterable[str]) -> bool:
+    return any(map(EVENT.search, names))
+
+
+def is_log(times: np.ndarray, beat: Rhythm, names: Iterable[str]) -> bool:
+    """Whether the times could be those of events. Odd dates alone could as well be those of occasional totals."""
+    has_clock = np.ptp(times - times.astype("datetime64[D]")) > 0 if len(times) else False
+    return beat == "bunched" or (beat == "scattered" and bool(has_clock or numbers_events(names)))
