@@ -77,7 +77,7 @@ def test_a_compressed_file(pack, monkeypatch):
 
 
 def test_an_archive_of_several_files_names_them():
-    with pytest.raises(InputError, match="'a.csv' and 'b.csv'"):
+    with pytest.raises(InputError, match=r"'a\.csv' and 'b\.csv'"):
         read_series(FileContent("a", zipped(b"1", "a.csv", "b.csv"), ""))
 
 
@@ -232,6 +232,11 @@ def test_a_first_row_of_dates_and_four_digit_numbers_is_no_header(others):
     )
     assert len(read_series(data, value="visits").values) == 20
     assert len(read_table(file("date,a,b", *(f"{row[:10]},{','.join(others)}" for row in ROWS))).frame) == 20
+
+
+def test_rows_are_not_lost_to_a_first_column_that_only_later_looks_like_dates():
+    rows = [f"{'March' if k < 15 else 'March 3'},{k}.5,{k % 5}" for k in range(40)]
+    assert read_table(file("poll,approve,unsure", *rows)).frame.approve.tolist() == [k + 0.5 for k in range(40)]
 
 
 def test_counted_weeks_are_times():

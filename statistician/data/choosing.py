@@ -18,7 +18,7 @@ from statistician.data.cells import (
     words,
 )
 from statistician.data.layout import Body
-from statistician.data.logs import is_amount, numbers_events
+from statistician.data.logs import is_amount
 from statistician.data.notes import listing, quoted
 from statistician.data.numbers import is_numeric
 from statistician.data.options import ReadOptions
@@ -29,7 +29,10 @@ _IDENTIFIERS = {"id", "code", "key", "series", "sku", "symbol", "ticker"}
 _KINDS_OF_THING = {
     *("store", "shop", "item", "product", "station", "site", "sensor", "country", "region", "dept", "group"),
 }
-_ADVICE = "Choose a column with --value or a series with --series, or analyse them all with `statistician batch FILE`."
+_ADVICE = (
+    "Choose a column with --value or a series with --series, or analyse them all with `statistician batch FILE`. "
+    "If each row is an event, --aggregate count counts them."
+)
 
 
 def series_keys(body: Body, times: Times, values: list[str]) -> list[str]:
@@ -99,8 +102,7 @@ def choose_value(body: Body, times: Times | None, options: ReadOptions) -> tuple
     if options.series is not None and (named := [n for n in numeric if folded(n) == folded(str(options.series))]):
         return named[0], []
     if len(likely) > 1:
-        counting = " If each row is an event, --aggregate count counts them." * numbers_events(body.frame)
-        raise InputError(f"There are {len(likely):,} series, in the columns {listing(likely, 20)}. {_ADVICE}{counting}")
+        raise InputError(f"There are {len(likely):,} series, in the columns {listing(likely, 20)}. {_ADVICE}")
     others = [name for name in numeric if name != likely[0]]
     return likely[0], [f"Values were taken from {quoted(likely[0])}, and not from {listing(others)}."] * bool(others)
 
@@ -158,7 +160,7 @@ def _names_things(name: str) -> bool:
 
 def _numbers_things(column: pd.Series, name: str) -> bool:
     """Identifiers and parts of the date are not what anyone came to analyse."""
-    dates = bool(calendar_part(name)) and not name.lower().endswith("s")
+    dates = all(calendar_part(part) for part in re.split(r"(?i)[\W_]of[\W_]", name)) and not name.lower().endswith("s")
     spelled_out = names_time(name) and bool({"date", "decimal", "timestamp"} & set(words(name)))
     events = bool(EVENT.search(name)) and not matches(as_text(column.iloc[:1000]), r"[.,]\d*[1-9]").any()
     counts = (bool(IDENTIFIER.search(name)) or name == "column 1") and _counts_rows(column)

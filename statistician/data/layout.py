@@ -138,6 +138,9 @@ def _extent(text: np.ndarray, is_value: np.ndarray, is_blank: np.ndarray) -> tup
     if not len(columns):
         return 1, len(text) - 1, False
     counts = is_value[:, columns].sum(axis=1)
+    # Where "March" stands among "March 3-9" row after row, the first column is of labels.
+    if len(columns) > 2 and np.sum(is_word[:, columns[0]] & (counts > 1)) > max(10, bulk.sum() / 10):
+        columns = columns[1:]
     # A row of marks alone, such as a column's first missing values, belongs to the body as well.
     marks_only = (
         (text[:, columns] != "").any(axis=1) & is_blank[:, columns].all(axis=1) & ~is_word[:, columns].any(axis=1)
@@ -170,7 +173,7 @@ def _extent(text: np.ndarray, is_value: np.ndarray, is_blank: np.ndarray) -> tup
 
 
 def runs_through_time(cells: np.ndarray, under: np.ndarray) -> bool:
-    """Whether a row's values are a header of times. A row of data may hold dates too, but so does the one `under` it."""
+    """Whether a row's values are a header of times. A row of data may hold dates, but so does the one `under` it."""
     if len(cells) < 3 or len(set(cells)) < len(cells) or sum(map(looks_like_date, under[:20])) > 1:
         return False
     if all(cell.isdecimal() and len(cell) == 4 and 1000 <= int(cell) <= 2200 for cell in cells):

@@ -59,4 +59,6 @@ def numbers_events(names: Iterable[str]) -> bool:
 def is_log(times: np.ndarray, beat: Rhythm, names: Iterable[str]) -> bool:
     """Whether the times could be those of events. Odd dates alone could as well be those of occasional totals."""
     has_clock = np.ptp(times - times.astype("datetime64[D]")) > 0 if len(times) else False
-    return beat == "bunched" or (beat == "scattered" and bool(has_clock or numbers_events(names)))
+    if beat != "scattered":
+        return beat == "bunched"
+    return bool(has_clock or numbers_events(names) or len(np.unique(times)) < len(times) - 1)

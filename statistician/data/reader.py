@@ -102,7 +102,7 @@ class _Opened:
         body, options = self.body, self.options
         chosen = self.value or self.is_counted
         value, remarks = (self.value, []) if chosen else choose_value(body, self.times, options)
-        keys = series_keys(body, self.times, [value] if value else []) if self.times else []
+        keys = series_keys(body, self.times or _row_counts(body, str(value), options), [value] if value else [])
         if keys and self._pools(keys, value):
             keys, remarks = (
                 [],
