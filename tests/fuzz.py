@@ -54,7 +54,7 @@ def attempt(content):
             TARGET(content)
     except Exception as error:
         ours = [frame for frame in traceback.extract_tb(error.__traceback__) if "statistician" in frame.filename]
-        if (place := (type(error), ours and (ours[-1].filename, ours[-1].lineno) or None)) not in FAULTS:
+        if (place := (type(error), [(frame.filename, frame.lineno) for frame in ours][-1])) not in FAULTS:
             FAULTS.add(place)
             (path := FOLDER / f"fault-{len(FAULTS)}").write_bytes(content)
             print(f"Fault in {path}: {place[1]}: {error!r:.200}", flush=True)

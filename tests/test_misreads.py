@@ -190,6 +190,11 @@ def test_a_span_is_its_start(step, start, end):
     np.testing.assert_array_equal(series.times, times[:-1])
 
 
+def test_an_offset_in_a_column_of_clock_times_is_no_span():
+    series = read_series(file("day,clock,load", *(f"2024-01-08,{hour:02}:00-05:00,{hour % 5}" for hour in range(12))))
+    assert series.axis.stamps(series.times)[3] == "2024-01-08T03:00:00-05:00"
+
+
 def test_a_start_outranks_an_end_and_a_date_a_code():
     table = FRAME.assign(end=MONTHS + pd.offsets.MonthEnd(), code=MONTHS.strftime("%Y-M%m"))
     assert_is_frame(read_series(table[["code", "end", "date", "visits"]]))

@@ -31,7 +31,7 @@ _KINDS_OF_THING = {
 }
 _ADVICE = (
     "Choose a column with --value or a series with --series, or analyse them all with `statistician batch FILE`. "
-    "If each row is an event, --aggregate count counts them."
+    "If each row is an event, --aggregate sum or count totals them."
 )
 
 

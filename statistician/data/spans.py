@@ -17,7 +17,6 @@ _FORMS = (
     rf"^({_ISO})()(?:/|--|–)({_ISO})$",
     r"^(\d\d?[./]\d\d?[./]\d{2,4})()[-–](\d\d?[./]\d\d?[./]\d{2,4})$",
 )
-# 14:00-15:00, but not the offset from UTC in 2024-03-31T14:00-05:00.
 CLOCK_SPAN = rf"^({_TIME_OF_DAY}) ?(?:[-–—]|to|bis) ?{_TIME_OF_DAY}$"
 _ANY = "|".join(_FORMS)
 
@@ -36,5 +35,7 @@ def has_spans(cells: Any) -> bool:
 
 
 def clock_starts(cells: Any) -> Any:
-    """An Arrow array with `14:00` for `14:00-15:00`."""
+    """An Arrow array with `14:00` for `14:00-15:00`. An end that hardly varies is an offset from UTC."""
+    if len(pc.unique(pc.utf8_slice_codeunits(cells, -5))) <= 2 < len(pc.unique(cells)):
+        return cells
     return pc.replace_substring_regex(cells, CLOCK_SPAN, r"\1")
