@@ -30,7 +30,9 @@ def __getattr__(name: str) -> Any:
     # The numerical libraries take a second to import, which `statistician --help` should not wait for.
     if name not in _HOMES:
         raise AttributeError(f"module 'statistician' has no attribute '{name}'")
-    return getattr(import_module(_HOMES[name]), name)
+    from statistician.search.interrupts import interruptible
+
+    return getattr(interruptible(import_module)(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

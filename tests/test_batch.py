@@ -1,6 +1,5 @@
 import csv
 import json
-import multiprocessing
 import os
 import signal
 import socket
@@ -12,11 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from strategies import monthly, noise
 
 import statistician
-from statistician.search.executors import WorkerLostError, as_finished, open_pool
+from statistician.search.executors import as_finished, open_pool
+from statistician.search.processes import WorkerLostError
 
 QUICK = ("--format", "none", "--no-backtest", "--effort", "quick")
 COMMAND = (sys.executable, "-m", "statistician", "batch")
@@ -120,11 +121,12 @@ def test_a_bad_path_or_option_is_refused_before_any_work(run, words, cause):
 
 def test_a_killed_worker_loses_only_its_own_task():
     tasks = {"before": "1 + 1", "fatal": "__import__('os')._exit(9)", "beside": "2 + 2", "after": "3 + 3"}
+    before = set(psutil.Process().children())
     with open_pool(2, None) as pool:
         answers = dict(as_finished(pool, eval, tasks.items()))
     assert isinstance(answers.pop("fatal"), WorkerLostError)
     assert answers == {"before": 2, "beside": 4, "after": 6}
-    assert not multiprocessing.active_children()
+    assert set(psutil.Process().children()) <= before
 
 
 def test_an_error_in_the_analysis_becomes_that_data_sets_reason(monkeypatch):

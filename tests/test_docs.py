@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from statistician.cli import app
+from statistician.cli.commands import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

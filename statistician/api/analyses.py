@@ -1,13 +1,13 @@
 """The analyses by name, for the command line, batches and `load`. Nothing heavy is imported until one is used."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from statistician.errors import InputError
+from statistician.search.interrupts import interruptible
 
 if TYPE_CHECKING:
     from statistician.api.result import Result
@@ -25,6 +25,10 @@ class Analysis:
     @property
     def run(self) -> Callable[..., "Result"]:
         return resolve_name(f"statistician.{self.function}")
+
+    def files(self, formats: Iterable[str]) -> list[str]:
+        """The names that a run may write, but for LaTeX's figures."""
+        return [*(f"report.{format}" for format in formats), *self.tables, "arrays.npz", "result.json"]
 
     def check(self, keywords: dict[str, Any]) -> tuple[Any, Any]:
         """The function's keywords as its own options and as reading options. Raises InputError for a bad one."""
@@ -75,11 +79,10 @@ ANALYSES = {
 }
 
 
+@interruptible
 def load(folder: str | os.PathLike[str]) -> Any:
     """Open a result that `save` or the command line wrote."""
     from statistician.api.storage import Folder
 
     saved = Folder(Path(folder))
-    if (analysis := ANALYSES.get(saved.read(str, "analysis"))) is None:
-        raise InputError(f"The result in '{saved.path}' was saved by a newer statistician. Upgrade to open it.")
-    return resolve_name(f"statistician.{analysis.result}").opened(saved)
+    return resolve_name(f"statistician.{ANALYSES[saved.tree['analysis']].result}").opened(saved)

@@ -15,7 +15,7 @@ import pandas as pd
 
 from statistician.api import storage
 from statistician.api.analyses import load
-from statistician.api.result import Result, provenance
+from statistician.api.result import Result, entry_point, provenance
 from statistician.data.coding import coder_to_score
 from statistician.data.notes import listing, quoted
 from statistician.data.options import ReadOptions
@@ -33,6 +33,7 @@ from statistician.models.mixtures.tasks import get_ready
 from statistician.report.density_document import density_document
 from statistician.report.document import Document
 from statistician.search.executors import in_rounds
+from statistician.search.interrupts import interruptible
 from statistician.search.options import several
 from statistician.search.workers import workers
 
@@ -56,6 +57,7 @@ class DensityResult(Result):
             raise InputError(f"This result was opened without its {SCORES}. Use log_density() to score rows.")
         return pd.read_csv(files[SCORES], dtype=float)
 
+    @interruptible
     def log_density(self, data: Any, given: str | Sequence[str] = (), **reading: Any) -> np.ndarray:
         """For each row, in the file's units. Absent columns and missing cells are summed out exactly.
 
@@ -67,6 +69,7 @@ class DensityResult(Result):
             found.append(scorer.scores(x)[0] - np.nan_to_num(known))
         return np.concatenate(found)
 
+    @interruptible
     def conditional(self, column: str, given: Mapping[str, Any] | None = None) -> pd.Series:
         """One column's median and intervals, or each category's probability, given the values of some others."""
         columns, j = self.learner.schema.columns, self._number(column)
@@ -121,6 +124,7 @@ class DensityResult(Result):
         return result
 
 
+@entry_point
 def density(
     data: Any,
     *,

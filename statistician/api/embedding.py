@@ -11,7 +11,7 @@ import pandas as pd
 from statistician.api import storage
 from statistician.api.forecast_tables import forecast_table
 from statistician.api.other_rows import read_other_rows, with_predict_flag
-from statistician.api.result import Result, provenance
+from statistician.api.result import Result, entry_point, provenance
 from statistician.data.measures import Limits, Measures, as_measures
 from statistician.data.predictors import matching_columns, numbers_in
 from statistician.data.table import Table, read_table
@@ -23,6 +23,7 @@ from statistician.models.deep_gp.embed.encoder import Encoder
 from statistician.models.deep_gp.embed.options import Options
 from statistician.report.document import Document
 from statistician.report.embedding_document import embedding_document
+from statistician.search.interrupts import interruptible
 from statistician.search.workers import workers
 
 
@@ -40,6 +41,7 @@ class EmbeddingResult(Result):
         """The columns of embedding.csv."""
         return _factors(self.facts.embedding)
 
+    @interruptible
     def predict(self, data: Any, **reading: Any) -> pd.DataFrame:
         """The factors of other rows, without refitting."""
         if self.encoder is None and self.facts.factors:
@@ -77,6 +79,7 @@ class EmbeddingResult(Result):
         )  # fmt: skip
 
 
+@entry_point
 def embed(
     data: Any,
     *,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from statistician.api import storage
-from statistician.api.result import Result, provenance
+from statistician.api.result import Result, entry_point, provenance
 from statistician.data.matrix import Matrix, as_matrix
 from statistician.data.table import read_table
 from statistician.describe.matrix import MatrixVoice, with_words
@@ -76,6 +76,7 @@ class MatrixResult(Result):
         return pd.DataFrame({"label": list(names)}).join(table)
 
 
+@entry_point
 def analyze_matrix(
     data: Any,
     *,

@@ -11,7 +11,7 @@ import pandas as pd
 
 from statistician.api import storage
 from statistician.api.other_rows import read_other_rows, with_predict_flag
-from statistician.api.result import Result, provenance
+from statistician.api.result import Result, entry_point, provenance
 from statistician.data.predictors import Design, as_cases, as_regression
 from statistician.data.table import read_table
 from statistician.describe.method import Provenance
@@ -22,6 +22,7 @@ from statistician.models.deep_gp.regress.fitted import Fitted
 from statistician.models.deep_gp.regress.options import Options
 from statistician.report.document import Document
 from statistician.report.regression_document import regression_document
+from statistician.search.interrupts import interruptible
 from statistician.search.workers import workers
 
 
@@ -40,9 +41,13 @@ class RegressionResult(Result):
         cases = as_cases(read_other_rows(data, reading), self.design)
         for note in cases.notes:
             warnings.warn(note, stacklevel=2)
-        with workers(1):
-            table = self.fitted.table(self._regressor, cases.x, cases.y)
+        table = self._table(cases.x, cases.y)
         return table.set_axis(data.index) if isinstance(data, pd.DataFrame) and len(data) == len(table) else table
+
+    @interruptible
+    def _table(self, x: Any, y: Any) -> pd.DataFrame:
+        with workers(1):
+            return self.fitted.table(self._regressor, x, y)
 
     @cached_property
     def _regressor(self) -> Any:
@@ -70,6 +75,7 @@ class RegressionResult(Result):
         )  # fmt: skip
 
 
+@entry_point
 def regress(
     data: Any,
     target: str = "",

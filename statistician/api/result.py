@@ -4,16 +4,18 @@ import html
 import os
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import fields
+from functools import wraps
 from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar, cast
 
 import pandas as pd
 
 from statistician.api import storage
+from statistician.api.claims import Claim, claimed, input_paths
 from statistician.data.series import Source
 from statistician.describe.method import Provenance
 from statistician.facts.digest import Digest
@@ -21,17 +23,22 @@ from statistician.report.csv_format import to_csv
 from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak
 from statistician.report.folder import write_folder
 from statistician.report.render import Assets, format_names, render
+from statistician.search.interrupts import interruptible
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
 DEFAULT_FORMATS = ("pdf", "html")
 
+Parameters = ParamSpec("Parameters")
+Found = TypeVar("Found", bound="Result")
+
 
 class Result(ABC):
     analysis: ClassVar[str]
     is_one_file: ClassVar[bool] = False
     facts: Any
+    _inputs: tuple[Path, ...] = ()  # the files that it was made from, which `save` must not replace
 
     @property
     def findings(self) -> list[Any]:
@@ -102,7 +109,9 @@ class Result(ABC):
 
     def save(self, folder: str | os.PathLike[str], formats: str | Collection[str] = DEFAULT_FORMATS) -> Path:
         """Write the report, result.json and the CSV files. `formats` takes pdf, html and tex, or none."""
-        write_folder(Path(folder), self.outputs(format_names(formats)))
+        files = interruptible(self.outputs)(format_names(formats))
+        with claimed(Path(folder), Claim.of(cast(bytes, files[storage.RESULT]), self._inputs)):
+            write_folder(Path(folder), files)
         return Path(folder)
 
     def __repr__(self) -> str:
@@ -111,6 +120,19 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         page = html.escape(render(self.document(), ["html"], "static")["report.html"].decode())
         return f'<iframe sandbox srcdoc="{page}" title="Report" style="width:100%;height:46em;border:0"></iframe>'
+
+
+def entry_point(function: Callable[Parameters, Found]) -> Callable[Parameters, Found]:
+    """For an analysis's public function: Ctrl-C is safe in it, and its result knows its input files."""
+
+    @wraps(function)
+    def run(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Found:
+        inputs = input_paths([*arguments[:1], *map(keywords.get, ("data", "predict", "score"))])
+        result = interruptible(function)(*arguments, **keywords)
+        object.__setattr__(result, "_inputs", inputs)
+        return result
+
+    return run
 
 
 def table_csv(table: pd.DataFrame) -> bytes:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from statistician.api import storage
 from statistician.api.forecast_tables import forecast_table
-from statistician.api.result import Result, provenance
+from statistician.api.result import Result, entry_point, provenance
 from statistician.data.measures import Limits, Measures, as_measures
 from statistician.data.table import read_table
 from statistician.describe.method import Provenance
@@ -65,6 +65,7 @@ class SegmentResult(Result):
         )
 
 
+@entry_point
 def segment(
     data: Any,
     *,

@@ -27,6 +27,7 @@ from statistician.models.series.workspace import check_future
 from statistician.report.document import Document, Download
 from statistician.report.series_charts import SeriesCharts
 from statistician.report.series_document import series_document
+from statistician.search.interrupts import interruptible
 from statistician.search.workers import workers
 
 _GPY_POINTS = 10_000
@@ -50,6 +51,7 @@ class SeriesResult(Result):
     def summary(self) -> str:
         return super().summary + (f"\n{self.backtest.text}" if self.backtest else "")
 
+    @interruptible
     def forecast(self, horizon: int | None = None) -> pd.DataFrame:
         """The columns of forecast.csv, for so many steps past the data."""
         horizon = self.facts.forecast.horizon if horizon is None else horizon
@@ -70,6 +72,7 @@ class SeriesResult(Result):
             columns[f"c{number}_{re.sub('[^a-z0-9]+', '_', component.title.split(',')[0].lower())}"] = component.fitted
         return pd.DataFrame({**columns, "observed_on_fitted_scale": self.best.scale.transform(series.values)})
 
+    @interruptible
     def to_gpy(self) -> Any:
         """The best single model as a GPy model, without its outliers.
 

@@ -1,9 +1,11 @@
 """Results on disk: strict JSON, with the arrays that it names in one file beside it. Nothing is pickled."""
 
 import base64
+import hashlib
 import io
 import json
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +13,8 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from statistician.api.analyses import ANALYSES
+from statistician.api.pairing import HASH, is_pair
 from statistician.errors import InputError
 
 FORMAT = 1
@@ -35,7 +39,11 @@ def encode(content: dict[str, Any], analysis: str, one_file: bool = False) -> di
         return {"array": name}
 
     tree = {"format": FORMAT, "analysis": analysis, **msgspec.to_builtins(content, enc_hook=plain)}
+    if arrays:
+        arrays[HASH] = np.zeros(0)
     np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
+    if arrays:
+        tree[HASH] = hashlib.sha256(packed.getvalue()).hexdigest()
     return {ARRAYS: packed.getvalue(), RESULT: json.dumps(tree, indent=1, ensure_ascii=False, allow_nan=False).encode()}
 
 
@@ -62,9 +70,10 @@ class Folder:
         self.path = path.parent if path.name == RESULT else path
         try:
             self.tree = json.loads((self.path / RESULT).read_bytes())
-            if self.tree["format"] > FORMAT:
+            if self.tree["format"] > FORMAT or self.tree["analysis"] not in ANALYSES:
                 raise InputError(f"The result in '{self.path}' was saved by a newer statistician. Upgrade to open it.")
-            with np.load(self.path / ARRAYS, allow_pickle=False) as arrays:
+            packed = (self.path / ARRAYS).read_bytes()
+            with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
                 self.arrays = dict(arrays)
         except OSError as error:
             raise InputError(f"Cannot open a result in '{self.path}': {error.strerror}: {error.filename}.") from None
@@ -72,6 +81,13 @@ class Folder:
             raise
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             raise self._damaged() from None
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            if is_pair(self.path, self.tree, packed, self.arrays):
+                return
+        raise InputError(
+            f"The {RESULT} and {ARRAYS} in '{self.path}' come from different runs, or one is damaged. "
+            "Copy both from one run, or run the analysis again."
+        )
 
     def read(self, kind: type[Saved], key: str | None = None) -> Saved:
         """One entry of result.json, or the whole of it, as the given type."""

@@ -11,7 +11,7 @@ from typing import Any
 from statistician.data.content import FileContent, read_file
 from statistician.data.options import ReadOptions
 from statistician.errors import InputError
-from statistician.report.folder import written_names
+from statistician.report.folder import read_manifest
 
 SUFFIXES = (
     *(".csv", ".tsv", ".tab", ".txt", ".dat"),
@@ -55,7 +55,7 @@ def _files(top: Path, output: Path) -> Iterator[Path]:
 
     for place, folders, names in os.walk(top, onerror=refuse):
         folders[:] = sorted(f for f in folders if f[0] != "." and Path(place, f).resolve() != output.resolve())
-        ours = written_names(Path(place))
+        ours = read_manifest(Path(place))
         for file in (
             Path(place, name) for name in sorted(names) if name not in ours and not name.startswith((".", "~$"))
         ):

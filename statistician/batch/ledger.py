@@ -13,12 +13,12 @@ from pathlib import Path
 
 import msgspec
 
+from statistician.api.claims import BATCH_RECORD, Claim, claimed
 from statistician.batch.datasets import Dataset
 from statistician.batch.work import Done
 from statistician.facts.digest import Digest
 from statistician.report.folder import MANIFEST, plain_errors, write_folder
 
-_RECORD = ".statistician-batch.json"
 _RESERVED = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\w")  # by Windows
 
 
@@ -49,9 +49,12 @@ class Ledger:
             self.folders[dataset.source] = folder
             taken.add(folder.casefold())
 
+    def folder(self, dataset: Dataset) -> Path:
+        return self.output / self.folders[dataset.source]
+
     def finished(self, dataset: Dataset) -> Record | None:
         """The record of earlier work on the same data with the same settings, if its files are all still there."""
-        folder = self.output / self.folders[dataset.source]
+        folder = self.folder(dataset)
         record = _read(folder)
         with suppress(OSError, ValueError):  # a file has gone, or the data can no longer be read
             if (
@@ -64,23 +67,22 @@ class Ledger:
                 return record
         return None
 
-    def write(self, dataset: Dataset, data_hash: str, done: Done) -> None:
-        folder, source = self.output / self.folders[dataset.source], _hash(dataset.source)
-        with plain_errors(folder):
-            folder.mkdir(exist_ok=True)
-            (folder / _RECORD).write_bytes(msgspec.json.encode(Record(source)))
+    def write(self, dataset: Dataset, data_hash: str, done: Done, inputs: tuple[Path, ...]) -> None:
+        folder, source = self.folder(dataset), _hash(dataset.source)
+        with claimed(folder, Claim.of(done.files["result.json"], inputs, in_batch=True)), plain_errors(folder):
+            (folder / BATCH_RECORD).write_bytes(msgspec.json.encode(Record(source)))
             for staging in folder.glob(".statistician-" + "[0-9a-f]" * 32):  # left by a killed run
                 shutil.rmtree(staging)
             write_folder(folder, done.files)
             manifest, sizes = _hash((folder / MANIFEST).read_text("utf-8")), {k: len(v) for k, v in done.files.items()}
             hashes = data_hash, dataset.file_hash
             record = Record(source, self.settings, hashes, manifest, sizes, done.digest, done.warning)
-            (folder / _RECORD).write_bytes(msgspec.json.encode(record))
+            (folder / BATCH_RECORD).write_bytes(msgspec.json.encode(record))
 
 
 def _read(folder: Path) -> Record | None:
     with suppress(OSError, msgspec.DecodeError):
-        return None if folder.is_symlink() else msgspec.json.decode((folder / _RECORD).read_bytes(), type=Record)
+        return None if folder.is_symlink() else msgspec.json.decode((folder / BATCH_RECORD).read_bytes(), type=Record)
     return None
 
 

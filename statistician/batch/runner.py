@@ -6,30 +6,38 @@ from pathlib import Path
 from typing import Any
 
 from statistician.api.analyses import ANALYSES
+from statistician.api.claims import Claim
 from statistician.batch.datasets import Dataset, find_datasets
 from statistician.batch.ledger import Ledger
 from statistician.batch.work import Done, Settings, work
 from statistician.data.content import FileContent
 from statistician.errors import InputError
 from statistician.report.batch_index import INDEX_FILES, Row, index_files
-from statistician.report.folder import MANIFEST, OWNER, check_folder, write_folder
+from statistician.report.folder import OWNER, check_folder, write_folder
 from statistician.report.render import SHARED_FOLDER
-from statistician.search.executors import Pool, WorkerLostError, as_finished
+from statistician.search.executors import Pool, as_finished
+from statistician.search.interrupts import check
+from statistician.search.processes import WorkerLostError
 
 _LOST = "Its worker process was killed, perhaps for lack of memory. Run the same command to try again."
 
 
 class Batch:
-    def __init__(self, path: Path, output: Path, owner: bytes, settings: Settings) -> None:
-        self.title, self.output, self.owner, self.settings = path.resolve().name, output, owner, settings
+    def __init__(self, path: Path, output: Path, claim: Claim, settings: Settings) -> None:
+        self.title, self.output, self.settings = path.resolve().name, output, settings
         options, reading = ANALYSES[settings.analysis].check(settings.keywords)
         check_folder(output, INDEX_FILES)
         self.datasets = find_datasets(path, output, reading, by_series=settings.analysis == "report")
         others = [value.sha256 for value in settings.keywords.values() if isinstance(value, FileContent)]
+        # Other files under the path are not ones that statistician wrote, so nothing replaces them.
+        links = [link for dataset in self.datasets if path.is_dir() and (link := path / dataset.source).is_symlink()]
+        self.claim = replace(claim, inputs=(*claim.inputs, *links))
+        self.claim.check(output)
         self.ledger = Ledger(output, self.datasets, repr((replace(settings, keywords={}), options, reading, *others)))
         self.rows: dict[str, Row] = {}
         self.pending: list[Dataset] = []
         for dataset in self.datasets:
+            check()
             if record := self.ledger.finished(dataset):
                 self._note(dataset, record.warning, record.digest)
             else:
@@ -37,8 +45,8 @@ class Batch:
 
     def prepare(self) -> None:
         """Claim the output folder, so that a run which is cut short finds it again."""
-        if not (self.output / MANIFEST).exists():
-            write_folder(self.output, {OWNER: self.owner})
+        if not self.claim.owns(self.output):
+            write_folder(self.output, {OWNER: self.claim.owner})
         if self.settings.assets == "shared" and "html" in self.settings.formats:
             from statistician.report.web_assets import web_assets
 
@@ -49,6 +57,7 @@ class Batch:
             for dataset in self.pending:
                 try:
                     data, data_hash = dataset.read()
+                    self._check_folder_of(dataset, data)
                 except InputError as error:
                     on_row(self._note(dataset, str(error)))
                 else:
@@ -59,14 +68,21 @@ class Batch:
 
     def finish(self) -> list[Row]:
         rows = [self.rows[dataset.source] for dataset in self.datasets]
-        write_folder(self.output, {**index_files(self.title, rows, self.settings.formats), OWNER: self.owner})
+        write_folder(self.output, {**index_files(self.title, rows, self.settings.formats), OWNER: self.claim.owner})
         return rows
+
+    def _check_folder_of(self, dataset: Dataset, data: Any) -> None:
+        """So that no time is spent on a result that cannot be written."""
+        folder, name = self.ledger.folder(dataset), data.name if isinstance(data, FileContent) else None
+        analysis = self.settings.analysis
+        Claim(analysis, self.claim.inputs, name, to_learn=Path(dataset.source), in_batch=True).check(folder)
+        check_folder(folder, ANALYSES[analysis].files(self.settings.formats))
 
     def _store(self, dataset: Dataset, data_hash: str, answer: Done | str) -> Row:
         if isinstance(answer, str):
             return self._note(dataset, answer)
         try:
-            self.ledger.write(dataset, data_hash, answer)
+            self.ledger.write(dataset, data_hash, answer, self.claim.inputs)
         except InputError as error:
             return self._note(dataset, str(error))
         return self._note(dataset, answer.warning, answer.digest)

@@ -4,30 +4,12 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 import warnings
 
-import typer
-
-from statistician.cli import batch, series, tables
 from statistician.errors import InputError
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command(epilog="Example: statistician report examples/airline.csv")(series.report)
-app.command(epilog="Example: statistician read examples/airline.csv")(series.read)
-app.command(epilog="Example: statistician matrix docs/shoppers.csv")(tables.matrix)
-app.command(epilog="Example: statistician regress docs/harvest.csv --target yield")(tables.regress)
-app.command(epilog="Example: statistician embed docs/pumps.csv --label state")(tables.embed)
-app.command(epilog="Example: statistician segment docs/machine.csv --time time")(tables.segment)
-app.command(epilog="Example: statistician density docs/orders.csv")(tables.density)
-app.command(epilog="Example: statistician batch examples", context_settings={"ignore_unknown_options": True})(
-    batch.batch
-)
-
-
-@app.callback()
-def commands() -> None:
-    """Find the structure in a data file, and explain it in plain English."""
+from statistician.search.interrupts import interruptible, leave
 
 
 def main() -> None:
@@ -38,8 +20,29 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a narrow console must not cost the user a finished report
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt_once)
     try:
-        app(prog_name="statistician")
+        _run()
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except KeyboardInterrupt:
+        leave(130)
+    finally:
+        if signal.getsignal(signal.SIGINT) is _interrupt_once:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)  # by then there is nothing left to stop
+
+
+def _interrupt_once(*_: object) -> None:
+    """A second Ctrl-C would only cut short the tidying up."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+@interruptible
+def _run() -> None:
+    from statistician.cli.commands import app
+
+    app(prog_name="statistician")

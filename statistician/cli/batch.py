@@ -13,9 +13,10 @@ import typer
 from statistician.api.analyses import ANALYSES
 from statistician.cli import options as o
 from statistician.cli.options import option
-from statistician.cli.running import choose_folder, keywords
+from statistician.cli.running import keywords, output_folder
 from statistician.errors import InputError
 from statistician.report.render import format_names
+from statistician.search.interrupts import interruptible
 
 _PATH = "A folder of data files, or one file of several series. Then any options of the analysis."
 
@@ -45,26 +46,26 @@ def batch(
     root: Any = context.find_root()
     params = root.command.get_command(root, analysis).make_context(analysis, words, root).params
     path = Path(params["file"])
-    folder, owner = choose_folder(f"batch {analysis}", path, output, params)
     shown = tuple(format_names(formats))
     if params.get("update"):
         raise InputError("--update continues one model, so it cannot go with batch.")
-    for name in filter(params.get, ("predict", "score")):
-        params[name] = read_file(Path(params[name]))  # so that it travels to every worker
-    settings = Settings(
-        analysis, keywords(params), shown, "inline" if standalone else "shared", version("statistician")
-    )
-    job = Batch(path, folder, owner, settings)
-    if skipped := len(job.rows):
-        print(f"{skipped:,} of {len(job.datasets):,} data sets are already done.", file=sys.stderr)
-    try:
-        with open_pool(jobs, scheduler if job.pending else None) as pool, _progress(len(job.pending)) as advance:
-            job.prepare()
-            job.run(pool, advance)
-    except KeyboardInterrupt:
-        print("Stopped. Run the same command to resume.", file=sys.stderr)
-        raise
-    rows = job.finish()
+    with output_folder(f"batch {analysis}", path, output, params) as (folder, claim):
+        for name in filter(params.get, ("predict", "score")):
+            params[name] = interruptible(read_file)(Path(params[name]))  # so that it travels to every worker
+        settings = Settings(
+            analysis, keywords(params), shown, "inline" if standalone else "shared", version("statistician")
+        )
+        job = interruptible(Batch)(path, folder, claim, settings)
+        if skipped := len(job.rows):
+            print(f"{skipped:,} of {len(job.datasets):,} data sets are already done.", file=sys.stderr)
+        try:
+            with open_pool(jobs, scheduler if job.pending else None) as pool, _progress(len(job.pending)) as advance:
+                job.prepare()
+                job.run(pool, advance)
+        except KeyboardInterrupt:
+            print("Stopped. Run the same command to resume.", file=sys.stderr)
+            raise
+        rows = job.finish()
     for row in rows:
         print(f"{row.name}: {row.digest.finding if row.digest else f'Failed. {row.message}'}")
     failed = sum(row.digest is None for row in rows)

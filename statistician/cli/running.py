@@ -2,15 +2,19 @@
 
 import hashlib
 import itertools
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from statistician.api.analyses import ANALYSES
+from statistician.api.claims import BATCH, Claim, Held, claimed, input_paths
 from statistician.report.folder import MANIFEST, OWNER, check_folder, write_folder
+from statistician.report.locks import locked
 from statistician.report.render import format_names
+from statistician.search.interrupts import check, interruptible
 
 _SUBJECT = ("value", "series", "sheet", "target")  # the options that choose what in a file is analysed
 
@@ -19,13 +23,18 @@ def run_analysis(name: str, params: dict[str, Any]) -> None:
     """A command's parameters are named as its function's keywords."""
     analysis, formats, file = ANALYSES[name], format_names(params["formats"]), Path(params["file"])
     analysis.check(keywords(params))
-    folder, owner = choose_folder(name, file, params["output"] or params.get("update"), params)
     reports = [f"report.{format}" for format in formats]
-    check_folder(folder, [*reports, *analysis.tables, "arrays.npz", "result.json"])
-    with _progress() as progress:
-        result = analysis.run(file, jobs=params["jobs"], progress=progress, **keywords(params))
-        progress("Writing the report")
-        write_folder(folder, {**result.outputs(formats), OWNER: owner})
+    run = analysis.run  # its libraries load before a folder is made
+    with output_folder(name, file, params["output"] or params.get("update"), params) as (folder, claim):
+        check_folder(folder, analysis.files(formats))
+        if (held := Held.within(folder)) and not held.learnt and not claim.owns(folder):
+            print(f"Replacing the result for '{held.file.name or 'other data'}' in {folder}", file=sys.stderr)
+        with _progress() as progress:
+            result = run(file, jobs=params["jobs"], progress=progress, **keywords(params))
+            progress("Writing the report")
+            files = interruptible(result.outputs)(formats)
+            Claim.of(cast(bytes, files["result.json"]), claim.inputs).check(folder)
+            write_folder(folder, {**files, OWNER: claim.owner})
     print(result.summary)
     print(f"\nWrote {', '.join(str(folder / name) for name in reports or ['result.json'])}", file=sys.stderr)
 
@@ -36,21 +45,52 @@ def keywords(params: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in params.items() if name not in others and value not in (None, (), [])}
 
 
-def choose_folder(command: str, path: Path, given: str | Path | None, params: dict[str, Any]) -> tuple[Path, bytes]:
-    """By default reports/<stem>, or the first of <stem>-2, ... that holds no other result. Also the owner's mark."""
-    identity = repr((command, path.resolve(), *map(params.get, _SUBJECT)))
-    owner = hashlib.sha256(identity.encode()).hexdigest().encode()
+@contextmanager
+def output_folder(
+    command: str, path: Path, given: str | Path | None, params: dict[str, Any]
+) -> Iterator[tuple[Path, Claim]]:
+    """By default reports/<stem>, or the first of <stem>-2, ... that holds no other result and that no run is using."""
+    inputs = input_paths([path, params.get("predict"), params.get("score")])
+    earlier = Held.within(_model_folder(params["update"])) if params.get("update") else None
+    name = path.name.encode(errors="replace").decode()
+
+    def claim_on(folder: Path) -> Claim:
+        owner = _owner(command, path, folder, params)
+        if command.startswith(BATCH):
+            return Claim(BATCH, inputs, owner=owner)
+        return Claim(command, inputs, name, earlier.learnt if earlier else (), path, owner)
+
+    def is_free(folder: Path) -> bool:
+        is_new = not any((folder / name).exists() for name in (OWNER, MANIFEST, "result.json"))
+        return is_new or (claim_on(folder).owns(folder) and not claim_on(folder).objection(folder))
+
+    check()
+    if given:
+        with claimed(Path(given), claim := claim_on(Path(given))) as folder:
+            yield folder, claim
+        return
     stem = (
         "stdin" if str(path) == "-" else (path.resolve().name if path.is_dir() else path.stem).strip(". ") or "report"
     )
-
-    def is_free(folder: Path) -> bool:
-        if (folder / OWNER).is_file():
-            return (folder / OWNER).read_bytes() == owner
-        return not any((folder / name).exists() for name in (MANIFEST, "result.json"))
-
     folders = (Path("reports", stem if number == 1 else f"{stem}-{number}") for number in itertools.count(1))
-    return Path(given) if given else next(filter(is_free, folders)), owner
+    for folder in filter(is_free, folders):
+        with locked(folder) as is_ours:
+            if is_ours and is_free(folder):  # still, now that no other run can finish in it
+                yield folder, claim_on(folder)
+                return
+
+
+def _model_folder(update: str | Path) -> Path:
+    return Path(update).parent if Path(update).name == "result.json" else Path(update)
+
+
+def _owner(command: str, path: Path, folder: Path, params: dict[str, Any]) -> bytes:
+    """The data's place is given both outright and from the folder, so that the two can be moved together."""
+    places: list[Path | str] = [path.resolve()]
+    with suppress(ValueError):  # on another drive
+        places.append(os.path.relpath(path.resolve(), folder.resolve()))
+    identities = (repr((command, place, *map(params.get, _SUBJECT))) for place in places)
+    return "\n".join(hashlib.sha256(identity.encode()).hexdigest() for identity in identities).encode()
 
 
 @contextmanager

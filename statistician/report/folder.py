@@ -13,11 +13,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from statistician.errors import InputError
+from statistician.search.interrupts import check, finishing
 
 MANIFEST = ".statistician-files.json"
 OWNER = ".statistician-source"  # a hash of the command and the data that a folder was written for
 _WRITTEN_LAST = "result.json"
-_ADVICE = "choose another output folder with -o"
+ADVICE = "choose another output folder with -o"
 
 Hashes = dict[str, list[str]]
 
@@ -27,8 +28,8 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
     with plain_errors(folder):
         nearest = next(path for path in (folder, *folder.absolute().parents) if _is_present(path))
         if not nearest.is_dir():
-            raise InputError(f"{nearest} is not a folder. Move it, or {_ADVICE}.")
-        recorded = _read_manifest(folder)
+            raise InputError(f"{nearest} is not a folder. Move it, or {ADVICE}.")
+        recorded = read_manifest(folder)
         for name in names:
             _check_replaceable(folder, name, recorded)
         tempfile.TemporaryFile(dir=nearest).close()  # the only test of permission that holds on every system
@@ -37,21 +38,18 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
 def write_folder(folder: Path, files: Mapping[str, bytes | Path]) -> None:
     """Write all the files or none, and remove those of an earlier run that are now out of date."""
     check_folder(folder, files)
-    with plain_errors(folder):
-        recorded = _read_manifest(folder)
+    with finishing(), plain_errors(folder):
+        recorded = read_manifest(folder)
         ours = {name: hashes for name, hashes in recorded.items() if _is_unchanged(folder, name, hashes)}
         staging = folder / f".statistician-{uuid.uuid4().hex}"
         staging.mkdir(parents=True)
         try:
             _stage(folder, staging, files, ours)
+            check()
             _swap_in(folder, staging, files, ours)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
             _remove_empty_folders(folder, [*ours, *files])
-
-
-def written_names(folder: Path) -> Collection[str]:
-    return _read_manifest(folder).keys()
 
 
 @contextmanager
@@ -59,7 +57,7 @@ def plain_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror or error}. Fix that, or {_ADVICE}.") from error
+        raise InputError(f"Cannot write to {folder}: {error.strerror or error}. Fix that, or {ADVICE}.") from error
 
 
 def _check_replaceable(folder: Path, name: str, recorded: Hashes) -> None:
@@ -67,13 +65,13 @@ def _check_replaceable(folder: Path, name: str, recorded: Hashes) -> None:
         raise ValueError(f"Expected a relative file name inside the folder, but got {name!r}.")
     path = folder / name
     if obstacle := _obstacle(folder, name):
-        raise InputError(f"{obstacle} is in the way: it is a link or a file, not a folder. Move it, or {_ADVICE}.")
+        raise InputError(f"{obstacle} is in the way: it is a link or a file, not a folder. Move it, or {ADVICE}.")
     if not _is_present(path):
         return
     if name not in recorded:
-        raise InputError(f"{path} already exists, and statistician did not write it. Move it, or {_ADVICE}.")
+        raise InputError(f"{path} already exists, and statistician did not write it. Move it, or {ADVICE}.")
     if not _is_unchanged(folder, name, recorded[name]):
-        raise InputError(f"{path} has been changed since statistician wrote it. Move or delete it, or {_ADVICE}.")
+        raise InputError(f"{path} has been changed since statistician wrote it. Move or delete it, or {ADVICE}.")
 
 
 def _is_plain_name(name: str) -> bool:
@@ -111,8 +109,8 @@ def _hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _read_manifest(folder: Path) -> Hashes:
-    """A manifest that is missing, damaged or a link claims no files."""
+def read_manifest(folder: Path) -> Hashes:
+    """A manifest that is missing, damaged or a link claims no files. A killed run leaves the old hash, then the new."""
     path = folder / MANIFEST
     if path.is_symlink() or not path.is_file():
         return {}

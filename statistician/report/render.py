@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Literal
 
 from statistician.errors import InputError
+from statistician.search.interrupts import check, interruptible
 
 if TYPE_CHECKING:
     from statistician.report.document import Document
@@ -26,6 +27,7 @@ def format_names(formats: str | Collection[str]) -> list[str]:
     return [name for name in FORMATS if name in names]
 
 
+@interruptible
 def render(document: "Document", formats: Collection[str], assets: Assets = "inline") -> dict[str, bytes]:
     """Map relative file names to their contents: `report.<format>`, and for LaTeX also `figures/...`.
 
@@ -34,6 +36,7 @@ def render(document: "Document", formats: Collection[str], assets: Assets = "inl
     if not format_names(formats):
         return {}
     with _ONE_AT_A_TIME:
+        check()
         return _render(document, format_names(formats), assets)
 
 

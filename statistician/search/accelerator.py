@@ -9,6 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from statistician.search.interrupts import check
+
 # Sums are split among XLA's threads, so rounding would otherwise depend on the machine's number of cores.
 _SETTINGS = {"PJRT_NPROC": "2", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 _STARTING = threading.Lock()
@@ -20,6 +22,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def run(*arguments: Any) -> Any:
+        check()
         with _STARTING:
             _start()
         with jax.enable_x64():

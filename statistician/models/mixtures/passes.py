@@ -17,6 +17,7 @@ from statistician.models.mixtures.race import Race
 from statistician.models.mixtures.structure import chosen_fits, sizes_for
 from statistician.models.mixtures.tasks import Learning, Scorer, Scores, Scoring, Starting
 from statistician.models.mixtures.warm import Sample
+from statistician.search.interrupts import check
 from statistician.search.starts import filled_from_neighbours
 from statistician.search.workers import Progress, workers
 
@@ -90,6 +91,7 @@ class Passes:
     def _rounds(self, parts: Iterable[Part]) -> Iterator[list[Any]]:
         waiting = (part.loaded() if self.is_remote else part for part in parts)
         while group := [*islice(waiting, self.shards)]:
+            check()
             yield group
 
     def _all(self, tasks: Sequence[Any]) -> list[Any]:
