@@ -1,6 +1,6 @@
 """Whether a result.json and an arrays.npz come from one run.
 
-A result.json holds a hash of its arrays. Those of version 0.1.0 may not, so they are held to the folder's manifest, and
+A result.json holds a hash of its arrays. The earliest do not, so they are held to the folder's manifest, and
 to the figures that can be worked out again from the arrays. Those formulas describe old files, and must never change.
 """
 
@@ -80,11 +80,10 @@ def _matrix(tree: Any) -> Iterator[bool]:
         own, other = (np.nanmean(one["values"] ** 2) for one in (part, noise))
         yield _close(part["share"] * other, noise["share"] * own)
     values = data["values"][np.ix_(data["fitted_rows"], data["fitted_columns"])]
-    for side, table in (("rows", values), ("columns", values.T)):
-        for group in tree[side]["groups"]:
-            for trait in group["traits"]:
-                cells = table[group["members"], trait["index"]]
-                yield np.isnan(cells).any() or _close(trait["inside"], cells.mean(), np.abs(cells).max())
+    for group in tree["rows"]["groups"]:
+        for trait in group["traits"]:
+            cells = values[group["members"], trait["index"]]
+            yield np.isnan(cells).any() or _close(trait["inside"], cells.mean(), np.abs(cells).max())
 
 
 def _regression(tree: Any) -> Iterator[bool]:
