@@ -28,6 +28,8 @@ def main() -> None:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
+        if sys.stderr.isatty():
+            print("\x1b[?25h", end="", file=sys.stderr)  # a spinner may not have had time to show the cursor again
         leave(130)
     finally:
         if signal.getsignal(signal.SIGINT) is _interrupt_once:
