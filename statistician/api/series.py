@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
-from statistician.api.result import provenance
+from statistician.api.result import entry_point, provenance
 from statistician.api.series_result import SeriesResult
 from statistician.data.coarsening import coarsened
 from statistician.data.reader import read_series
@@ -19,6 +19,7 @@ from statistician.models.series.workspace import without_lead_in
 from statistician.search.workers import workers
 
 
+@entry_point
 def analyze(
     data: Any,
     values: Any = None,
