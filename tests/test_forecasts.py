@@ -1,3 +1,7 @@
+import tracemalloc
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,9 +9,13 @@ from strategies import analysed, monthly, noise
 
 import statistician
 from statistician import InputError
+from statistician.models.series import forecasting
 from statistician.models.series.checks import diagnose, holm
-from statistician.models.series.forecasting import Predictive
+from statistician.models.series.forecasting import Ensemble, Predictive
+from statistician.models.series.names import hint
+from statistician.models.series.scales import Bounds, Scale
 
+CASES = Path(__file__).parent / "cases"
 T = np.arange(100)
 FALLING = 62 - 0.6 * T + noise(0, 100)  # reaches zero just after the data end
 
@@ -78,6 +86,8 @@ def test_intervals_hold_on_new_data():
     ("name", "values", "options", "floored"),
     [
         ("Sales", FALLING, {}, True),
+        ("Net sales", FALLING, {}, True),
+        ("Returns", np.maximum(FALLING - 10, 0), {}, True),
         ("value", FALLING.round(), {}, True),
         ("value", FALLING, {"bounds": (0, None)}, True),
         ("value", FALLING, {}, False),
@@ -90,6 +100,95 @@ def test_a_floor_needs_evidence_and_is_stated(name, values, options, floored):
     result = analysed(values, name, horizon=24, **options)
     assert (result.forecast().drop(columns="time").min(axis=None) >= 0) == floored
     assert ("never go below 0" in str(result.document())) == floored
+
+
+def case(file):
+    return pd.read_csv(CASES / f"{file}.csv").iloc[:, 1].to_numpy()
+
+
+@pytest.mark.parametrize("top", [1, 100])
+@pytest.mark.parametrize("name", ["Share price", "Percent of target", "Occupancy cost", "Capacity (%)", "Sales"])
+def test_a_name_alone_sets_no_limit(name, top):
+    result = analysed(case("share_price") * top / 100, name, horizon=12)
+    assert (result.facts.bounds.low, result.facts.bounds.high) == (None, None)
+    assert result.forecast()["median"].iloc[-1] == pytest.approx(1.08 * top, rel=0.02)
+
+
+def test_net_sales_are_sales():
+    net, plain = (analysed(case("falling_net_sales"), name, horizon=12).forecast() for name in ("Net sales", "Sales"))
+    pd.testing.assert_frame_equal(net, plain)
+    assert net.lo95.min() == 0
+
+
+@pytest.mark.parametrize("name", ["Net sales", "Net income", "Wheat yield", "Packet loss", "Account balance"])
+def test_the_data_can_win_a_log_scale_under_any_name(name):
+    result = analysed(500 * np.exp(-0.04 * T + noise(0, 100) / 12), name, horizon=24)
+    assert result.model.transform == "log" and result.forecast().lo95.min() >= 0
+
+
+@pytest.mark.parametrize("name, top", [("Gross margin", 100), ("Yield (%)", 100), ("Units", 100), ("Uptime (%)", 1)])
+def test_the_data_can_win_a_ceiling_under_any_name(name, top):
+    assert analysed(top / (1 + np.exp(-0.05 * T + noise(0, 100) / 10)), name).facts.bounds.high == top
+
+
+def test_a_share_that_keeps_turning_back_from_100_has_that_ceiling():
+    humid = np.minimum(83 + 12 * np.sin(T * np.pi / 6) + 3 * noise(0, 100), 99.5)
+    assert analysed(humid, "Humidity", transform="none").facts.bounds.high == 100
+    assert analysed(humid, "value", transform="none").facts.bounds.high is None
+
+
+@pytest.mark.parametrize(
+    "kind, names",
+    [
+        ("amount", ["Share price", "net_sales", "SalesNet", "Return visits", "Price per share", "Sales in Temp store"]),
+        ("share", ["Market share", "Share of sales", "Sales (%)", "Percent of visits"]),
+        ("signed", ["Sales growth", "Change in price", "Growth (%)", "Net migration", "Temperature (°C)"]),
+        ("none", ["value", "Shares outstanding", "Network"]),
+    ],
+)
+def test_a_name_is_read_by_its_head(kind, names):
+    assert {hint(name) for name in names} == {kind}
+
+
+def test_a_horizon_that_the_record_cannot_support_is_refused_everywhere(run):
+    refusal, steps = "Give a horizon of 24 or less", []
+    status, _, err = run("report", CASES / "eight.csv", "--horizon", 2_000)
+    assert status == 2 and refusal in " ".join(err.split())
+    with pytest.raises(InputError, match=refusal):
+        statistician.analyze(CASES / "eight.csv", horizon=25, progress=steps.append)
+    assert not steps
+    result = statistician.analyze(CASES / "eight.csv")
+    with pytest.raises(InputError, match=refusal):
+        result.forecast(2_000)
+    last = result.forecast(24).iloc[-1]
+    assert -20 < last.lo95 < last["median"] < last.hi95 < 100
+
+
+def test_future_regressors_set_no_horizon_past_the_record_s_reach():
+    frame = pd.DataFrame({"day": DAYS[:60], "price": noise(0, 60)}).assign(y=lambda f: f.price[:10] + noise(1, 10))
+    assert len(statistician.analyze(frame, value="y", regressor="price", backtest=False).forecast()) == 30
+
+
+def test_a_stray_member_does_not_swamp_the_quantiles(airline):
+    def table(*members):
+        return Predictive(Ensemble(members, Bounds()), airline.series, airline.series.future(3)).table()[1:]
+
+    stray = replace(airline.best, kernel="WN(sd=1)", scale=Scale("log", 0.0, spread=40.0), weight=1e-6)
+    np.testing.assert_allclose(table(airline.best, stray), table(airline.best), rtol=1e-4)
+
+
+def test_a_long_forecast_keeps_no_factor_for_each_member(airline, monkeypatch):
+    def paths():
+        predictive = Predictive(airline.ensemble, airline.series, airline.series.future(400))
+        return predictive.sample(20, 300, np.random.default_rng(0))
+
+    kept = paths()
+    monkeypatch.setattr(forecasting, "_FACTOR_BYTES", 0)
+    tracemalloc.start()
+    remade, peak = paths(), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(remade, kept, rtol=1e-4)
+    assert peak < len(airline.ensemble.members) * 8 * 400**2 / 2
 
 
 def test_bounds_that_the_data_break_are_refused():

@@ -22,8 +22,8 @@ from statistician.gp.plan import Background
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
 from statistician.models.series.forecasting import COLUMNS, Ensemble, Member, Predictive
+from statistician.models.series.horizon import check_future
 from statistician.models.series.options import check_horizon
-from statistician.models.series.workspace import check_future
 from statistician.report.document import Document, Download
 from statistician.report.series_charts import SeriesCharts
 from statistician.report.series_document import series_document
@@ -54,11 +54,11 @@ class SeriesResult(Result):
         """The columns of forecast.csv, for so many steps past the data."""
         horizon = self.facts.forecast.horizon if horizon is None else horizon
         check_horizon(horizon)
-        check_future(self.series, horizon)
-        future, table = self.series.future(horizon), self.facts.forecast.table
+        table = self.facts.forecast.table
         if horizon > self.facts.forecast.horizon:
+            check_future(self.series, horizon)
             with workers() as mapper:
-                table = Predictive(self.ensemble, self.series, future, mapper).table()
+                table = Predictive(self.ensemble, self.series, self.series.future(horizon), mapper).table()
         times = self.series.axis.index(self.series.future_times(horizon))
         return pd.DataFrame({"time": times, **dict(zip(COLUMNS, table[:, :horizon], strict=True))})
 

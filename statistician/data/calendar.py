@@ -1,9 +1,12 @@
 """Calendar names for positions on an axis: months, weekdays, hours, and the units in which rates read well."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from statistician.data.axis import DAYS_PER_YEAR, Axis
+from statistician.data.series import Series
 
 MONTHS = (
     "January", "February", "March", "April", "May", "June",
@@ -37,6 +40,46 @@ def dates(axis: Axis, times: np.ndarray) -> pd.DatetimeIndex:
     if months_per_step(axis):
         return pd.DatetimeIndex((starts.astype("datetime64[M]") + (years % 1 * 12).astype(int)).astype("datetime64[s]"))
     return pd.DatetimeIndex(starts.astype("datetime64[s]") + (years % 1 * 365 * 86_400).astype(np.int64))
+
+
+def days_covered(axis: Axis) -> int:
+    """The days that one observation stands for: 1 for daily data or finer."""
+    return 1 if axis.kind == "workday" else max(round(axis.days_per_step or 1), 1)
+
+
+def period_edges(axis: Axis, days: np.ndarray, ending: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The first day of the period that each date stands for, and the day after its last.
+
+    A week starts on its date, or with `ending` ends there. Quarters are the calendar's, unless the record is stamped
+    at the ends of other months, or on the first of February, May, August and November, as fiscal quarters are.
+    """
+    months, length = months_per_step(axis), days_covered(axis)
+    if not months:
+        starts = days - ending * (length - 1)
+        return starts, starts + length
+    offset = 0
+    if axis.kind == "month" and axis.day_of_month > 20:
+        offset = int(axis.origin) + 1
+    elif axis.kind == "month" and axis.day_of_month < 8 and int(axis.origin) % months != months - 1:
+        offset = int(axis.origin)
+    count = days.astype("datetime64[M]").astype(int)
+    first = (count - (count - offset) % months).astype("datetime64[M]")
+    return first.astype("datetime64[D]"), (first + months).astype("datetime64[D]")
+
+
+def stamp_costs(series: Series) -> dict[bool, float]:
+    """Nats of prior against weeks ending on their dates (True) and starting there (False), for whichever may be so.
+
+    pandas ends weeks on Sunday, and many exports start them on Sunday, so there the data must decide.
+    """
+    if months_per_step(series.axis) or days_covered(series.axis) == 1:
+        return {False: 0.0}
+    if said := re.search(r"(?:week|wk|period)[\W_]*(end|start|begin|comm)|\bw/([ec])\b", series.time_name.lower()):
+        return {(said[1] or said[2]).startswith("e"): 0.0}
+    weekday = WEEKDAYS[np.bincount(dates(series.axis, series.times).day_of_week).argmax()]
+    if weekday == "Monday":
+        return {False: 0.0}
+    return {True: 0.0, False: 2.0 if weekday in ("Friday", "Saturday") else 0.1}
 
 
 def seasons(axis: Axis, times: np.ndarray, cycle: str) -> tuple[np.ndarray, tuple[str, ...]] | None:

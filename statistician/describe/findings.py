@@ -32,8 +32,6 @@ def describe_absence(absence: Absence, voice: Voice) -> str:
             where = " outside the changes in level" * absence.between_changes
             return f"No trend was found{where}: any drift is within {voice.amount(max(-low, high), unit)} {per}."
         return "No steady trend was found."
-    if absence.type == "effect" and absence.name is None:
-        return "No holiday effect was found."
     if absence.type == "effect":
         size = voice.amount(max(-low, high), absence.unit)
         limit = f"a rise of {absence.per:,g} in it goes with a change of at most {size}"
@@ -181,7 +179,7 @@ def _episode(episode: Episode, voice: Voice) -> str:
     return f"{during} the cycle {what}: its swing was {_size(episode, voice, suffix=' larger' if up else ' smaller')}."
 
 
-def _period_word(voice: Voice) -> str:
+def period_word(voice: Voice) -> str:
     days = voice.axis.days_per_step or 1
     return (
         "day"
@@ -198,12 +196,12 @@ def _period_word(voice: Voice) -> str:
 
 def _occasion(effect: Effect, voice: Voice) -> str:
     return (
-        f"the {_period_word(voice)} {effect.what} {effect.name}" if effect.what in ("before", "after") else effect.name
+        f"the {period_word(voice)} {effect.what} {effect.name}" if effect.what in ("before", "after") else effect.name
     )
 
 
 def _effect(effect: Effect, voice: Voice) -> str:
-    up, word, name, subject = effect.size > 0, _period_word(voice), effect.name, voice.subject
+    up, word, name, subject = effect.size > 0, period_word(voice), effect.name, voice.subject
     higher = _size(effect, voice, suffix=" higher" if up else " lower")
     match effect.what:
         case "linear":

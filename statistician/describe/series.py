@@ -4,10 +4,11 @@ from msgspec.structs import replace
 
 from statistician.describe.components import describe_component
 from statistician.describe.findings import cycle_name, describe_absence, describe_doubts, describe_finding
+from statistician.describe.holidays import describe_calendar, describe_no_effect
 from statistician.describe.numbers import count
 from statistician.describe.trust import describe_backtest, describe_check
 from statistician.describe.voice import Voice
-from statistician.facts.findings import Outlier
+from statistician.facts.findings import Absence, Outlier
 from statistician.facts.series import SeriesFacts
 
 _HEADLINES = 5
@@ -20,11 +21,19 @@ def with_words(facts: SeriesFacts, voice: Voice) -> SeriesFacts:
         for group in (facts.findings, facts.unsettled)
     )
     checks = tuple(replace(check, text=describe_check(check)) for check in facts.diagnostics.checks)
+    holidays = facts.holidays
+
+    def ruled_out(absence: Absence) -> str:
+        if holidays and absence.type == "effect" and absence.name is None:
+            return describe_no_effect(holidays, voice)
+        return describe_absence(absence, voice)
+
     return replace(
         facts,
+        holidays=holidays and replace(holidays, notes=describe_calendar(holidays, facts.forecast.horizon, voice)),
         findings=findings,
         unsettled=unsettled,
-        absences=tuple(replace(absence, text=describe_absence(absence, voice)) for absence in facts.absences),
+        absences=tuple(replace(absence, text=ruled_out(absence)) for absence in facts.absences),
         components=tuple(
             replace(component, **describe_component(component, number == 0, voice)._asdict())
             for number, component in enumerate(facts.components)

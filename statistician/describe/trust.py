@@ -20,7 +20,8 @@ _CHECKS = {
     "spread": ("The errors keep the same size.", "The errors are larger in some stretches than the model allows for."),
 }
 _FLOOR_REASONS = {
-    "name": "the column's name suggests an amount",
+    "name": "the column's name suggests an amount",  # only in saved results
+    "amount": "the name suggests an amount, and the values range widely without crossing zero",
     "counts": "the values are whole numbers, none negative",
     "zeros": "the values often come close to zero and never cross it",
     "scale": "the values are positive, and their swings grow with their level",
@@ -119,7 +120,7 @@ def describe_bounds(bounds: Limits) -> str:
 
 def describe_assumptions(facts: SeriesFacts) -> list[str]:
     """What the analysis decided about the data, beyond what the reader did."""
-    notes = []
+    notes = list(facts.holidays.notes if facts.holidays else ())
     if facts.model.transform != "none":
         notes.append(f"The values were modelled on a {SCALE_NAMES[facts.model.transform]} scale.")
     if facts.bounds.reason != "none":

@@ -56,6 +56,19 @@ class Curve(Fact, frozen=True, kw_only=True):
     unit: str
 
 
+class Holidays(Fact, frozen=True, kw_only=True):
+    """The calendar that --holidays named."""
+
+    calendar: str  # its code
+    first_year: int  # that it covers in full
+    last_year: int
+    tested: bool  # some holiday falls within the record
+    regional: tuple[str, ...]  # holidays in the record's last year that only some regions keep
+    region: str | None  # one that keeps the first of them
+    ending: bool | None  # whether weeks were taken to end on their dates; None where it does not matter
+    notes: tuple[str, ...] = ()
+
+
 class Rival(Fact, frozen=True, kw_only=True):
     expression: str
     transform: str
@@ -175,3 +188,4 @@ class SeriesFacts(Fact, frozen=True, kw_only=True):
     heavy_tails: bool
     intermittent: bool
     blind_forecast: bool  # the regressors have no future values, so the forecast is made without them
+    holidays: Holidays | None = None

@@ -19,12 +19,12 @@ from statistician.models.series.components import decompose
 from statistician.models.series.findings import conclude
 from statistician.models.series.fitting import Fit
 from statistician.models.series.forecasting import Ensemble, Member, Predictive
-from statistician.models.series.horizon import default_horizon
+from statistician.models.series.horizon import check_future, default_horizon, longest_horizon
 from statistician.models.series.long.search import search_any
-from statistician.models.series.options import MAX_HORIZON, Options
+from statistician.models.series.names import adds_up
+from statistician.models.series.options import Options
 from statistician.models.series.reading import Jury, Reading
-from statistician.models.series.scales import adds_up
-from statistician.models.series.workspace import Workspace, check_future, check_series
+from statistician.models.series.workspace import Workspace, check_series
 from statistician.search.workers import Mapper, Progress
 
 _RIVALS_SHOWN = 8
@@ -61,7 +61,7 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
     found = [
         f.period / series.axis.duration(1.0) for f in conclusions.findings if isinstance(f, Period) and not f.cycle
     ]
-    usual = default_horizon(space, found) if series.planned is None else min(len(series.planned), MAX_HORIZON)
+    usual = default_horizon(space, found) if series.planned is None else longest_horizon(series, len(series.planned))
     horizon, rng = options.horizon or usual, np.random.default_rng(options.seed)
     forecast = _forecast(ensemble, series, horizon, rng, mapper)
     reach = max(1, round(series.future(horizon)[-1] - series.span))

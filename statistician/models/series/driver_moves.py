@@ -9,6 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from statistician.data.calendar import days_covered, stamp_costs
+from statistician.data.holiday_calendar import OBSERVED
 from statistician.gp.posterior import Posterior
 from statistician.models.series.drivers import Driver, places
 from statistician.models.series.workspace import Model, Workspace
@@ -21,15 +23,31 @@ def choose(space: Workspace, bare: Posterior, rows: np.ndarray, among: Collectio
     columns = space.driver_columns[:, rows].T
     score, gram = columns.T @ bare.alpha, bare.gram(columns)
     spots = {d: np.arange(p.start, p.stop) for d, p in zip(space.drivers, places(space.drivers), strict=True)}
-    chosen: list[Driver] = []
+    daily, trials = days_covered(space.series.axis) == 1, []
+    for ending, cost in stamp_costs(space.series).items():
+        offered = {d: spots[d] for d in among if not d.is_holiday or d.ending == ending}
+        gain, chosen = _greedy(score, gram, offered, daily)
+        trials.append((gain - cost, chosen))
+    return tuple(sorted(max(trials, key=lambda pair: pair[0])[1], key=space.drivers.index))
 
-    def bundle(driver: Driver) -> list[Driver]:
+
+def _greedy(
+    score: np.ndarray, gram: np.ndarray, spots: dict[Driver, np.ndarray], daily: bool
+) -> tuple[float, list[Driver]]:
+    """The drivers that pay, and their gain. `spots` holds each driver's places in the score."""
+    chosen: list[Driver] = []
+    earned = 0.0
+
+    def bundles(driver: Driver) -> Iterator[list[Driver]]:
         """A curve comes with its line, and the days around a holiday only after the holiday."""
         if driver.kind == "smooth":
-            return [d for d in (replace(driver, kind="linear"), driver) if d not in chosen]
-        daily = (space.series.axis.days_per_step or 0) < 2
-        lone = daily and driver.kind in ("before", "after") and replace(driver, kind="holiday") not in chosen
-        return [] if lone else [driver]
+            yield [d for d in (replace(driver, kind="linear"), driver) if d not in chosen]
+        elif not (daily and driver.kind in ("before", "after")) or any(d.name == driver.name for d in chosen):
+            yield [driver]
+        # Offered together, a holiday and its days in lieu can beat one size for both.
+        in_lieu = replace(driver, name=driver.name + OBSERVED)
+        if driver.is_holiday and in_lieu in spots and in_lieu not in chosen:
+            yield [driver, in_lieu]
 
     def trial(group: Sequence[Driver]) -> tuple[float, list[Driver]]:
         own = np.concatenate([spots[driver] for driver in group])
@@ -41,14 +59,15 @@ def choose(space: Workspace, bare: Posterior, rows: np.ndarray, among: Collectio
             total, sized = total + gain - driver.cost, [*sized, replace(driver, size=size)]
         return total, sized
 
-    while trials := [trial(group) for driver in among if driver not in chosen and (group := bundle(driver))]:
+    while trials := [trial(group) for d in spots if not any(map(d.overlaps, chosen)) for group in bundles(d)]:
         gain, group = max(trials, key=lambda pair: pair[0])
         if gain <= 0:
             break
         for driver in group:
             score, gram = _given(score, gram, spots[driver], driver.size)
         chosen += group
-    return tuple(sorted(chosen, key=space.drivers.index))
+        earned += gain
+    return earned, chosen
 
 
 def driver_sets(model: Model, space: Workspace) -> Iterator[tuple[str, Model]]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from dateutil.easter import EASTER_ORTHODOX, EASTER_WESTERN, easter
 
-from statistician.data.calendar import dates, months_per_step
+from statistician.data.calendar import dates, days_covered, months_per_step, period_edges, stamp_costs
+from statistician.data.holiday_calendar import OBSERVED, Calendar, holiday_calendar
 from statistician.data.series import Series
 from statistician.errors import InputError
 
@@ -17,7 +18,8 @@ Kind = Literal["holiday", "before", "after", "moving", "easter", "length", "day"
 # Nats that a driver must earn before it breaks even: the log of how many of its kind are tried, or more.
 _COSTS = {"holiday": 2.5, "before": 3.0, "after": 3.0, "moving": 2.5, "day": 6.0, "smooth": 2.5}
 _WIGGLES = np.arange(1, 11)
-_EASTER_NAMES = ("easter", "good friday", "maundy", "holy")
+_HOLY_WEEK = np.arange(-6, 2)  # to Easter Monday, in days from Easter Sunday
+_NO_DAYS = np.empty(0, "datetime64[D]")
 LAST_DAY = "The last day of the month"
 
 
@@ -28,6 +30,9 @@ class Driver:
     country: str = ""
     frame: tuple[float, ...] = ()  # a regressor's mean, deviation, least and greatest value; or the day of the month
     size: float = field(default=1.0, compare=False)  # the prior deviation of its effect, on the standardised scale
+    days: Literal["own", "all", "first"] = "own"  # of a holiday: "all" adds the days in lieu of it
+    ending: bool = False  # each week ends on its date, where otherwise it starts there
+    orthodox: bool = False  # of Easter
 
     @property
     def cost(self) -> float:
@@ -36,6 +41,20 @@ class Driver:
     @property
     def is_regressor(self) -> bool:
         return self.kind in ("linear", "smooth")
+
+    @property
+    def is_holiday(self) -> bool:
+        return bool(self.country)
+
+    @property
+    def claim(self) -> tuple[str, Kind]:
+        """What it stands for. Drivers that differ only in how they count the days make one claim."""
+        return self.name, self.kind
+
+    def overlaps(self, other: "Driver") -> bool:
+        """Whether both count some of the same days of one holiday."""
+        whole = [driver.name + OBSERVED for driver in (self, other) if driver.days == "all"]
+        return self.kind == other.kind and (self.name == other.name or self.name in whole or other.name in whole)
 
     @property
     def width(self) -> int:
@@ -53,19 +72,38 @@ def candidates(series: Series, country: str | None) -> list[Driver]:
     if axis.is_calendar and days and 0.9 < days < 1.5 and series.span * days > 180:
         found += [Driver(f"Day {day} of the month", "day", frame=(day,)) for day in range(1, 29)]
         found.append(Driver(LAST_DAY, "day"))
-    rows = columns(found, series, series.times)
-    return [driver for driver, place in zip(found, places(found), strict=True) if np.ptp(rows[place], axis=1).any()]
+    distinct: dict[tuple, Driver] = {}
+    for driver, rows in zip(found, _separately(found, series, series.times), strict=True):
+        if np.ptp(rows, axis=1).any():  # ways of counting that the record cannot tell apart leave the first
+            distinct.setdefault((driver.claim, driver.ending, driver.is_holiday and rows.tobytes()), driver)
+    return list(distinct.values())
+
+
+def candidate_columns(drivers: Sequence[Driver], series: Series) -> np.ndarray:
+    """(m, n): each driver as if it were the only one."""
+    return np.vstack([np.empty((0, len(series.times))), *_separately(drivers, series, series.times)])
 
 
 def columns(drivers: Sequence[Driver], series: Series, times: np.ndarray) -> np.ndarray:
-    """(m, len(times)), for the series' own times and then any later ones."""
+    """(m, len(times)) for one model's drivers, at the series' own times and then any later ones.
+
+    A shop is shut only once, so a day that holds several holidays goes to the largest, and equals share it.
+    """
+    rows = np.vstack([np.empty((0, len(times))), *_separately(drivers, series, times)])
+    shut = [place.start for driver, place in zip(drivers, places(drivers), strict=True) if driver.kind == "holiday"]
+    if shut and days_covered(series.axis) == 1:
+        largest = rows[shut] == rows[shut].max(axis=0)
+        rows[shut] *= largest / largest.sum(axis=0)
+    return rows
+
+
+def _separately(drivers: Sequence[Driver], series: Series, times: np.ndarray) -> Iterator[np.ndarray]:
     when = dates(series.axis, times).normalize() if any(not d.is_regressor for d in drivers) else None
-    rows = [
-        regressor_columns(d, series.regressors[d.name][: len(times)]) if when is None or d.is_regressor
-        else d.size * _on_calendar(d, series, when)[None]
-        for d in drivers
-    ]  # fmt: skip
-    return np.vstack([np.empty((0, len(times))), *rows])
+    for driver in drivers:
+        if when is None or driver.is_regressor:
+            yield regressor_columns(driver, series.regressors[driver.name][: len(times)])
+        else:
+            yield driver.size * _on_calendar(driver, series, when)[None]
 
 
 def places(drivers: Sequence[Driver]) -> list[slice]:
@@ -97,64 +135,75 @@ def _regressors(series: Series) -> Iterator[Driver]:
 
 
 def _calendar(series: Series, country: str) -> Iterator[Driver]:
-    years = dates(series.axis, series.times[[0, -1]]).year
-    known, months = holiday_dates(country, years[0], years[-1]), months_per_step(series.axis)
-    if not months:
-        kinds: tuple[Kind, ...] = ("holiday", "before", "after")
-        yield from (Driver(name, k, country) for k in kinds for name in known if k == "holiday" or "(" not in name)
-        return
-    # A holiday that always falls in one month is part of the yearly cycle.
-    yield from (Driver("Easter", "easter"), Driver("Month length", "length"))
-    for name, days in known.items():
-        moves = len(set((pd.DatetimeIndex(days).month - 1) // months)) > 1
-        if moves and "(" not in name and not any(word in name.lower() for word in _EASTER_NAMES):
-            yield Driver(name, "moving", country)
-
-
-@lru_cache(maxsize=32)
-def holiday_dates(country: str, first: int, last: int) -> dict[str, np.ndarray]:
-    """`country` is a code or a name, with an optional region, as in US-CA."""
-    import holidays
-
-    name, _, region = country.partition("-")
-    for spelling in (name.upper(), name.title().replace(" ", "")):
-        try:
-            calendar = holidays.country_holidays(
-                spelling, region.upper() or None, range(first, last + 1), language="en_US"
-            )
-            break
-        except NotImplementedError:
+    calendar, months = holiday_calendar(country), months_per_step(series.axis)
+    first, last = dates(series.axis, series.times[[0, -1]]).to_numpy("datetime64[D]")
+    margin = 2 * days_covered(series.axis) + 7
+    if months:
+        orthodox = _keeps_orthodox_easter(calendar)
+        holy = _holy_weeks(first - margin, last + margin, orthodox)
+        yield from (Driver("Easter", "easter", orthodox=orthodox), Driver("Month length", "length"))
+    for holiday in calendar.holidays:
+        seen = holiday.days[(first - margin <= holiday.days) & (holiday.days <= last + margin)]
+        if not len(seen):
             continue
-    else:
-        raise InputError(
-            f"--holidays knows no '{country}'. Give a country's code, such as US or DE, or US-CA for a region."
-        )
-    found: dict[str, list] = {}
-    for day in sorted(calendar):
-        for holiday in calendar.get_list(day):
-            found.setdefault(holiday, []).append(day)
-    return {holiday: np.array(days, "datetime64[D]") for holiday, days in found.items()}
+        name = holiday.name_on(last)
+        if months:
+            # A holiday that always falls in one month is part of the yearly cycle.
+            starts = period_edges(series.axis, seen)[0]
+            if len(set(pd.DatetimeIndex(starts).month)) > 1 and not np.isin(seen, holy).all():
+                yield from (Driver(name, "moving", country, days=days) for days in ("own", "all", "first"))
+            continue
+        for ending in stamp_costs(series):
+            yield Driver(name, "holiday", country, days="all", ending=ending)
+            yield Driver(name, "holiday", country, ending=ending)
+            if days_covered(series.axis) == 1:
+                yield Driver(name + OBSERVED, "holiday", country)
+            else:
+                yield Driver(name, "holiday", country, days="first", ending=ending)
+            yield from (Driver(name, kind, country, ending=ending) for kind in ("before", "after"))
+
+
+def _holy_weeks(first: np.datetime64, last: np.datetime64, orthodox: bool) -> np.ndarray:
+    start, end = pd.DatetimeIndex([first, last]).year
+    sundays = [easter(year, EASTER_ORTHODOX if orthodox else EASTER_WESTERN) for year in range(start, end + 1)]
+    return (np.array(sundays, "datetime64[D]")[:, None] + _HOLY_WEEK).ravel()
+
+
+def _keeps_orthodox_easter(calendar: Calendar) -> bool:
+    """Whether some holiday falls in the Orthodox Holy Week every year, and none in the Western."""
+    first, last = np.array(["2000-01-01", "2030-12-31"], "datetime64[D]")
+    recent = [holiday.days[(first <= holiday.days) & (holiday.days <= last)] for holiday in calendar.holidays]
+    western, orthodox = (
+        any(len(days) > 5 and np.isin(days, holy).all() for days in recent)
+        for holy in (_holy_weeks(first, last, False), _holy_weeks(first, last, True))
+    )
+    return orthodox and not western
 
 
 def _on_calendar(driver: Driver, series: Series, when: pd.DatetimeIndex) -> np.ndarray:
     """How much of the driver falls in each observation's day, week, month or quarter."""
     if driver.kind == "day":
         return np.asarray(when.day == driver.frame[0] if driver.frame else when.is_month_end, float)
-    starts, months = when.to_numpy("datetime64[D]"), months_per_step(series.axis)
-    length = 1 if series.axis.kind == "workday" else max(round(series.axis.days_per_step or 1), 1)
-    ends = starts + length
-    if months:
-        first = starts.astype("datetime64[M]").astype(int) // months * months
-        starts, ends = ((first + shift).astype("datetime64[M]").astype("datetime64[D]") for shift in (0, months))
+    starts, ends = period_edges(series.axis, when.to_numpy("datetime64[D]"), driver.ending)
     if driver.kind == "length":
         return (ends - starts).astype(float) - series.axis.days_per_step
-    years = int(when.year.min()) - 1, int(when.year.max()) + 1
-    if driver.kind == "easter":
-        from dateutil.easter import easter
 
-        sundays = np.array([easter(year) for year in range(years[0], years[1] + 1)], "datetime64[D]")
-        days = (sundays[:, None] + np.arange(-6, 2)).ravel()  # Holy Week to Easter Monday
-        return (np.searchsorted(days, ends) - np.searchsorted(days, starts)) / 8
-    days = holiday_dates(driver.country, *years).get(driver.name, np.empty(0, "datetime64[D]"))
-    days = days + {"before": -length, "after": length}.get(driver.kind, 0)
-    return (np.searchsorted(days, ends) > np.searchsorted(days, starts)).astype(float)
+    def within(days: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+        running = np.append(0, np.cumsum(np.broadcast_to(weights, len(days))))
+        return (running[np.searchsorted(days, ends)] - running[np.searchsorted(days, starts)]).round(9)
+
+    if driver.kind == "easter":
+        return within(_holy_weeks(starts.min(), ends.max(), driver.orthodox), 1 / len(_HOLY_WEEK))
+    holiday, in_lieu = holiday_calendar(driver.country).find(driver.name)
+    own, observed = (holiday.days, holiday.observed) if holiday else (_NO_DAYS, _NO_DAYS)
+    length, both = days_covered(series.axis), np.union1d(own, observed)
+    if driver.kind in ("before", "after"):
+        beside = within(own + (length if driver.kind == "after" else -length))
+        return ((beside > 0) & (within(both if length == 1 else own) == 0)).astype(float)
+    days = observed if in_lieu else both if driver.days == "all" else own
+    if length == 1:
+        return within(days)
+    # A break of several days counts once, shared among the periods that it straddles.
+    opens = np.diff(days.astype(int), prepend=-(10**9)) > 3
+    breaks = np.cumsum(opens) - 1
+    return within(days[opens]) if driver.days == "first" else within(days, 1 / np.bincount(breaks)[breaks])

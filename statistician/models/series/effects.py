@@ -2,23 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
+from statistician.data.calendar import dates, days_covered, months_per_step
+from statistician.data.holiday_calendar import holiday_calendar, regional_holidays
 from statistician.facts.findings import Absence, Effect
-from statistician.facts.series import Curve
+from statistician.facts.series import Curve, Holidays
 from statistician.models.series.drivers import Driver, places, regressor_columns
 from statistician.models.series.reading import Z95, Estimate, Jury, Measure, Reading
 
 
 def find_effects(jury: Jury) -> tuple[list[Effect], list[Curve]]:
-    claims = dict.fromkeys(d for reading in jury.leaders for d in reading.model.drivers if d.kind != "smooth")
+    claims = {d.claim: d for reading in jury.leaders for d in reading.model.drivers if d.kind != "smooth"}
     findings, curves = [], []
-    for claim in claims:
+    for claim in claims.values():
         measure = _regressor if claim.is_regressor else _on_calendar
-        verdict = jury.weigh(lambda r, c=claim: c in r.model.drivers, lambda r, c=claim, m=measure: m(r, c))  # type: ignore[misc]
+        verdict = jury.weigh(partial(_holds, claim=claim), partial(measure, claim=claim))
         if verdict:
             findings.append(Effect(**verdict.common(verdict.reading.unit), name=claim.name, **verdict.detail))
             if claim.is_regressor and verdict.detail["what"] != "switch":
@@ -45,10 +49,35 @@ def rule_out_effects(best: Reading, claims: Sequence[Effect]) -> list[Absence]:
     return absences
 
 
+def holiday_coverage(best: Reading) -> Holidays | None:
+    """What the calendar could and could not say about this series."""
+    space, axis = best.space, best.series.axis
+    if space.options.holidays is None:
+        return None
+    calendar = holiday_calendar(space.options.holidays)
+    first, last = dates(axis, best.series.times[[0, -1]])
+    latest = min(last.date(), date(calendar.last, 12, 31))
+    regional, region = regional_holidays(calendar, max(first.date(), latest - timedelta(days=365)), latest)
+    used = [driver for driver in best.model.drivers if driver.is_holiday]
+    return Holidays(
+        calendar=calendar.code,
+        first_year=calendar.first,
+        last_year=calendar.last,
+        tested=any(driver.is_holiday or driver.kind == "easter" for driver in space.drivers),
+        regional=tuple(regional),
+        region=region,
+        ending=used[0].ending if used and not months_per_step(axis) and days_covered(axis) > 1 else None,
+    )
+
+
+def _holds(reading: Reading, claim: Driver) -> bool:
+    return any(driver.claim == claim.claim for driver in reading.model.drivers)
+
+
 def _posterior(reading: Reading, drivers: Sequence[Driver]) -> tuple[np.ndarray, np.ndarray, list[Driver]]:
     """The mean and covariance of some drivers' coefficients, and those drivers as this model holds them."""
-    held = reading.model.drivers
-    own = [(driver, place) for driver, place in zip(held, places(held), strict=True) if driver in drivers]
+    held, claims = reading.model.drivers, {driver.claim for driver in drivers}
+    own = [(driver, place) for driver, place in zip(held, places(held), strict=True) if driver.claim in claims]
     spots = np.concatenate([np.arange(place.start, place.stop) for _, place in own])
     mean, covariance = reading.coefficients
     return mean[spots], covariance[np.ix_(spots, spots)], [driver for driver, _ in own]

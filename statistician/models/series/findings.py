@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from statistician.facts.findings import Absence, AnyFinding, Change, Effect, Episode, Outlier, Period, Trend
-from statistician.facts.series import Curve, Profile
+from statistician.facts.series import Curve, Holidays, Profile
 from statistician.models.series import tails
 from statistician.models.series.changes import find_changes
-from statistician.models.series.effects import find_effects, rule_out_effects
+from statistician.models.series.effects import find_effects, holiday_coverage, rule_out_effects
 from statistician.models.series.events import Event, events
 from statistician.models.series.periods import find_periods, rule_out_cycle
 from statistician.models.series.reading import STATED, Estimate, Jury, Measure, Reading
@@ -23,6 +23,7 @@ class Conclusions(NamedTuple):
     absences: tuple[Absence, ...]
     profiles: tuple[Profile, ...]
     curves: tuple[Curve, ...]
+    holidays: Holidays | None
 
 
 def conclude(jury: Jury) -> Conclusions:
@@ -39,6 +40,7 @@ def conclude(jury: Jury) -> Conclusions:
         tuple(_absences(jury, claims)),
         tuple(profile for profile in profiles if profile.cycle in stated_cycles),
         tuple(c for c in curves if any(isinstance(f, Effect) and f.name == c.name for f in findings)),
+        holiday_coverage(jury.best),
     )
 
 

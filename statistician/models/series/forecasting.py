@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import ndtr
 
 from statistician.data.series import Series
-from statistician.gp.design import arrange
+from statistician.gp.design import Design, arrange
 from statistician.gp.long import posterior as long
 from statistician.gp.plan import Background
 from statistician.gp.posterior import predict
@@ -20,6 +21,7 @@ from statistician.search.workers import Mapper
 
 COLUMNS = ("mean", "median", "lo80", "hi80", "lo95", "hi95")
 _LEVELS = np.array([0.5, 0.1, 0.9, 0.025, 0.975])[:, None]
+_FACTOR_BYTES = 2**26  # beyond this, each h × h factor is made again when paths need it
 _TAIL = 5  # widths of the 95% band
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 
@@ -51,30 +53,35 @@ class Predictive:
     """A mixture of normal distributions over some future times, each on its own scale."""
 
     def __init__(self, ensemble: Ensemble, series: Series, future: np.ndarray, mapper: Mapper = map) -> None:
-        self.ensemble, members = ensemble, ensemble.members
-        x, times = np.append(series.x, future), np.append(series.times, series.axis.at(future))
-        is_long = len(series.x) > EXACT_POINTS
-        joint = {} if is_long else {rows: arrange(np.delete(x, rows)) for rows in {m.dropped for m in members}}
+        self.ensemble, self.series, self.future, members = ensemble, series, future, ensemble.members
+        self._design = lru_cache(maxsize=2)(partial(_joint_design, np.append(series.x, future)))
+        keep = 8 * len(members) * len(future) ** 2 <= _FACTOR_BYTES
 
-        def one(member: Member) -> tuple[np.ndarray, np.ndarray]:
-            y = member.scale.standardise(np.delete(series.values, member.dropped))
-            known = np.delete(columns(member.drivers, series, times), member.dropped, axis=1)
-            form, background = normal_form(parse(member.kernel)), Background(member.level, member.jitter, known)
-            if is_long:
-                mean, factor = long.predict(form, np.delete(x, member.dropped), y, background)
-            else:
-                mean, factor = predict(form, joint[member.dropped], y, background)
-            variance = np.sum(factor**2, axis=1)
-            if ensemble.spike_quantiles:
-                return _as_spikes(mean, factor / np.sqrt(variance)[:, None], ensemble.spike_quantiles)
-            built = np.maximum(1 - variance[0] / variance, 0)
-            return mean, factor * np.sqrt(member.widening * (1 + (member.stretch - 1) * built))[:, None]
+        def one(member: Member) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+            mean, factor = self._predict(member, len(future))
+            return mean, np.linalg.norm(factor, axis=1), factor if keep else None
 
-        means, self.factors = zip(*mapper(one, members), strict=True)
-        self.means = np.array(means)  # (members, h)
-        self.sds = np.array([np.linalg.norm(factor, axis=1) for factor in self.factors])
+        means, sds, self._factors = zip(*mapper(one, members), strict=True)
+        self.means, self.sds = np.array(means), np.array(sds)  # (members, h)
         self.weights = np.array([member.weight for member in members])
         self.scales: Sequence[Scale] = [member.scale for member in members]
+
+    def _predict(self, member: Member, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """One member's mean (steps,) and covariance factor (steps, steps), over the first so many future times."""
+        series, future = self.series, self.future[:steps]
+        times = np.append(series.times, series.axis.at(future))
+        y = member.scale.standardise(np.delete(series.values, member.dropped))
+        known = np.delete(columns(member.drivers, series, times), member.dropped, axis=1)
+        form, background = normal_form(parse(member.kernel)), Background(member.level, member.jitter, known)
+        if len(series.x) > EXACT_POINTS:
+            mean, factor = long.predict(form, np.delete(np.append(series.x, future), member.dropped), y, background)
+        else:
+            mean, factor = predict(form, self._design(len(times), member.dropped), y, background)
+        variance = np.sum(factor**2, axis=1)
+        if self.ensemble.spike_quantiles:
+            return _as_spikes(mean, factor / np.sqrt(variance)[:, None], self.ensemble.spike_quantiles)
+        built = np.maximum(1 - variance[0] / variance, 0)
+        return mean, factor * np.sqrt(member.widening * (1 + (member.stretch - 1) * built))[:, None]
 
     def table(self) -> np.ndarray:
         """(6, h), in the order of COLUMNS. Quantiles come from bisection on the mixture, so they need no seed."""
@@ -88,11 +95,15 @@ class Predictive:
             )
             for pick, reach in ((np.min, self._errors(np.array(-2.5))), (np.max, self._errors(np.array(2.5))))
         )
-        for _ in range(48):
+        # Halving on an asinh scale, because one stray member on a log scale can put `high` at 1e50.
+        centre, spread = np.median(self.series.values), np.ptp(self.series.values)
+        low, high = (np.arcsinh((edge - centre) / spread) for edge in (low, high))
+        for _ in range(56):
             middle = (low + high) / 2
-            below = self._cdf(middle) < _LEVELS
+            below = self._cdf(centre + spread * np.sinh(middle)) < _LEVELS
             low, high = np.where(below, middle, low), np.where(below, high, middle)
-        high[np.abs(high) < 1e-9 * np.abs(high).max(axis=0)] = 0.0
+        high = centre + spread * np.sinh(high)
+        high[np.abs(high) < 1e-9 * np.minimum(np.abs(high).max(axis=0), spread)] = 0.0
         mean = self._mean(ceiling=high[4] + _TAIL * (high[4] - high[3]))
         return self.ensemble.bounds.clip(np.vstack([mean, high.round() if self.ensemble.whole else high])) + 0.0
 
@@ -101,10 +112,10 @@ class Predictive:
         paths = np.empty((count, steps))
         chosen = np.searchsorted(np.cumsum(self.weights)[:-1], (np.arange(count) + rng.random()) / count)
         for number in np.unique(chosen):
-            sd = self.sds[number, :steps]
-            normal = (
-                rng.standard_normal((np.sum(chosen == number), steps)) @ self.factors[number][:steps, :steps].T / sd
-            )
+            sd, factor = self.sds[number, :steps], self._factors[number]
+            if factor is None:
+                factor = self._predict(self.ensemble.members[number], steps)[1]
+            normal = rng.standard_normal((np.sum(chosen == number), steps)) @ factor[:steps, :steps].T / sd
             paths[chosen == number] = self.scales[number].restore(
                 self.means[number, :steps] + sd * self._errors(normal)
             )
@@ -129,6 +140,10 @@ class Predictive:
     def _errors(self, normal: np.ndarray) -> np.ndarray:
         shape = self.ensemble.spike_quantiles
         return np.interp(ndtr(normal), np.linspace(0, 1, len(shape)), shape) if shape else normal
+
+
+def _joint_design(x: np.ndarray, count: int, dropped: tuple[int, ...]) -> Design:
+    return arrange(np.delete(x[:count], dropped))
 
 
 def _as_spikes(mean: np.ndarray, correlation: np.ndarray, shape: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,9 +1,36 @@
-"""How far to forecast when the user does not say."""
+"""How far a record can be forecast, and how far to go when the user does not say."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
+from statistician.data.notes import listing
+from statistician.data.series import Series
+from statistician.errors import InputError
+from statistician.models.series.options import MAX_HORIZON
 from statistician.models.series.workspace import Workspace
+
+_REACH = 3  # lengths of the record. Further out, a forecast shows the priors and not the data
+
+
+def longest_horizon(series: Series, wanted: int) -> int:
+    """How many of the next `wanted` observations the record can support."""
+    ahead = series.future(min(wanted, MAX_HORIZON)) - series.span
+    return max(1, int(np.sum(ahead <= _REACH * (series.span + 1))))
+
+
+def check_future(series: Series, horizon: int) -> None:
+    if series.planned is not None and horizon > len(series.planned):
+        raise InputError(
+            f"Future values of {listing(series.regressors)} are given for {len(series.planned):,} steps, "
+            f"not {horizon:,}. Add rows with their values to the end of the file, or shorten the horizon."
+        )
+    if horizon > 1 and horizon > (most := longest_horizon(series, horizon)):
+        raise InputError(
+            f"A horizon of {horizon:,} is more than {len(series.x):,} values can support: a forecast reaches at most "
+            f"{_REACH} times the length of the record. Give a horizon of {most:,} or less."
+        )
 
 
 def default_horizon(space: Workspace, periods: Sequence[float]) -> int:

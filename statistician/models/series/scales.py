@@ -1,6 +1,5 @@
 """The scales on which a series may be modelled, and the limits that its values cannot pass."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,33 +7,11 @@ import numpy as np
 from scipy.special import expit
 
 from statistician.errors import InputError
+from statistician.models.series.names import hint, says_percent
 from statistician.models.series.options import Options
 
-_SIGNED = {
-    "anomaly", "anomalies", "balance", "celsius", "change", "deficit", "delta", "deviation", "diff", "difference",
-    "earnings", "ebit", "ebitda", "fahrenheit", "gain", "growth", "income", "inflation", "loss", "margin", "net",
-    "offset", "pnl", "profit", "profits", "residual", "return", "returns", "spread", "surplus", "temp", "temperature",
-    "temperatures", "tmax", "tmin", "tavg", "yield", "°c", "°f",
-}  # fmt: skip
-_AMOUNTS = {
-    "arrivals", "births", "bookings", "calls", "cases", "clicks", "consumption", "count", "counts", "customers",
-    "deaths", "demand", "downloads", "orders", "passengers", "population", "precipitation", "price", "production",
-    "qty", "quantity", "rain", "rainfall", "revenue", "sales", "sessions", "signups", "sold", "tickets", "traffic",
-    "turnover", "units", "users", "views", "visitors", "visits", "volume",
-}  # fmt: skip
-_SHARES = {
-    "%", "availability", "fraction", "humidity", "occupancy", "pct", "percent", "percentage", "proportion", "share",
-    "uptime", "utilisation", "utilization",
-}  # fmt: skip
-_LEVELS = {
-    "active", "average", "avg", "close", "concentration", "cumulative", "customers", "employees", "employment",
-    "growth", "headcount", "index", "inventory", "level", "margin", "mean", "median", "per", "population", "ppm",
-    "pressure", "price", "rank", "rate", "ratio", "score", "stock", "subscribers", "users", "weight",
-}  # fmt: skip
-_FLOWS = {
-    "cost", "costs", "earnings", "expenses", "exports", "imports", "income", "kwh", "loss", "mwh", "payments", "profit",
-    "profits", "spend", "spending",
-}  # fmt: skip
+_AGAINST_NAME = 3.0  # nats of prior against a scale whose limit the column's name speaks against
+_HELD_BACK = 1.0  # nats of evidence that a share's ceiling needs from the values
 
 
 @dataclass(frozen=True)
@@ -93,7 +70,7 @@ class Scale:
 class Bounds:
     low: float | None = None
     high: float | None = None
-    reason: Literal["none", "given", "name", "counts", "zeros", "scale", "share", "binary"] = "none"
+    reason: Literal["none", "given", "name", "amount", "counts", "zeros", "scale", "share", "binary"] = "none"
 
     def clip(self, y: np.ndarray) -> np.ndarray:
         return np.clip(y, -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high)
@@ -106,9 +83,10 @@ def candidate_scales(name: str, y: np.ndarray, options: Options) -> list[Scale]:
     low = 0.0 if y.min() != 0 else -float(y[y > 0].min())
     named: dict[str, list[Scale]] = {"none": [Scale("none")], "log": [], "boxcox": [], "logit": []}
     if y.min() >= 0:
-        named["log"] = [Scale("log", 0.0, low, cost=1.0)]
+        doubt = _AGAINST_NAME * (hint(name) == "signed" and not options.bounds)
+        named["log"] = [Scale("log", 0.0, low, cost=1.0 + doubt)]
         powers = (0.25, 0.5, 0.75) if options.transform == "boxcox" else (0.5,)
-        named["boxcox"] = [Scale("boxcox", power, low * 3 / 8, cost=2.0) for power in powers]
+        named["boxcox"] = [Scale("boxcox", power, low * 3 / 8, cost=2.0 + doubt) for power in powers]
     if limits := _share_limits(name, y, options):
         bottom, top, cost = limits
         margin = min(y[y > bottom].min() - bottom, top - y[y < top].max()) / 2 * (y.min() == bottom or y.max() == top)
@@ -118,7 +96,7 @@ def candidate_scales(name: str, y: np.ndarray, options: Options) -> list[Scale]:
             needs = "--bounds LOW,HIGH" if options.transform == "logit" else f"values of zero or more, not {y.min():g}"
             raise InputError(f"--transform {options.transform} needs {needs}.")
         return [_standardised(scale, y) for scale in named[options.transform]]
-    floor = options.bounds[0] if options.bounds else None if _words(name) & _SIGNED else 0.0
+    floor = options.bounds[0] if options.bounds else 0.0
     if floor is None or floor < 0 or is_intermittent(y):
         named["log"] = named["boxcox"] = []
     if is_intermittent(y):
@@ -132,26 +110,27 @@ def infer_bounds(name: str, y: np.ndarray, options: Options, favoured: Scale | N
         return Bounds(*options.bounds, "given")
     if np.isin(y, (0, 1)).all():
         return Bounds(0.0, 1.0, "binary")
-    limits = _share_limits(name, y, options)
-    if limits and (_words(name) & _SHARES or (favoured and favoured.name == "logit") or np.sum(y == limits[1]) > 1):
-        return Bounds(limits[0], limits[1], "share")
+    suggested = hint(name)
+    if limits := _share_limits(name, y, options):
+        bottom, top, _ = limits
+        on_top = np.sum(y == top) > (4 if suggested in ("amount", "signed") else 1)
+        # Far below its top, the logit is only a log.
+        fits = favoured and favoured.name == "logit" and (y.max() > top / 2 or options.transform == "logit")
+        if on_top or fits or (_named_share(name, top) and _crossings_expected(top - y) > _HELD_BACK):
+            return Bounds(bottom, top, "share")
     if favoured:
         return Bounds(0.0, None, "scale")
-    if y.min() < 0 or _words(name) & _SIGNED:
+    if y.min() < 0:
         return Bounds()
-    if _words(name) & (_AMOUNTS | _SHARES):
-        return Bounds(0.0, None, "name")
+    # A quantity free to cross zero would have done so, if it came this close this often.
+    near = np.sum(y < 0.25 * y.std())
+    if suggested == "signed":
+        return Bounds(0.0, None, "zeros") if near >= max(6, len(y) / 8) or np.sum(y == 0) > 2 else Bounds()
     if np.all(y % 1 == 0):
         return Bounds(0.0, None, "counts")
-    # A quantity free to cross zero would have done so, if it came this close this often.
-    return Bounds(0.0, None, "zeros") if np.sum(y < 0.25 * y.std()) >= max(3, len(y) / 20) else Bounds()
-
-
-def adds_up(name: str, y: np.ndarray) -> bool:
-    """Whether the values look like a flow. The total of a price or a weight means nothing; an average always does."""
-    words = _words(name)
-    counted = np.all(y % 1 == 0) and y.min() >= 0 and y.max() > 1 and not words & _SIGNED
-    return bool(counted or words & (_AMOUNTS | _FLOWS)) and not words & (_LEVELS | _SHARES)
+    if near >= max(3, len(y) / 20):
+        return Bounds(0.0, None, "zeros")
+    return Bounds(0.0, None, "amount") if suggested != "none" and 2 * y.min() <= y.max() else Bounds()
 
 
 def is_small_count(y: np.ndarray) -> bool:
@@ -164,22 +143,36 @@ def is_intermittent(y: np.ndarray) -> bool:
     return bool(usual.mean() > 0.5 and np.sum(usual[1:] != usual[:-1]) > 4)
 
 
-def _words(name: str) -> set[str]:
-    return set(re.findall(r"°[cf]|[a-z]+|%", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower()))
-
-
 def _share_limits(name: str, y: np.ndarray, options: Options) -> tuple[float, float, float] | None:
     """The range of a share, and the prior cost of believing it."""
     if options.bounds:
         low, high = options.bounds
         return None if low is None or high is None else (low, high, 0.0)
-    top = 1.0 if y.max() <= 1 and not _words(name) & {"%", "pct", "percent", "percentage"} else 100.0
-    if y.min() < 0 or y.max() > top or _words(name) & _SIGNED:
+    top = 1.0 if y.max() <= 1 and (_crowds(1 - y) or not says_percent(name)) else 100.0
+    if y.min() < 0 or y.max() > top:
         return None
-    if _words(name) & _SHARES or options.transform == "logit":
+    if options.transform == "logit" or _named_share(name, top):
         return 0.0, top, 0.0
-    crowds_the_top = np.sum(top - y < 0.5 * y.std()) >= 3 and not _words(name) & _AMOUNTS
-    return (0.0, top, 2.0) if crowds_the_top else None
+    return (0.0, top, 2.0 + _AGAINST_NAME * (hint(name) in ("amount", "signed"))) if _crowds(top - y) else None
+
+
+def _named_share(name: str, top: float) -> bool:
+    """A percentage may be written as a fraction, but its name is then no reason to stop at 1."""
+    return hint(name) == "share" and not (top == 1 and says_percent(name))
+
+
+def _crowds(gaps: np.ndarray) -> bool:
+    """`gaps` (n,) are the values' distances from a limit."""
+    return bool(np.sum(gaps < 0.5 * gaps.std()) >= 3)
+
+
+def _crossings_expected(gaps: np.ndarray) -> float:
+    """Σₜ P(step > gapₜ), for a step of either sign and of a size drawn from the series' own.
+
+    If nothing held the values back, the chance that none crossed is about exp(−this), so it is the evidence in nats.
+    """
+    steps = np.sort(np.abs(np.diff(gaps)))
+    return float(np.sum(1 - np.searchsorted(steps, gaps[:-1], "right") / len(steps)) / 2)
 
 
 def _check_bounds(y: np.ndarray, options: Options) -> None:

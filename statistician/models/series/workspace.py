@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statistician.data.notes import listing
 from statistician.data.series import Series
 from statistician.errors import InputError
 from statistician.gp.design import Design, arrange, unarranged
@@ -14,7 +13,7 @@ from statistician.gp.long.posterior import LongPosterior
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior
 from statistician.kernels.normal_form import NormalForm
-from statistician.models.series.drivers import Driver, candidates, columns
+from statistician.models.series.drivers import Driver, candidate_columns, candidates, columns
 from statistician.models.series.options import Options
 from statistician.models.series.scales import Scale, candidate_scales, is_intermittent
 
@@ -70,7 +69,7 @@ class Workspace:
         self.longest_period = self.span / 3
         self.is_long = len(self.series.x) > EXACT_POINTS
         self.drivers = candidates(self.series, self.options.holidays)
-        self.driver_columns = columns(self.drivers, self.series, self.series.times)
+        self.driver_columns = candidate_columns(self.drivers, self.series)
         self._latest: tuple[tuple, Posterior] | None = None
 
     def view(self, model: Model) -> View:
@@ -134,14 +133,6 @@ def check_series(series: Series) -> None:
         raise InputError(f"'{name}' is constant: every value is {values[0]:g}, so there is no pattern to look for.")
     if not 1e-100 < np.abs(values).max() < 1e100:
         raise InputError(f"The values of '{name}' reach {np.abs(values).max():g}; rescale them to within 1e±100.")
-
-
-def check_future(series: Series, horizon: int) -> None:
-    if series.planned is not None and horizon > len(series.planned):
-        raise InputError(
-            f"Future values of {listing(series.regressors)} are given for {len(series.planned):,} steps, "
-            f"not {horizon:,}. Add rows with their values to the end of the file, or shorten the horizon."
-        )
 
 
 def _rounding_variance(y: np.ndarray) -> float:

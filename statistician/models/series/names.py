@@ -1,0 +1,64 @@
+"""What a column's name suggests about its values. It is a prior, which `scales` weighs against the data."""
+
+import re
+from typing import Literal
+
+import numpy as np
+
+Hint = Literal["amount", "share", "signed", "none"]
+
+_SIGNED = {
+    "anomaly", "anomalies", "balance", "celsius", "change", "deficit", "delta", "deviation", "diff", "difference",
+    "earnings", "ebit", "ebitda", "fahrenheit", "gain", "growth", "income", "inflation", "loss", "margin", "net",
+    "offset", "pnl", "profit", "profits", "residual", "return", "returns", "spread", "surplus", "temp", "temperature",
+    "temperatures", "tmax", "tmin", "tavg", "yield", "yoy", "°c", "°f",
+}  # fmt: skip
+_AMOUNTS = {
+    "arrivals", "births", "bookings", "calls", "cases", "clicks", "consumption", "count", "counts", "customers",
+    "deaths", "demand", "downloads", "orders", "passengers", "population", "precipitation", "price", "production",
+    "qty", "quantity", "rain", "rainfall", "revenue", "sales", "sessions", "signups", "sold", "tickets", "traffic",
+    "turnover", "units", "users", "views", "visitors", "visits", "volume",
+}  # fmt: skip
+_SHARES = {
+    "%", "availability", "fraction", "humidity", "occupancy", "pct", "percent", "percentage", "proportion", "share",
+    "uptime", "utilisation", "utilization",
+}  # fmt: skip
+_LEVELS = {
+    "active", "average", "avg", "close", "concentration", "cumulative", "customers", "employees", "employment",
+    "growth", "headcount", "index", "inventory", "level", "margin", "mean", "median", "per", "population", "ppm",
+    "pressure", "price", "rank", "rate", "ratio", "score", "stock", "subscribers", "users", "weight",
+}  # fmt: skip
+_FLOWS = {
+    "cost", "costs", "earnings", "expenses", "exports", "imports", "income", "kwh", "loss", "mwh", "payments", "profit",
+    "profits", "spend", "spending",
+}  # fmt: skip
+_PERCENT = {"%", "pct", "percent", "percentage"}
+_PREPOSITIONS = {"at", "by", "for", "from", "in", "of", "on", "per", "to"}
+
+
+def hint(name: str) -> Hint:
+    """By the head of the phrase: a share price is a price, net sales are sales, and a change in sales is a change."""
+    words, found = _words(name), list[Hint]()
+    for word in words:
+        if word in _PREPOSITIONS and found:
+            break
+        if word != "net" and word not in _PERCENT:
+            kinds: dict[Hint, set[str]] = {"amount": _AMOUNTS, "share": _SHARES, "signed": _SIGNED}
+            found += [kind for kind, known in kinds.items() if word in known]
+    head = found[-1] if found else "signed" if "net" in words else "none"
+    return "share" if head != "signed" and says_percent(name) else head
+
+
+def says_percent(name: str) -> bool:
+    return not _PERCENT.isdisjoint(_words(name))
+
+
+def adds_up(name: str, y: np.ndarray) -> bool:
+    """Whether the values look like a flow. The total of a price or a weight means nothing; an average always does."""
+    words = set(_words(name))
+    counted = np.all(y % 1 == 0) and y.min() >= 0 and y.max() > 1 and not words & _SIGNED
+    return bool(counted or words & (_AMOUNTS | _FLOWS)) and not words & (_LEVELS | _SHARES)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"°[cf]|[a-z]+|%", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower())
