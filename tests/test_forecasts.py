@@ -120,7 +120,7 @@ def test_net_sales_are_sales():
     assert net.lo95.min() == 0
 
 
-@pytest.mark.parametrize("name", ["Net sales", "Net income", "Wheat yield", "Packet loss", "Account balance"])
+@pytest.mark.parametrize("name", ["Net sales", "Net income", "Wheat yield", "Account balance", "Temp staff"])
 def test_the_data_can_win_a_log_scale_under_any_name(name):
     result = analysed(500 * np.exp(-0.04 * T + noise(0, 100) / 12), name, horizon=24)
     assert result.model.transform == "log" and result.forecast().lo95.min() >= 0
@@ -129,6 +129,11 @@ def test_the_data_can_win_a_log_scale_under_any_name(name):
 @pytest.mark.parametrize("name, top", [("Gross margin", 100), ("Yield (%)", 100), ("Units", 100), ("Uptime (%)", 1)])
 def test_the_data_can_win_a_ceiling_under_any_name(name, top):
     assert analysed(top / (1 + np.exp(-0.05 * T + noise(0, 100) / 10)), name).facts.bounds.high == top
+
+
+def test_skewed_temperatures_are_not_told_in_percent():
+    highs = np.exp(3 + 0.3 * noise(0, 400))
+    assert analysed(highs, "Temperature").model.transform == "none" != analysed(highs, "value").model.transform
 
 
 def test_a_share_that_keeps_turning_back_from_100_has_that_ceiling():

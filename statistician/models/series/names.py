@@ -33,6 +33,7 @@ _FLOWS = {
     "profits", "spend", "spending",
 }  # fmt: skip
 _PERCENT = {"%", "pct", "percent", "percentage"}
+_DEGREES = {"celsius", "fahrenheit", "temp", "temperature", "temperatures", "tmax", "tmin", "tavg", "°c", "°f"}
 _PREPOSITIONS = {"at", "by", "for", "from", "in", "of", "on", "per", "to"}
 
 
@@ -51,6 +52,10 @@ def hint(name: str) -> Hint:
 
 def says_percent(name: str) -> bool:
     return not _PERCENT.isdisjoint(_words(name))
+
+
+def says_degrees(name: str) -> bool:
+    return hint(name) == "signed" and not _DEGREES.isdisjoint(_words(name))
 
 
 def adds_up(name: str, y: np.ndarray) -> bool:

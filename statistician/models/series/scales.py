@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import expit
 
 from statistician.errors import InputError
-from statistician.models.series.names import hint, says_percent
+from statistician.models.series.names import hint, says_degrees, says_percent
 from statistician.models.series.options import Options
 
 _AGAINST_NAME = 3.0  # nats of prior against a scale whose limit the column's name speaks against
+_AGAINST_DEGREES = 0.25  # and for each temperature: their zero is arbitrary, yet skew wins a log a little on each
 _HELD_BACK = 1.0  # nats of evidence that a share's ceiling needs from the values
 
 
@@ -83,7 +84,7 @@ def candidate_scales(name: str, y: np.ndarray, options: Options) -> list[Scale]:
     low = 0.0 if y.min() != 0 else -float(y[y > 0].min())
     named: dict[str, list[Scale]] = {"none": [Scale("none")], "log": [], "boxcox": [], "logit": []}
     if y.min() >= 0:
-        doubt = _AGAINST_NAME * (hint(name) == "signed" and not options.bounds)
+        doubt = _doubt(name, y) if hint(name) == "signed" and not options.bounds else 0.0
         named["log"] = [Scale("log", 0.0, low, cost=1.0 + doubt)]
         powers = (0.25, 0.5, 0.75) if options.transform == "boxcox" else (0.5,)
         named["boxcox"] = [Scale("boxcox", power, low * 3 / 8, cost=2.0 + doubt) for power in powers]
@@ -153,7 +154,11 @@ def _share_limits(name: str, y: np.ndarray, options: Options) -> tuple[float, fl
         return None
     if options.transform == "logit" or _named_share(name, top):
         return 0.0, top, 0.0
-    return (0.0, top, 2.0 + _AGAINST_NAME * (hint(name) in ("amount", "signed"))) if _crowds(top - y) else None
+    return (0.0, top, 2.0 + _doubt(name, y) * (hint(name) in ("amount", "signed"))) if _crowds(top - y) else None
+
+
+def _doubt(name: str, y: np.ndarray) -> float:
+    return _AGAINST_NAME + _AGAINST_DEGREES * min(len(y), 1_000) * says_degrees(name)
 
 
 def _named_share(name: str, top: float) -> bool:
