@@ -23,6 +23,7 @@ from odf.table import CoveredTableCell, Table, TableCell, TableRow
 from odf.text import P
 
 from statistician import InputError
+from statistician.batch.datasets import find_datasets
 from statistician.data import options
 from statistician.data.coding import coder_for
 from statistician.data.content import FileContent
@@ -420,3 +421,11 @@ def test_a_hidden_sheet_is_read_only_by_name(tmp_path, state):
 
 def test_a_far_cell_that_is_only_formatted_is_empty():
     assert len(read_series(CASES / "formatted_empty_cell.xlsx").values) == 20
+
+
+def test_a_batch_finds_a_compressed_file(tmp_path):
+    (tmp_path / "visits.csv.gz").write_bytes(gzip.compress(file("date,visits", *ROWS).content))
+    (tmp_path / "backup.tar.gz").write_bytes(gzip.compress(b""))
+    (found,) = find_datasets(tmp_path, tmp_path / "out", ReadOptions(), by_series=True)
+    assert found.name == "visits"
+    assert_is_frame(read_series(found.read()[0]))

@@ -20,7 +20,7 @@ from statistician.data.series import Source
 from statistician.describe.method import Provenance
 from statistician.facts.digest import Digest
 from statistician.report.csv_format import to_csv
-from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak
+from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak, Paragraph
 from statistician.report.folder import write_folder
 from statistician.report.render import Assets, format_names, render
 from statistician.search.interrupts import interruptible
@@ -72,8 +72,10 @@ class Result(ABC):
         """The first page's findings and figures, as plain text."""
         document = self.document()
         lines = [f"{document.title}: {document.subtitle}"]
-        for block in _first_page(document):
-            if isinstance(block, Bullets):
+        for place, block in enumerate(_first_page(document)):
+            if isinstance(block, Paragraph) and place == 0:
+                lines.append(block.text)
+            elif isinstance(block, Bullets):
                 lines += ["", *(f"- {item}" for item in block.items)]
             elif isinstance(block, KeyFigures):
                 lines += ["", *(f"{item.label}: {item.value} ({item.detail})" for item in block.items)]

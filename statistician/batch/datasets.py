@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from statistician.data.content import FileContent, read_file
+from statistician.data.content import FileContent, read_file, unpacked_name
 from statistician.data.options import ReadOptions
 from statistician.errors import InputError
 from statistician.report.folder import read_manifest
 
 SUFFIXES = (
-    *(".csv", ".tsv", ".tab", ".txt", ".dat"),
+    *(".csv", ".tsv", ".tab", ".txt", ".dat", ".rdb"),
     *(".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".ndjson"),
 )
 _NOT_DATA = ("readme", "license", "licence")
@@ -31,9 +31,14 @@ class Dataset:
 def find_datasets(path: Path, output: Path, reading: ReadOptions, by_series: bool) -> list[Dataset]:
     if not path.is_dir():
         file = read_file(path)
-        return _series_in(file, reading) if by_series else [Dataset(path.stem, path.name, lambda: (file, file.sha256))]
+        return (
+            _series_in(file, reading)
+            if by_series
+            else [Dataset(unpacked_name(path).stem, path.name, lambda: (file, file.sha256))]
+        )
     found = [
-        Dataset(file.stem, file.relative_to(path).as_posix(), partial(_file, file)) for file in _files(path, output)
+        Dataset(unpacked_name(file).stem, file.relative_to(path).as_posix(), partial(_file, file))
+        for file in _files(path, output)
     ]
     if not found:
         raise InputError(f"There are no data files under '{path}'. Their names must end in {', '.join(SUFFIXES)}.")
@@ -59,7 +64,7 @@ def _files(top: Path, output: Path) -> Iterator[Path]:
         for file in (
             Path(place, name) for name in sorted(names) if name not in ours and not name.startswith((".", "~$"))
         ):
-            if file.suffix.lower() in SUFFIXES and file.stem.lower() not in _NOT_DATA:
+            if unpacked_name(file).suffix.lower() in SUFFIXES and file.stem.lower() not in _NOT_DATA:
                 yield file
 
 

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from statistician.api.analyses import ANALYSES
 from statistician.api.claims import BATCH, Claim, Held, claimed, input_paths
+from statistician.data.content import shown_name, unpacked_name
 from statistician.report.folder import MANIFEST, OWNER, check_folder, write_folder
 from statistician.report.locks import locked
 from statistician.report.render import format_names
@@ -52,7 +53,7 @@ def output_folder(
     """By default reports/<stem>, or the first of <stem>-2, ... that holds no other result and that no run is using."""
     inputs = input_paths([path, params.get("predict"), params.get("score")])
     earlier = Held.within(_model_folder(params["update"])) if params.get("update") else None
-    name = path.name.encode(errors="replace").decode()
+    name = shown_name(path)
 
     def claim_on(folder: Path) -> Claim:
         owner = _owner(command, path, folder, params)
@@ -69,9 +70,8 @@ def output_folder(
         with claimed(Path(given), claim := claim_on(Path(given))) as folder:
             yield folder, claim
         return
-    stem = (
-        "stdin" if str(path) == "-" else (path.resolve().name if path.is_dir() else path.stem).strip(". ") or "report"
-    )
+    stem = path.resolve().name if path.is_dir() else unpacked_name(path).stem
+    stem = "stdin" if str(path) == "-" else stem.strip(". ") or "report"
     folders = (Path("reports", stem if number == 1 else f"{stem}-{number}") for number in itertools.count(1))
     for folder in filter(is_free, folders):
         with locked(folder) as is_ours:

@@ -21,6 +21,11 @@ def shown_name(path: Path) -> str:
     return path.name.encode(errors="replace").decode()
 
 
+def unpacked_name(path: Path) -> Path:
+    """`sales.csv` for `sales.csv.gz`."""
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".zip") else path
+
+
 def read_file(path: Path, shown: str | None = None) -> FileContent:
     """`-` is standard input. `shown` stands for the path in a message."""
     try:

@@ -8,13 +8,12 @@ import pandas as pd
 
 from statistician.data.logs import is_amount, is_log, is_scheduled, numbers_events, rhythm
 from statistician.data.notes import count_rows, quoted
-from statistician.data.options import ReadOptions, check_size
+from statistician.data.options import TOTALS, ReadOptions, check_size
 from statistician.data.periods import cut_short, natural_period, period_numbers, period_starts
 from statistician.data.series import Readings
 from statistician.data.zones import wall_clock
 from statistician.errors import InputError
 
-_TOTALS = ("sum", "count")
 _VERBS = {"sum": "added up", "mean": "averaged", "count": "counted", "last": "reduced to the last", "none": "grouped"}
 
 
@@ -48,7 +47,7 @@ def choose_gathering(
             return None
         aggregate = "count" if name is None else "sum" if adds_up else "mean"
     events = events or beat == "scattered"
-    if events and aggregate in _TOTALS and not per:
+    if events and aggregate in TOTALS and not per:
         # Rows that are stamped every quarter of an hour, say, keep those stamps.
         distinct, per = np.unique(times), natural_period(wall := wall_clock(_without_strays(times)[0], zone))
         is_finer = len(np.unique(wall)) > len(np.unique(period_numbers(wall, per)))
@@ -58,7 +57,7 @@ def choose_gathering(
 
 def gather(rows: Readings, how: Gathering, record: np.ndarray) -> Readings:
     """`record` holds the times of all the file's rows, which show what it covers. A rare product's own do not."""
-    is_whole_log = how.is_log and how.aggregate in _TOTALS and len(record) == len(rows.times)
+    is_whole_log = how.is_log and how.aggregate in TOTALS and len(record) == len(rows.times)
     lead = "The file is a log of events. Its" if is_whole_log else "The"
     told = f"{lead} {len(rows.values):,} rows were {_VERBS[how.aggregate]}"
     if how.per is None:

@@ -11,6 +11,7 @@ MAX_CELLS = 100_000_000
 
 PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 AGGREGATES = ("sum", "mean", "count", "last", "none")
+TOTALS = ("sum", "count")
 
 
 @dataclass(frozen=True)

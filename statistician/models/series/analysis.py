@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from statistician.data.options import TOTALS
 from statistician.data.series import Series
 from statistician.facts.findings import Period
 from statistician.facts.series import Forecast, Limits, ModelFacts, Rival, SeriesFacts, Total
@@ -94,7 +95,7 @@ def _forecast(ensemble: Ensemble, series: Series, horizon: int, rng: np.random.G
     steps, cycle = whole[-1] if whole else (horizon, None)
     totals = predictive.sample(min(_PATHS, 2_000_000 // steps), steps, rng).sum(axis=1)
     median, low, high = np.quantile(totals, [0.5, 0.025, 0.975]).tolist()
-    summable = adds_up(series.name, series.values)
+    summable = series.aggregate in TOTALS if series.aggregate else adds_up(series.name, series.values)
     total = Total(steps=steps, cycle=cycle, adds_up=summable, median=median, lo95=low, hi95=high)
     return Forecast(horizon=horizon, table=predictive.table(), paths=predictive.sample(3, horizon, rng), total=total)
 
