@@ -97,7 +97,7 @@ def _by_period(rows: Readings, how: Gathering, per: str, record: np.ndarray) -> 
         remarks.append(f"{empty:,} {per}{'s with no rows count' if empty > 1 else ' with no rows counts'} as zero.")
     if ends := [end for end, is_cut in (("first", late), ("last", early)) if is_cut]:
         remarks.append(f"The {' and '.join(ends)} {per}{'s were' if ends[1:] else ' was'} incomplete, and left out.")
-    if lacking := int(np.sum(~kept)):
+    if lacking := int(np.sum(~kept & ((counts > 0) | how.is_log))):
         remarks.append(f"{lacking:,} {per}{'s were' if lacking > 1 else ' was'} left out for having too few rows.")
     if strays:
         remarks.append(f"{count_rows(strays)} left out for being dated far from all the others.")

@@ -106,7 +106,7 @@ class _Opened:
         if keys and self._pools(keys, value):
             keys, remarks = (
                 [],
-                [*remarks, *[f"Rows of every {listing(keys)} were taken together."] * (not options.series)],
+                [*remarks, *[f"Rows were taken together, whatever their {listing(keys)}."] * (not options.series)],
             )
         rows, label = choose_rows(body, keys, self.timed, value, options.series)
         return self.series(value, label, np.flatnonzero(rows), options, remarks)
