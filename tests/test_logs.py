@@ -118,6 +118,7 @@ def test_an_export_run_in_the_morning_loses_its_last_day(form):
 def test_a_regular_series_is_gathered_into_whole_periods(times, per, ends):
     table = pd.DataFrame({"time": times, "amount": np.arange(len(times)) % 7 + 1.5})
     assert_equal(read_series(table, per=per), resampled(table, per).iloc[ends])
+    assert_equal(read_series(table.rename(columns={"amount": "kWh"}), per=per), resampled(table, per).iloc[ends])
     series = read_series(table.rename(columns={"amount": "temperature"}), per=per)
     assert_equal(series, resampled(table, per, "mean").iloc[ends])
     assert series.name == "Average temperature"
@@ -151,6 +152,66 @@ def test_one_label_of_a_log_has_the_whole_logs_days():
     log = log[(log["product"] != "soup") | (log.time < "2024-03-10")]
     expected = resampled(log.assign(amount=log.amount * (log["product"] == "soup")))
     assert_equal(read_series(log, series="soup"), expected)
+
+
+@pytest.mark.parametrize("name", ["Total cholesterol", "follower_count", "Quantity on hand", "amount"])
+def test_levels_that_are_read_at_odd_times_are_not_added_up(name):
+    log = sales(rate=2)
+    level = np.random.default_rng(0).uniform(1, 9, len(log))
+    table = pd.DataFrame({"time": log.time, name: level.cumsum() if name == "amount" else level})
+    assert_equal(read_series(table), table.set_index("time")[name])
+
+
+def with_subtotals(log):
+    totals = log.groupby("time", as_index=False).amount.sum().assign(item="Subtotal")
+    opening = pd.DataFrame({"time": log.time[:1], "item": "Opening balance", "amount": 5000.0})
+    return pd.concat([opening, log.assign(item=np.resize(["tea", "Total", "bus", "bun"], len(log))), totals])
+
+
+def in_two_lines(log):
+    return pd.concat([log.assign(order=range(len(log)), item=item) for item in "ab"]).sort_values("order")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda log: with_subtotals(log).replace({"item": {"Subtotal": None}}).dropna(),
+        lambda log: with_subtotals(log).query("item != 'Opening balance'").replace("Total", "tram"),
+        in_two_lines,
+        lambda log: log.assign(due=log.time + pd.Timedelta(days=30))[["due", "time", "amount"]],
+        lambda log: pd.concat([log[log.time <= "2024-02-01"], log[log.time >= "2024-02-01"]]),
+    ],
+    ids=["balance", "subtotals", "order totals", "due dates", "a shared day"],
+)
+def test_each_sale_counts_once(form):
+    log = dated(sales())
+    log["amount"] = np.random.default_rng(0).choice([*range(1, 30), 999, -99.99], len(log))
+    assert_equal(read_series(form(log)), resampled(log))
+
+
+def test_two_equal_lines_of_an_order_both_count():
+    log = labelled(sales())
+    log = log.loc[log.index.repeat(1 + (np.arange(len(log)) % 7 == 0))]
+    assert_equal(read_series(log), resampled(log))
+
+
+def test_labels_that_change_what_an_amount_means():
+    log = dated(sales())
+    out = np.arange(len(log)) % 3 > 0
+    sides = log.assign(**{"Debit/credit": np.where(out, "Debit", "Credit")})
+    assert_equal(read_series(sides), resampled(log.assign(amount=np.where(out, -log.amount, log.amount))))
+    assert "marked 'Failed'" in read_series(log.assign(status=np.where(out, "Paid", "Failed"))).gathering
+    mixed = log.assign(currency=np.where(out, "usd", "jpy"))
+    with pytest.raises(InputError, match="'JPY' and 'USD'"):
+        read_series(mixed)
+    assert read_series(mixed, series="usd").values.sum() == pytest.approx(log.amount[out].sum())
+
+
+def test_a_web_log_is_counted(tmp_path):
+    log = sales()
+    stamps = log.time.dt.strftime("%d/%b/%Y:%H:%M:%S +0000")
+    pd.DataFrame({"when": stamps, "ip": "10.0.0.1", "status": np.resize([200, 404], len(log))}).to_csv(tmp_path / "a")
+    assert_equal(read_series(tmp_path / "a"), resampled(log, how="count"))
 
 
 def test_a_table_of_series_is_no_log():

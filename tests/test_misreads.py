@@ -93,6 +93,16 @@ def test_a_mark_that_starts_a_full_row_is_data(label, every, delimiter):
     assert len(streamed(data)[1]) == 20
 
 
+def test_marked_numbers_among_plain_ones_and_rows_cut_short():
+    rows = [f"{'#' * (k % 2)}{2000 + k},{row}" + ",gift" * (k % 3 == 0) for k, row in enumerate(ROWS)]
+    assert_is_frame(read_series(file("inv,date,visits,note", *rows)))
+    assert len(streamed(file("inv,size", *(f"{'#' * (k % 2)}{k},{k % 7}.5" for k in range(40))))[1]) == 40
+    assert list(read_table(file("# of items,size", *(f"{k},{k % 7}" for k in range(9)))).frame) == [
+        "# of items",
+        "size",
+    ]
+
+
 def test_a_marked_row_far_down_a_stream_is_data():
     rows = [f"{'#' * (k > 150 and k % 2)}B{k},{k % 17}.5" for k in range(400)]
     assert len(streamed(file("name,size", *rows))[1]) == 400
@@ -150,6 +160,28 @@ def test_nothing_around_the_table_is_quoted(preamble, gap, header):
     assert series.name == header.split(",")[1] and "Roe" not in " ".join(series.notes)
 
 
+@pytest.mark.parametrize("top", [["# Customer, Jane Roe"], ["Customer,Jane Roe"], ["date,kWh", "Name,Jane Roe"]])
+def test_a_customer_never_names_a_column(top):
+    assert_is_frame(series := read_series(file(*top, *ROWS)))
+    assert "Roe" not in series.name
+
+
+def test_months_under_a_fiscal_year_run_on():
+    months = pd.date_range("2015-04-01", periods=36, freq="MS")
+    years = [f"{year}/{year - 1999}" for year in months.shift(-3).year]
+    down = pd.DataFrame({"Financial year": years, "Month": months.strftime("%b"), "Spend": np.arange(36.0) % 7})
+    across = down.pivot(index="Financial year", columns="Month", values="Spend")[down.Month[:12]].reset_index()
+    for table in (down, across):
+        series = read_series(table)
+        assert (series.times.tolist(), series.values.tolist()) == (months.tolist(), down.Spend.tolist())
+        with pytest.raises(InputError, match="fiscal years"):
+            read_series(table.assign(**{"Financial year": table["Financial year"].str[:4]}))
+
+
+def test_a_bar_inside_a_label_is_no_separator():
+    assert_is_frame(read_series(file("date,area,visits", *(row.replace(",", " 00:00,BZN|DE-LU,") for row in ROWS))))
+
+
 @pytest.mark.parametrize(
     ("form", "first"),
     [
@@ -180,6 +212,8 @@ def test_a_fiscal_year_is_its_first_year(form, first):
         ("7D", "%b %d", " - %b %d, %Y"),
         ("7D", "%d %b %Y", " – %d %b %Y"),
         ("7D", "%d.%m.%Y", "-%d.%m.%Y"),
+        ("7D", "%Y%m%d", "-%Y%m%d"),
+        ("7D", "w/c %d/%m/%Y", ""),
     ],
 )
 def test_a_span_is_its_start(step, start, end):
@@ -273,8 +307,9 @@ ARROW = pa.table({"date": pa.array(MONTHS.date, pa.date32()), "visits": VALUES})
         FRAME.convert_dtypes(dtype_backend="pyarrow"),
         FRAME.astype({"date": "category"}),
         pl.from_arrow(ARROW).lazy(),
+        ARROW.to_reader(),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_arrow_types_and_lazy_frames(data):
     assert_is_frame(read_series(data))

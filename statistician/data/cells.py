@@ -34,6 +34,8 @@ EVENT = re.compile(
     r"(?i)^(invoice|order|receipt|transaction|ticket)$|^(invoice|order|receipt|transaction|ticket|txn|trans|booking|"
     r"payment|sale|bill|incident|event|trip|claim|rechnung|beleg)s?[\W_]*(id|no|nr|num|number|nummer|ref|#)\W*$"
 )
+# A line of a preamble that says whose data these are.
+PERSONAL = re.compile(r"(?i)^\W*(account|address|client|customer|e-?mail|kunde|name|owner|patient|prepared|user)\b")
 
 _PARTS = {
     "year": "year years yr yyyy jahr annee an ano anno jaar",
@@ -46,7 +48,7 @@ _PARTS = {
 }
 _TIME_WORDS = {
     *("time", "t", "date", "dates", "datetime", "timestamp", "ts", "ds", "period", "epoch", "unix", "when"),
-    *("datum", "zeit", "fecha", "temps", "tiempo", "periode", "periodo", "step", "sec", "seconds"),
+    *("fiscal", "datum", "zeit", "fecha", "temps", "tiempo", "periode", "periodo", "step", "sec", "seconds"),
 }
 
 

@@ -119,6 +119,8 @@ def choose_rows(
     if wanted is not None:
         # Any label of a series will do, such as a country's code in place of its name.
         columns = [labels, *(as_text(frame[name]) for name in _label_columns(frame))]
+        for name in (name for name in _label_columns(frame) if "," in name):  # Eurostat's freq,unit,geo
+            columns += [part.fillna("") for _, part in as_text(frame[name]).str.split(",", expand=True).items()]
         for same in (str, folded):
             for column in columns:
                 hits = column.isin([cell for cell in column.unique() if same(cell) == same(str(wanted))]).to_numpy()
@@ -164,7 +166,7 @@ def _numbers_things(column: pd.Series, name: str) -> bool:
     spelled_out = names_time(name) and bool({"date", "decimal", "timestamp"} & set(words(name)))
     events = bool(EVENT.search(name)) and not matches(as_text(column.iloc[:1000]), r"[.,]\d*[1-9]").any()
     counts = (bool(IDENTIFIER.search(name)) or name == "column 1") and _counts_rows(column)
-    return dates or spelled_out or events or counts or _names_things(name)
+    return dates or spelled_out or events or counts or _names_things(name) or words(name)[-1:] == ["status"]
 
 
 def _is_filler(column: pd.Series) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from statistician.data.cells import EVENT, IDENTIFIER, matches
+from statistician.data.cells import matches, names_time
 from statistician.data.layout import value_like
 
 MARKED = r"^\s*(#([^A-Z]|[A-Z][^/A-Z]|[A-Z]{2,}([^A-Z!?/]|$)|.?$)|//|%[ %])"  # but not #N/A or #REF!
@@ -20,6 +20,7 @@ def marked_lines(lines: Any) -> np.ndarray:
     marked = matches(lines, MARKED)
     if not marked.any():
         return marked
+    marked[marked] = ~matches(lines.filter(marked), r"^#( of \pL|[,;\t|] ?\pL)")  # a header that begins with a count
     opened = None
     for row in np.flatnonzero(pc.count_substring(lines, '"').to_numpy() % 2).tolist():
         if opened is not None:
@@ -33,7 +34,8 @@ def holds_labels(heading: str, cells: list[str]) -> bool:
     """Whether a first column's cells may begin with a mark. Before a time or a measurement, it switches a row off."""
     cells = [cell for cell in cells if not cell.startswith("#")]
     values = [*compress(cells, value_like(pa.array(cells, pa.string())))]
-    is_numbered = bool(re.search(IDENTIFIER, heading) or re.search(EVENT, heading)) and all(map(str.isdecimal, values))
+    is_word = len(heading) > 1 and not any(map(str.isdigit, heading))
+    is_numbered = is_word and not names_time(heading) and all(map(str.isdecimal, values))
     return is_numbered or 2 * len(values) <= len(cells)
 
 
@@ -42,8 +44,7 @@ def full_rows(lines: Any, delimiter: str, width: int) -> np.ndarray:
     is_spaced = len(delimiter) > 1
     gap = f"(?:{delimiter})" if is_spaced else f"[{delimiter}]"
     bare = pc.replace_substring_regex(lines, r'"([^"]?)[^"]*"', r"\1")
-    is_full = (
-        pc.count_substring_regex(pc.utf8_trim_whitespace(bare) if is_spaced else bare, gap).to_numpy() == width - 1
-    )
-    has_number = matches(bare, rf"{gap}[-+$(]?\d") & (not is_spaced)
-    return is_full & (width > 1) & (matches(bare, r"^\s*#[\pL\pN]") | has_number)
+    cells = 1 + pc.count_substring_regex(pc.utf8_trim_whitespace(bare) if is_spaced else bare, gap).to_numpy()
+    is_label, has_number = matches(bare, r"^\s*#[\pL\pN]"), matches(bare, rf"{gap}[-+$(]?\d") & (not is_spaced)
+    is_cut = (cells > 2) & (cells < width)  # some programs leave off a row's last cells when they are empty
+    return (width > 1) & np.where(cells == width, is_label | has_number, is_label & has_number & is_cut)

@@ -72,7 +72,7 @@ CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))? ?(?P<half>[AaPp]\.?[Mm]\.?)? ?"
     rf"(?P<zone>{'|'.join(_ZONE_HOURS)}|z)? ?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
 )
-_DATE_AND_CLOCK = rf"^(?P<date>.*?)(?:[Tt_]|,? ){CLOCK}$"
+_DATE_AND_CLOCK = rf"^(?P<date>.*?)(?:[Tt_:]|,? ){CLOCK}(?: ?\([A-Za-z /]+\))?$"
 
 
 @dataclass
@@ -86,10 +86,11 @@ class Dates:
 @lru_cache(maxsize=4096)
 def tokens(text: str) -> tuple[str, tuple[int, ...]]:
     """The shape of a date and its numbers: ("Yq", (2020, 3)) for `2020-Q3`. An unknown word makes the shape `?`."""
-    text = re.sub(r"\s*(\[\w+\]|\([a-z]\)|[*†‡#]+)$", "", folded(text))
+    text = re.sub(r"\s*(\[[\w ]+\]|\([a-z]\)|[*†‡#]+)$", "", folded(text))
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
     text = re.sub(r"^([1-4])(?:st|nd|rd|th|\.)? ?(q|t|qtr|quarter|quartal)(?![a-z])", r"q\1 ", text)
     text = re.sub(r"^(?:x|y|yr|fy) ?(?=\d{4}$)", "", text)
+    text = re.sub(r"^(w/?[cbe]\b\.?|week (commencing|beginning|starting|ending|of)) ?", "", text)
     if year := _fiscal_year(text):
         return year
     numbers: list[int] = []
@@ -135,9 +136,9 @@ def _start(text: str) -> str:
     if not (span := split_span(text[:100])):
         return text
     (shape, numbers), (end_shape, end) = map(tokens, span)
-    if shape in ("mn", "nm") and end_shape in ("mnY", "nmY"):
+    if (shape in ("mn", "nm") and end_shape in ("mnY", "nmY")) or (shape, end_shape) == ("m", "mY"):
         return f"{span[0]} {end[-1] - (numbers[shape.index('m')] > end[end_shape.index('m')])}"
-    return text if span[0].isdecimal() else span[0]
+    return text if span[0].isdecimal() and len(span[0]) < 8 else span[0]
 
 
 def looks_like_date(text: str) -> bool:

@@ -71,8 +71,9 @@ def _comments(lines: Any, is_filled: np.ndarray) -> np.ndarray:
         return marked
     delimiter = _delimiter(sample := _sample(lines, likely))
     rows = [_fields(line, delimiter) for line in sample]
-    width = Counter(map(len, rows)).most_common(1)[0][0]
-    heading, *leading = [row[0] if row else "" for row in rows if len(row) == width]
+    usual = Counter(map(len, rows)).most_common(1)[0][0]
+    header, *others = [row or [""] for row in rows if len(row) >= usual]
+    heading, leading, width = header[0], [row[0] for row in others], len(header)
     if holds_labels(heading, leading):
         plain = np.flatnonzero(is_filled & ~marked)
         under_header = np.flatnonzero(marked) > (plain[0] if len(plain) else -1)
@@ -101,7 +102,7 @@ def _merit(sample: list[str], delimiter: str) -> tuple[float, ...]:
     bounds = np.cumsum([len(row) for row in rows])[:-1]
     is_value = value_like(cells)
     # Text is fine as a label, but a label with a delimiter between two digits is a line split in the wrong place.
-    is_wreck = ~is_value & ~matches(cells, MISSING) & matches(cells, r'\d"?\s*[,;\t| ]\s*"?[-$(]?\d|[;\t|]')
+    is_wreck = ~is_value & ~matches(cells, MISSING) & matches(cells, r'\d"?\s*[,;\t| ]\s*"?[-$(]?\d|[;\t]|\PL\||\|\PL')
     values, wrecks = ([int(part.sum()) for part in np.split(flags, bounds)] for flags in (is_value, is_wreck))
     data = [i for i, count in enumerate(values) if count] or list(range(len(rows)))
     width = Counter(len(rows[i]) for i in data).most_common(1)[0][0]

@@ -16,7 +16,8 @@ from statistician.errors import InputError
 def as_frame(data: Any) -> pd.DataFrame:
     try:
         if type(data).__module__.startswith(("polars", "pyarrow")):
-            data = (data.collect() if hasattr(data, "collect") else data).to_pandas()
+            data = next((getattr(data, way)() for way in ("collect", "read_all") if hasattr(data, way)), data)
+            data = data.to_pandas()
         if isinstance(data, pd.Series):
             return data.to_frame("value" if data.name is None else data.name)
         if isinstance(data, tuple) and len(data) == 2 and np.ndim(data[0]) == 1:
@@ -25,7 +26,7 @@ def as_frame(data: Any) -> pd.DataFrame:
                 raise ValueError(f"there are {len(times)} times but {len(values)} values")
             return values.to_frame(values.name or "value").set_axis(pd.Index(times, name=times.name or "time"))
         frame = pd.DataFrame(data)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, AttributeError, pa.ArrowException) as error:
         raise InputError(f"Cannot make a table of this {type(data).__name__}: {error}.") from None
     return frame.set_axis(["value"], axis=1) if list(frame.columns) == [0] else frame
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from statistician.data.logs import is_amount, is_log, is_scheduled, numbers_events, rhythm
+from statistician.data.ledgers import entries
+from statistician.data.logs import is_amount, is_log, is_scheduled, lingers, numbers_events, rhythm
+from statistician.data.names import says_flow
 from statistician.data.notes import count_rows, quoted
 from statistician.data.options import TOTALS, ReadOptions, check_size
 from statistician.data.periods import cut_short, natural_period, period_numbers, period_starts
@@ -25,17 +27,18 @@ class Gathering:
 
 
 def choose_gathering(
-    times: np.ndarray, zone: str | None, name: str | None, columns: Iterable[str], options: ReadOptions
+    rows: Readings, name: str | None, columns: Iterable[str], options: ReadOptions
 ) -> Gathering | None:
     """None when the rows are the series as they stand. `name` is that of the values, if there are any."""
-    per, aggregate = options.per, options.aggregate
+    per, aggregate, times, zone = options.per, options.aggregate, rows.times, rows.zone
     if times.dtype.kind != "M" or not len(times):
         if per and len(times):
             raise InputError("--per needs dates, and the times are plain numbers.")
         return Gathering(aggregate, None) if aggregate and aggregate != "none" and len(times) else None
     beat = rhythm(times, zone)
-    events, adds_up = is_log(times, beat, columns), name is None or is_amount(name, columns)
+    events = is_log(times, beat, columns)
     if aggregate is None:
+        adds_up = name is None or (is_amount(name, columns) and not (events and lingers(times, rows.values)))
         is_plain = events and adds_up
         if not is_plain and (beat in ("repeated", "bunched") or (events and numbers_events(columns))):
             raise InputError(
@@ -45,7 +48,8 @@ def choose_gathering(
             )
         if not (is_plain or per or name is None):
             return None
-        aggregate = "count" if name is None else "sum" if adds_up else "mean"
+        is_flow = name and beat == "regular" and says_flow(name)
+        aggregate = "count" if name is None else "sum" if adds_up or is_flow else "mean"
     events = events or beat == "scattered"
     if events and aggregate in TOTALS and not per:
         # Rows that are stamped every quarter of an hour, say, keep those stamps.
@@ -55,18 +59,27 @@ def choose_gathering(
     return Gathering(aggregate, per, events) if per or aggregate != "none" else None
 
 
-def gather(rows: Readings, how: Gathering, record: np.ndarray) -> Readings:
-    """`record` holds the times of all the file's rows, which show what it covers. A rare product's own do not."""
+def gather(rows: Readings, how: Gathering, record: np.ndarray, labels: pd.DataFrame) -> Readings:
+    """`record` holds the times of all the file's rows, which show what it covers. A rare product's own do not.
+
+    `labels` holds the rows' other columns.
+    """
     is_whole_log = how.is_log and how.aggregate in TOTALS and len(record) == len(rows.times)
+    kept, amounts, caveats = entries(labels, rows.values, how.aggregate)
+    rows = replace(rows, values=amounts).take(kept)
     lead = "The file is a log of events. Its" if is_whole_log else "The"
     told = f"{lead} {len(rows.values):,} rows were {_VERBS[how.aggregate]}"
     if how.per is None:
-        return replace(by_stamp(rows, how), aggregate=how.aggregate, gathering=f"{told} at each time.")
+        return replace(
+            by_stamp(rows, how), aggregate=how.aggregate, gathering=" ".join([f"{told} at each time.", *caveats])
+        )
     told += f" by {how.per}{', from Monday' * (how.per == 'week')}."
     if how.aggregate == "none":
-        return replace(_stamped(rows, how.per, rows.times[:1]), aggregate=how.aggregate, gathering=told)
+        return replace(
+            _stamped(rows, how.per, rows.times[:1]), aggregate=how.aggregate, gathering=" ".join([told, *caveats])
+        )
     found, remarks = _by_period(rows, how, how.per, record if how.is_log else rows.times)
-    return replace(found, aggregate=how.aggregate, gathering=" ".join([told, *remarks]))
+    return replace(found, aggregate=how.aggregate, gathering=" ".join([told, *caveats, *remarks]))
 
 
 def by_stamp(rows: Readings, how: Gathering) -> Readings:

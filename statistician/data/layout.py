@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from statistician.data.cells import MISSING, arrow, as_text, folded, is_text, matches, names_time
+from statistician.data.cells import MISSING, PERSONAL, arrow, as_text, folded, is_text, matches, names_time
 from statistician.data.dates import CLOCK, looks_like_date
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
 from statistician.data.numbers import Convention, evident_mark, looks_numeric
@@ -95,7 +95,8 @@ def find_body(grid: Grid) -> Body:
         looks_like_date(text[first, 0]),
     )
     if not header_rows and len(grid.commented_header) == len(used):
-        names = grid.commented_header
+        is_personal = PERSONAL.match(grid.commented_header[0]) and looks_like_date(text[first, 0])
+        names = names if is_personal else grid.commented_header
     if header_rows:
         _check_overflow(body, names, grid.delimiter)
 
@@ -114,6 +115,7 @@ def find_body(grid: Grid) -> Body:
         spaced_out = 2 * len(inside) >= len(frame) or bool(grid.comments and len(inside))
         frame = frame if spaced_out else frame.reindex(frame.index.union(inside), fill_value="")
     remarks, title = [*grid.comments, *lines.values()], lines[around["above"][-1]] if around["above"] else ""
+    title = "" if PERSONAL.match(title) else title
     return Body(frame, notes, remarks, grid.delimiter, any(names), cells.columns[keep].tolist(), title)
 
 
@@ -190,6 +192,9 @@ def _header(
     above: np.ndarray, numbers: np.ndarray, holds_values: np.ndarray, across: bool, is_dated: bool
 ) -> tuple[list[str], list[int]]:
     """The columns' names, and which of the rows above the body gave them. `numbers` are those rows' in the file."""
+    if is_dated:  # "Customer, Jane Roe" names no column
+        is_personal = [bool(PERSONAL.match(row[0])) and not names_time(row[0]) and sum(row != "") == 2 for row in above]
+        above = np.where(np.array(is_personal, bool)[:, None], "", above)
     columns = np.flatnonzero(holds_values) if holds_values.any() else np.arange(len(holds_values))
     counted = columns[1:] if len(columns) > 1 else columns
     full = [

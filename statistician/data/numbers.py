@@ -53,6 +53,8 @@ def is_numeric(column: pd.Series) -> bool:
         )
     filled = column[column != ""]
     sample = arrow(filled.iloc[:: len(filled) // 2000 + 1])
+    if matches(sample, r"^#\d|^\d+\.\d+\.\d+\.\d\d?$").any():  # 2002 beside #2001 is a name, as is 10.0.0.1
+        return False
     return bool(2 * looks_numeric(sample).sum() > (~matches(sample, MISSING)).sum())
 
 

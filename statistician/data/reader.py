@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from statistician.data import wide
-from statistician.data.cells import ONLY_TOTAL, TOTAL, as_text, is_text, matches, names_time
+from statistician.data.cells import ONLY_TOTAL, TOTAL, as_text, matches, names_time
 from statistician.data.choosing import (
     choose_rows,
     choose_value,
@@ -104,10 +104,8 @@ class _Opened:
         value, remarks = (self.value, []) if chosen else choose_value(body, self.times, options)
         keys = series_keys(body, self.times or _row_counts(body, str(value), options), [value] if value else [])
         if keys and self._pools(keys, value):
-            keys, remarks = (
-                [],
-                [*remarks, *[f"Rows were taken together, whatever their {listing(keys)}."] * (not options.series)],
-            )
+            remarks += [] if options.series else [f"Rows were taken together, whatever their {listing(keys)}."]
+            keys = []
         rows, label = choose_rows(body, keys, self.timed, value, options.series)
         return self.series(value, label, np.flatnonzero(rows), options, remarks)
 
@@ -127,9 +125,8 @@ class _Opened:
         def entry(label: str, rows: np.ndarray, value: str | None) -> tuple[str, Callable[[], Series]]:
             column = value if len(columns) > 1 or (name_columns and not label) else None
             choosing = replace(options, series=label or None, value=column or options.value)
-            return " / ".join(filter(None, [label, column])) or _EVENTS, partial(
-                self.series, value, label, rows, choosing
-            )
+            name = " / ".join(filter(None, [label, column])) or _EVENTS
+            return name, partial(self.series, value, label, rows, choosing)
 
         values: Sequence[str | None] = columns or [None]
         return [
@@ -158,10 +155,12 @@ class _Opened:
         rows, coarser = finest_rows(times, rows[timed])
         rows, repeats = self._once_each(times, rows, value)
         moments, moved = on_schedule(times.values[rows], times.zone)
-        column = body.frame[value].iloc[rows] if value else pd.Series(1.0, body.frame.index[rows])
-        if options.aggregate == "count" and is_text(column):
-            column = pd.Series(np.where(column == "", np.nan, 1.0), column.index) if not is_numeric(column) else column
-        numbers = read_values(column, body, options)
+        column = self._cells(value, rows, options)
+        # Among prices, 999 and −99.99 are no marks for a gap.
+        is_ledger = value and self.beat in ("bunched", "scattered") and is_amount(value, body.frame)
+        numbers = read_values(
+            column, body, replace(options, missing=options.missing or "none") if is_ledger else options
+        )
         present = ~np.isnan(numbers.values)
         known = read_regressors(self.regressors.iloc[rows], moments, present, body, options)
         notes += [*coarser, *repeats, *moved, *numbers.notes, *_unvalued(column[~present & ~known.ahead]), *known.notes]
@@ -169,18 +168,24 @@ class _Opened:
         past, ahead = everything.take(present & known.complete), everything.take(known.ahead)
 
         name = _name(value, label, numbers.unit)
-        if how := choose_gathering(
-            past.times, times.zone, value and _name(value, "", numbers.unit), body.frame, options
-        ):
-            is_part = (
-                len(rows) < self.timed.sum() and self.dates is not None and bool(label) and self.beat != "repeated"
-            )
-            past = gather(past, how, self.dates if is_part and self.dates is not None else past.times)
+        if how := choose_gathering(past, value and _name(value, "", numbers.unit), body.frame, options):
+            record = self.dates if label and self.dates is not None and self.beat != "repeated" else past.times
+            labels = body.frame.drop(columns=[*times.columns, value], errors="ignore")
+            past = gather(past, how, record, labels.iloc[rows[present & known.complete]])
             ahead = by_stamp(ahead, how) if len(ahead.times) else ahead
             name = _name(None, label, "") if how.aggregate == "count" else name
             name = f"Average {name}" if how.aggregate == "mean" and name.lower() not in GENERIC_NAMES else name
         source = self.source and replace(self.source, flags=options.flags())
         return with_future(assemble(name, times.name, past, notes, source, times.unit), ahead)
+
+    def _cells(self, value: str | None, rows: np.ndarray, options: ReadOptions) -> pd.Series:
+        """The values as they were written, or 1 for each thing that is to be counted."""
+        if value is None:
+            return pd.Series(1.0, self.body.frame.index[rows])
+        column = self.body.frame[value].iloc[rows]
+        if options.aggregate == "count" and not is_numeric(column):
+            return pd.Series(np.where(as_text(column) == "", np.nan, 1.0), column.index)
+        return column
 
     def _once_each(self, times: Times, rows: np.ndarray, value: str | None) -> tuple[np.ndarray, list[str]]:
         moments = times.values[rows]
@@ -188,8 +193,8 @@ class _Opened:
             return rows, []
         others = self.body.frame.drop(columns=times.columns).iloc[rows]
         others[list(self.regressors)] = self.regressors.iloc[rows]
-        could_be_events = self.dates is not None and (value is None or is_amount(value, others)) and len(distinct) > 1
-        repeats = repeated_rows(moments, others, could_be_events and not is_scheduled(distinct, times.zone))
+        adds_up = self.dates is not None and (value is None or is_amount(value, others)) and len(distinct) > 1
+        repeats = repeated_rows(moments, others, adds_up, not adds_up or is_scheduled(distinct, times.zone))
         note = f"{count_rows(repeats.sum())} left out for repeating another row, as where downloads overlap."
         return rows[~repeats], [note] * bool(repeats.any())
 

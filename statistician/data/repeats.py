@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from statistician.data.cells import EVENT, IDENTIFIER
-
 _MOST_DOWNLOADS = 500
 _LONG_RUN = 40  # distinct rows; each comes in pairs by a chance of a half at most
 _FEW = 0.1  # the share of a series' times that may still be shared, as revised values and clock changes are
@@ -21,28 +19,28 @@ def first_equals(frame: pd.DataFrame) -> np.ndarray:
     return np.unique(codes, return_index=True)[1][codes]
 
 
-def repeated_rows(times: np.ndarray, others: pd.DataFrame, are_events: bool) -> np.ndarray:
+def repeated_rows(times: np.ndarray, others: pd.DataFrame, adds_up: bool, is_scheduled: bool) -> np.ndarray:
     """Which rows, in the file's order, are copies of earlier ones. `others` holds every column but the time's.
 
-    `are_events` says that the times keep no schedule, so that two equal rows may be two lines of one order.
+    Where the values `adds_up`, equal rows may be two lines of one order, or a fare there and back.
     """
     moments, rows = np.unique(times, return_inverse=True)[1], np.arange(len(times))
-    if not len(times) or moments.max() == len(times) - 1:
-        return np.zeros(len(times), bool)
     contents = first_equals(others)
     originals = first_equals(pd.DataFrame({"time": moments, "content": contents}))
     repeats = originals != rows
-    if not repeats.any() or _is_numbered(others[~repeats]):
+    if not repeats.any():
         return repeats
-    if not are_events and _is_beyond_chance(moments, contents, repeats):
+    is_habit = adds_up and len(np.unique(contents)) <= 10 and repeats.mean() >= 0.5
+    if is_scheduled and not is_habit and _is_beyond_chance(moments, contents, repeats):
         return repeats
-    replayed = _replayed(moments, originals)
-    return replayed if replayed.any() else _doubled(moments, originals)
-
-
-def _is_numbered(distinct: pd.DataFrame) -> bool:
-    """Whether each row has a number of its own. An order's number is shared by its lines, which may be alike."""
-    return any(distinct[name].is_unique for name in distinct if IDENTIFIER.search(name) or EVENT.search(name))
+    copies = _replayed(moments, originals)
+    rest = np.flatnonzero(~copies)
+    # A column that follows from the time, such as a due date, makes no run of rows less likely to recur.
+    earliest = np.unique(moments, return_index=True)[1][moments]
+    codes = {name: pd.factorize(column)[0] for name, column in others.items()}
+    varied = pd.DataFrame({name: own for name, own in codes.items() if np.any(own != own[earliest])}, rows)
+    copies[rest] = _echoed(moments[rest], originals[rest], first_equals(varied)[rest])
+    return copies if copies.any() or is_habit else _doubled(moments, originals)
 
 
 def _is_beyond_chance(moments: np.ndarray, contents: np.ndarray, repeats: np.ndarray) -> bool:
@@ -77,6 +75,30 @@ def _replayed(moments: np.ndarray, originals: np.ndarray) -> np.ndarray:
     return copies
 
 
+def _echoed(moments: np.ndarray, originals: np.ndarray, contents: np.ndarray) -> np.ndarray:
+    """Downloads that share part of one day leave a run of rows, and then at once the same run.
+
+    A row with contents of frequency p recurs by chance p, so the run must hold Σ −log p > log n + 6.
+    """
+    n = len(moments)
+    order = np.argsort(originals, kind="stable")
+    lags = np.zeros(n, int)
+    lags[order[1:]] = np.where(np.diff(originals[order]) == 0, np.diff(order), 0)
+    steady = np.flatnonzero((lags[1:] == lags[:-1]) & (lags[1:] > 1) & (np.append(0, lags[:-2]) != lags[1:]))
+    edges = np.flatnonzero(np.diff(moments, prepend=-1, append=-1))
+    halves = np.diff(edges) // 2
+    places, lengths = np.append(steady, edges[:-1] + halves), np.append(lags[steady], halves)
+    near = np.flatnonzero((lengths > 1) & (originals[places] == originals[places - lengths]))
+    surprise, copies = -np.log(np.bincount(contents).clip(1) / n), np.zeros(n, bool)
+    for place, lag in zip(places[near].tolist(), lengths[near].tolist(), strict=True):
+        low, high = max(place - lag, lag), min(place + lag, n)
+        breaks = low + np.flatnonzero(originals[low:high] != originals[low - lag : high - lag])
+        start = breaks[breaks < place].max(initial=low - 1) + 1
+        if breaks[breaks > place].min(initial=high) - start >= lag and not copies[start - lag : start + lag].any():
+            copies[start : start + lag] = surprise[np.unique(contents[start : start + lag])].sum() > np.log(n) + 6
+    return copies
+
+
 def _doubled(moments: np.ndarray, originals: np.ndarray) -> np.ndarray:
     """Downloads that were merged and then sorted leave a stretch of time in which every row comes in pairs."""
     counts = np.bincount(originals)
@@ -85,4 +107,6 @@ def _doubled(moments: np.ndarray, originals: np.ndarray) -> np.ndarray:
     is_even = ~is_odd[moments]
     sizes = np.bincount(stretches, is_even & (originals == np.arange(len(originals))))
     turn = pd.Series(originals).groupby(originals).cumcount().to_numpy()
-    return is_even & (sizes[stretches] >= _LONG_RUN) & (turn % 2 == 1)
+    inside = np.bincount(moments, is_even & (sizes[stretches] >= _LONG_RUN)) > 0
+    # The times at its ends may have been cut in two.
+    return np.convolve(inside, [1, 1, 1])[1:-1][moments].astype(bool) & (turn % 2 == 1)

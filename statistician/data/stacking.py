@@ -12,6 +12,7 @@ from statistician.data.layout import Body, Grid, find_body, runs_through_time, v
 from statistician.data.notes import listing
 from statistician.data.numbers import is_numeric
 from statistician.data.options import ReadOptions
+from statistician.data.times import holds_dates
 from statistician.errors import InputError
 
 SECTION = "Table"  # the column of titles, for tables that share a header
@@ -42,6 +43,8 @@ def wanted_tables(tables: list[Body], options: ReadOptions) -> list[Body]:
         Body(pd.DataFrame(columns=[*dict.fromkeys(n for t in tables for n in t.frame)])).column(
             options.value, "--value"
         )
+    if options.value:
+        found = [table for table in found if any(holds_dates(column) for _, column in table.frame.items())] or found
     largest = max(found, key=lambda table: table.frame.size)
     found = [table for table in found if table is largest or table.frame.size >= max(_SMALL, largest.frame.size / 10)]
     remarks = [*dict.fromkeys(remark for table in tables for remark in table.remarks)]

@@ -10,6 +10,7 @@ import pandas as pd
 from statistician.data.axis import MICROSECONDS_PER_DAY, utc_offset
 from statistician.data.cells import (
     EVENT,
+    IDENTIFIER,
     MISSING,
     TEXT,
     arrow,
@@ -21,6 +22,7 @@ from statistician.data.cells import (
     words,
 )
 from statistician.data.dates import CLOCK, DAY, GRAINS, MONTH, Dates, date_shape, looks_like_date, parse_dates, tokens
+from statistician.data.fiscal import TWO_YEARS, calendar_years
 from statistician.data.layout import Body
 from statistician.data.notes import listing, quoted
 from statistician.data.numbers import is_numeric, parse_numbers
@@ -34,6 +36,7 @@ _UNITS = {"s": "second", "sec": "second", "seconds": "second", "ms": "millisecon
 _COUNTERS = {"step", "index", "id", "n", "no", "row", "frame", "sample", "obs", "observation", "iteration", "trial"}
 _COUNTED = r"^([^\W\d_]+)[ ._=-]*(\d+)$"
 _ENDS = {"end", "ending", "ends", "until", "to", "till", "stop", "finish", "bis", "ende", "fin", "tot"}
+_INCIDENTAL = {"birth", "birthday", "birthdate", "born", "dob", "due", "expires", "expiry", "modified", "updated"}
 _FULL_DATES = ("Ynn", "Ymn", "nmY", "mnY", "nmn", "mnn", "nnY")
 
 
@@ -57,7 +60,7 @@ def find_times(body: Body, options: ReadOptions, reserved: str | None) -> Times 
         if name == reserved:
             raise InputError("--time and --value name the same column.")
         return _from_parts(frame, parts, options) if name in parts.values() else _from_column(body, name, options)
-    if dated := [str(name) for name, column in frame.items() if holds_dates(column)]:
+    if dated := [str(name) for name, column in frame.items() if holds_dates(column) and name not in parts.values()]:
         name = _likeliest(frame[dated])
         times = _from_column(body, name, options)
         times.notes += [f"Times were taken from {quoted(name)}; --time chooses another column."] * (len(dated) > 1)
@@ -88,12 +91,12 @@ def _likeliest(dated: pd.DataFrame) -> str:
     """Release dates repeat, and the observations' own do not. A full date outranks a code, and a start an end."""
     distinct = {str(name): column.iloc[:20_000].nunique() for name, column in dated.items()}
 
-    def rank(name: str) -> tuple[bool, int, bool]:
+    def rank(name: str) -> tuple[bool, bool, int, bool]:
         sample = as_text(dated[name].iloc[:: len(dated) // 50 + 1])
         is_full = [shape in _FULL_DATES for shape in map(date_shape, sample)]
         is_plain = matches(sample, r"^\d\d?(-\d\d?-|/\d\d?/|\.\d\d?\.)\d\d\b")
-        is_end = bool(_ENDS & set(words(name)))
-        return distinct[name] > 0.7 * max(distinct.values()), round(np.mean(is_full | is_plain)), not is_end
+        said, varies = set(words(name)), distinct[name] > 0.7 * max(distinct.values())
+        return not said & _INCIDENTAL, varies, round(np.mean(is_full | is_plain)), not said & _ENDS
 
     return max(distinct, key=rank)
 
@@ -113,7 +116,10 @@ def _refuse_unread_times(frame: pd.DataFrame) -> None:
         sample = column.iloc[:200]
         varies = sample.nunique() > 1
         is_named = names_time(str(name)) and (varies or matches(sample, r"^\W*$").all())
-        if is_named or (varies and _share(column, r"\d[-/.:]\d|(^|\D)(19|20)\d\d(\D|$)") > 0.8):
+        # With nothing else beside the values, a column of long or compound numbers is likelier times than names.
+        is_alone = frame.shape[1] <= 2 and not IDENTIFIER.search(str(name)) and not EVENT.search(str(name))
+        pattern = r"\d[-/.:]\d|(^|\D)(19|20)\d\d(\D|$)" + r"|\d\D+\d|\d{9}" * is_alone
+        if is_named or (varies and _share(column, pattern) > 0.8):
             row = sample.index[(sample != "").argmax()]
             raise InputError(
                 f"Cannot read the times in {quoted(name)}, such as {quoted(sample[row])} in row {row}. Write them in "
@@ -140,7 +146,10 @@ def holds_dates(column: pd.Series) -> bool:
 
 
 def holds_years(column: pd.Series) -> bool:
-    return _share(column, r"^(1\d|2[012])\d\d(\.0+)?\W*$") > 0.7
+    if _share(column, TWO_YEARS) <= 0.7:
+        return _share(column, r"^(1\d|2[012])\d\d(\.0+)?\W*$") > 0.7
+    pairs = as_text(column.iloc[:200]).str.extract(r"(\d\d) ?[-–/] ?(?:\d\d)?(\d\d)$").dropna().astype(int)
+    return bool(((pairs[0] + 1) % 100 == pairs[1]).all())  # or they are months
 
 
 def holds_period_names(column: pd.Series) -> bool:
@@ -181,6 +190,8 @@ def _calendar_parts(frame: pd.DataFrame, has_header: bool) -> dict[str, str]:
     if "year" not in parts or not holds_years(frame[parts["year"]]):
         return {}
     finest = next((part for part in ("month", "week", "quarter") if part in parts), None)
+    if finest != "month" and _share(frame[parts["year"]], TWO_YEARS) > 0.7:
+        return {}
     wanted = ["year", finest, *(takewhile(parts.__contains__, ("day", "hour", "minute")) if finest == "month" else ())]
     return {part: parts[part] for part in wanted if part} if finest else {}
 
@@ -188,6 +199,7 @@ def _calendar_parts(frame: pd.DataFrame, has_header: bool) -> dict[str, str]:
 def _from_parts(frame: pd.DataFrame, parts: dict[str, str], options: ReadOptions) -> Times:
     cells = {part: as_text(frame[name]).str.replace(r"\.0+$", "", regex=True) for part, name in parts.items()}
     text = cells.pop("year").replace("", pd.NA).ffill().fillna("")  # spreadsheets give the year once, at its first row
+    text = calendar_years(text, cells["month"]) if "month" in cells else text
     for part, column in cells.items():
         marker = {"month": " m", "quarter": " q", "week": " w", "minute": ":"}.get(part, " ")
         column = column.str.zfill(2) if part == "minute" else column.mask(column == "", "?")
@@ -213,7 +225,9 @@ def _from_column(body: Body, name: str, options: ReadOptions) -> Times:
     if column.dtype.kind == "M":
         wall = column.dt.tz_localize(None).to_numpy("datetime64[us]")
         offsets = (
-            None if column.dt.tz is None else (wall - column.dt.tz_convert(None).to_numpy()) / np.timedelta64(1, "m")
+            None
+            if column.dt.tz is None
+            else (wall - column.dt.tz_convert(None).to_numpy("datetime64[us]")) / np.timedelta64(1, "m")
         )
         dates = Dates(wall, np.full(len(wall), DAY), offsets)
     else:

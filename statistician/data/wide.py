@@ -9,6 +9,7 @@ import pandas as pd
 
 from statistician.data.cells import TEXT, as_text, is_text
 from statistician.data.dates import CLOCK, looks_like_date, parse_dates, tokens
+from statistician.data.fiscal import calendar_years
 from statistician.data.layout import Body
 from statistician.data.notes import listing, quoted
 from statistician.data.numbers import is_numeric
@@ -52,7 +53,8 @@ def unfold(body: Body, options: ReadOptions) -> Body | None:
 
     times = pd.Series(np.tile(across, len(frame)), dtype=TEXT)
     if side is not None:
-        times = as_text(frame[side]).str.replace(r"\.0+$", "", regex=True).repeat(len(across)).array + (" " + times)
+        halves = as_text(frame[side]).str.replace(r"\.0+$", "", regex=True).repeat(len(across)).set_axis(times.index)
+        times = (calendar_years(halves, times) if across is months else halves) + (" " + times)
     return _long(body, across, side, times.array)
 
 
@@ -68,8 +70,10 @@ def _times_of_day(names: list[str]) -> dict[str, int]:
             return dict(zip(clocks, (minutes + 1440 * past_midnight).tolist(), strict=True))
     counted = [(name, found) for name in names if (found := re.fullmatch(_NUMBERED, name))]
     numbers = [int(found[1]) for _, found in counted]
-    if len(numbers) in (24, 48, 96) and numbers[0] <= 1 and np.all(np.diff(numbers) == 1):
-        return {name: k * 1440 // len(numbers) for k, (name, _) in enumerate(counted)}
+    # There may be room for the extra hour of the day on which the clocks go back.
+    slots = next((slots for slots in (24, 48, 96) if len(numbers) in (slots, slots * 25 // 24)), 0)
+    if slots and numbers[0] <= 1 and np.all(np.diff(numbers) == 1):
+        return {name: k * 1440 // slots for k, (name, _) in enumerate(counted)}
     return {}
 
 

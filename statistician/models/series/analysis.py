@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from statistician.data.names import adds_up
 from statistician.data.options import TOTALS
 from statistician.data.series import Series
 from statistician.facts.findings import Period
@@ -22,7 +23,6 @@ from statistician.models.series.fitting import Fit
 from statistician.models.series.forecasting import Ensemble, Member, Predictive
 from statistician.models.series.horizon import check_future, default_horizon, longest_horizon
 from statistician.models.series.long.search import search_any
-from statistician.models.series.names import adds_up
 from statistician.models.series.options import Options
 from statistician.models.series.reading import Jury, Reading
 from statistician.models.series.workspace import Workspace, check_series

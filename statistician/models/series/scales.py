@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
+from statistician.data.names import hint, says_degrees, says_percent
 from statistician.errors import InputError
-from statistician.models.series.names import hint, says_degrees, says_percent
 from statistician.models.series.options import Options
 
 _AGAINST_NAME = 3.0  # nats of prior against a scale whose limit the column's name speaks against

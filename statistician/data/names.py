@@ -1,4 +1,4 @@
-"""What a column's name suggests about its values. It is a prior, which `scales` weighs against the data."""
+"""What a column's name suggests about its values. It is a prior, which the data can outvote."""
 
 import re
 from typing import Literal
@@ -30,7 +30,7 @@ _LEVELS = {
 }  # fmt: skip
 _FLOWS = {
     "cost", "costs", "earnings", "expenses", "exports", "imports", "income", "kwh", "loss", "mwh", "payments", "profit",
-    "profits", "spend", "spending",
+    "profits", "spend", "spending", "usage",
 }  # fmt: skip
 _PERCENT = {"%", "pct", "percent", "percentage"}
 _DEGREES = {"celsius", "fahrenheit", "temp", "temperature", "temperatures", "tmax", "tmin", "tavg", "°c", "°f"}
@@ -58,11 +58,16 @@ def says_degrees(name: str) -> bool:
     return hint(name) == "signed" and not _DEGREES.isdisjoint(_words(name))
 
 
+def says_flow(name: str) -> bool:
+    words = set(_words(name))
+    return bool(words & (_AMOUNTS | _FLOWS)) and not words & (_LEVELS | _SHARES)
+
+
 def adds_up(name: str, y: np.ndarray) -> bool:
     """Whether the values look like a flow. The total of a price or a weight means nothing; an average always does."""
     words = set(_words(name))
     counted = np.all(y % 1 == 0) and y.min() >= 0 and y.max() > 1 and not words & _SIGNED
-    return bool(counted or words & (_AMOUNTS | _FLOWS)) and not words & (_LEVELS | _SHARES)
+    return says_flow(name) or bool(counted and not words & (_LEVELS | _SHARES))
 
 
 def _words(name: str) -> list[str]:
