@@ -8,7 +8,7 @@ import statistician
 from statistician import InputError
 from statistician.data.measures import Limits, as_measures
 from statistician.data.table import read_table
-from statistician.models.deep_gp.embed import search, starts
+from statistician.models.deep_gp.embed import cells, search, starts
 from statistician.models.deep_gp.embed.cells import Cells
 from statistician.models.deep_gp.embed.fitting import Fit
 from statistician.models.deep_gp.embed.gaussian import Gaussian
@@ -102,6 +102,15 @@ def test_independent_columns_of_any_shape_have_no_factor():
     assert len(result.embedding()) == 240 and result.files(["pdf"])
 
 
+def test_a_fit_that_collapses_to_its_prior_is_no_factor(monkeypatch):
+    """Links near the edge of what can be seen do this by chance. Here noise is passed off as linked."""
+    monkeypatch.setattr(cells, "linked_columns", lambda values: np.ones(values.shape[1], bool))
+    monkeypatch.setattr(search.Search, "_bends_in_vain", lambda *_: True)
+    values = np.linalg.qr(np.c_[np.ones(100), np.random.default_rng(0).normal(size=(100, 2))])[0][:, 1:]
+    result = statistician.embed(values, effort="quick")
+    assert not result.findings and "No hidden factor" in result.summary and not result.embedding().z1.any()
+
+
 def test_a_ring_is_a_link_although_its_columns_are_uncorrelated():
     angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 100)
     assert linked_columns(np.c_[np.cos(angle), np.sin(angle)]).all()
@@ -141,7 +150,7 @@ def test_a_diverged_fit_is_never_a_result(monkeypatch):
         (lambda table: table[:19], {}, "too small"),
         (lambda table: table[["flow", "state"]], {}, "too small"),
         (lambda table: pd.DataFrame(np.eye(301)), {}, "limit is 300"),
-        (lambda table: table.sample(5001, replace=True), {"sequence": "state"}, "limit is 5,000"),
+        (lambda table: table.sample(5001, replace=True, random_state=0), {"sequence": "state"}, "limit is 5,000"),
         (lambda table: table, {"view": ["flow,power"]}, "at least twice"),
         (lambda table: table, {"view": ["flow,power", "power"]}, "only one role"),
         (lambda table: table, {"view": ["flow,power", "state"]}, "no column of numbers"),
@@ -166,12 +175,19 @@ def test_answers_to_one_trait_are_not_described_as_waves():
     assert {response.shape for response in result.findings[0].responses} <= {"line", "curve"}
 
 
-def test_a_second_layer_that_pays_is_kept_and_read_from_its_top(monkeypatch):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_second_layer_that_pays_is_kept_and_read_from_its_top(monkeypatch, seed):
+    """The pumps need no second layer, so an unrestrained fit would leave its top level empty."""
     monkeypatch.setitem(search.EFFORTS, "quick", search.Effort(500, 50, 2))
     monkeypatch.setattr(search.Search, "_improves", lambda *_: True)
     monkeypatch.setattr(search, "paired_gain", lambda *_: (1.0, 0.1))
-    table = pd.read_csv(PUMPS)[:100]
-    result = statistician.embed(table, label="state", effort="quick")
+    result = statistician.embed(pd.read_csv(PUMPS)[:100], label="state", effort="quick", seed=seed)
     assert result.model.depth == 2 and result.model.expression.endswith("-> 2 -> 6")
     assert [level.depth for level in result.facts.levels] == [0, 1, 2] and result.findings[-1].type == "depth"
-    assert result.embedding().corrwith(table.flow).abs().max() > 0.7 and result.files(["html"])
+    assert result.embedding().z1.std() > 0.5 and result.model.explained > 0.7 and result.files(["html"])
+
+
+def test_a_second_layer_that_adds_nothing_is_refused(monkeypatch):
+    monkeypatch.setitem(search.EFFORTS, "quick", search.Effort(500, 50, 2))
+    result = statistician.embed(pd.read_csv(PUMPS)[:100], label="state", effort="quick")
+    assert result.model.expression == "2 -> 6" and "depth" in [absence.type for absence in result.absences]

@@ -101,9 +101,7 @@ class EmbeddingVoice:
         if absence.column is not None:
             return self.unlinked([absence.column])
         return {
-            "factor": (
-                "No hidden factor was found: the columns vary independently of one another, as far as the data show."
-            ),
+            "factor": "No hidden factor was found: any links between the columns are too weak to reveal one.",
             "shared": "The views share no factor.",
             "depth": "Depth does not help: a second layer of factors is not clearly better than one.",
         }[absence.type]

@@ -18,6 +18,8 @@ from statistician.models.deep_gp.embed.reading import agreement, nothing, read
 from statistician.models.deep_gp.embed.search import EFFORTS, Search
 from statistician.search.workers import Mapper, Progress
 
+_LEAST_EXPLAINED = 0.02  # by all the factors together, in units of one column's variance
+
 
 def analyse(
     measures: Measures, values: np.ndarray, options: Options, mapper: Mapper, progress: Progress
@@ -31,6 +33,8 @@ def analyse(
         facts, encoder = _in_time(measures, values, cells, search, Clock(measures.timing), options.horizon), None
     else:
         facts, encoder = _row_by_row(measures, values, cells, search, options.autoencoder)
+    if facts.model.explained * len(measures.names) < _LEAST_EXPLAINED:
+        return nothing(cells), None  # the links do not pay for a factor, so the fit has collapsed to its prior
     return replace(facts, agreement=agreement(facts.embedding, measures.labels)), encoder
 
 

@@ -13,6 +13,7 @@ from statistician.models.deep_gp.embed.state import OFF, Latent, Mapping, Observ
 from statistician.search.accelerator import compiled
 
 _LEAST_NOISE, _MOST_VARIANCE = 1e-4, np.log(20.0)
+_MOST_LINK_NOISE = 0.1  # a share of the variance of the level below
 
 
 class Fit(NamedTuple):
@@ -21,8 +22,14 @@ class Fit(NamedTuple):
 
 
 def restraint(state: State, data: tuple[Observed, ...]) -> Any:
-    """Soft limits: each view's own, and a ratio of signal to noise that the bound can still resolve."""
+    """Soft limits: each view's own, and a ratio of signal to noise that the bound can still resolve.
+
+    A link's noise is capped too. A link of pure noise is just a Gaussian prior on the level below, so a stack that
+    does not need its top level would reach its best bound by emptying it.
+    """
     excesses = [np.log(_LEAST_NOISE) - link.log_noise for link in state.links]
+    for link, below in zip(state.links, state.latents, strict=False):
+        excesses.append(link.log_noise - jnp.log(_MOST_LINK_NOISE * below.mean.var(0) + _LEAST_NOISE))
     excesses += [mapping.log_variance - _MOST_VARIANCE for mapping in (*state.views, *state.links)]
     for view, observed in zip(state.views, data, strict=True):
         excesses.append(jnp.log(observed.least_noise + _LEAST_NOISE) - view.log_noise)
