@@ -3,9 +3,7 @@
 Matrices are row-major and only their upper triangle counts, which LAPACK sees as a column-major lower one.
 """
 
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import llvmlite.binding
@@ -13,23 +11,17 @@ import numba
 import numpy as np
 from numba.extending import get_cython_function_address
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from statistician.gp.caching import cached_jit
 
-_HERE = Path(__file__).parent
-_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.py")))).hexdigest()[:12]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the lock so that threads use every core."""
-    # numba notices edits to a function's own file but not to its callees', so the cache is named for them all.
-    chosen = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    numba.config.CACHE_DIR = str(Path(chosen or _HERE / "__pycache__") / _SOURCES)  # type: ignore[attr-defined]
-    try:
-        # Reordered sums let loops use vector instructions; NaN and infinity keep their meaning.
-        options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
-        return numba.njit(cache=True, nogil=True, **options)(function)  # type: ignore[call-overload]
-    finally:
-        numba.config.CACHE_DIR = chosen  # type: ignore[attr-defined]
+    # Reordered sums let loops use vector instructions; NaN and infinity keep their meaning.
+    return cached_jit(
+        function, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy", no_cfunc_wrapper=True
+    )
 
 
 def _routine(library: str, name: str, arguments: int) -> Any:
