@@ -12,8 +12,8 @@ test: .venv/installed
 notebooks: .venv/installed
 	PATH="$(abspath $(BIN)):$$PATH" jupyter execute notebooks/*.ipynb
 
-check-install:
-	$(PYTHON) tests/check_install.py
+check-install: .venv/installed
+	$(BIN)/python tests/check_install.py
 
 # Needs pdftoppm, from Poppler.
 gallery: .venv/installed
@@ -37,6 +37,5 @@ lint: .venv/installed
 	.venv-bench/bin/python -m pip install --quiet --editable . --requirement benchmarks/requirements.txt
 	touch $@
 
-# For maintainers; needs uv.
-lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+lock: .venv/installed
+	$(BIN)/uv pip compile pyproject.toml --extra all --extra dev --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock

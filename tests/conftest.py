@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 from importlib import import_module
@@ -24,9 +25,7 @@ def one_blas_thread():
 
 @pytest.fixture(scope="session")
 def gpy():
-    if sys.version_info < (3, 11, 5):
-        pytest.skip("GPy needs Python 3.11.5 or later")
-    return import_module("GPy")
+    return import_module("GPy") if os.environ.get("CI") else pytest.importorskip("GPy")
 
 
 @pytest.fixture(scope="session")

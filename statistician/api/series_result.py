@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any
 
 import msgspec
@@ -15,7 +14,7 @@ from statistician.data.series import Series
 from statistician.describe.digest import series_digest
 from statistician.describe.method import Provenance
 from statistician.describe.voice import Voice
-from statistician.errors import InputError
+from statistician.errors import InputError, require
 from statistician.facts.digest import Digest
 from statistician.facts.series import Backtest, SeriesFacts
 from statistician.gp.plan import Background
@@ -77,8 +76,7 @@ class SeriesResult(Result):
         """
         if len(self.series.x) > _GPY_POINTS:
             raise InputError(f"to_gpy takes at most {_GPY_POINTS:,} points, because GPy builds n × n matrices.")
-        if find_spec("GPy") is None:
-            raise InputError("to_gpy needs the GPy package, which installs on Python 3.11.5 or later.")
+        require("GPy", extra="gpy", purpose="to_gpy")
         from statistician.gp.gpy_bridge import to_gpy
 
         best, scale = self.best, self.best.scale
