@@ -12,6 +12,7 @@ import pandas as pd
 DAYS_PER_YEAR = 365.25
 MICROSECONDS_PER_DAY = 86_400e6
 _MONDAY = np.datetime64("1970-01-05")
+_DAY, _MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 _CYCLE_DAYS = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "year": DAYS_PER_YEAR}
 LAST_DAY = 31
 
@@ -66,7 +67,7 @@ class Axis:
         if self.kind == "workday":
             return np.busday_offset(_MONDAY, whole).astype("datetime64[us]")
         months = whole.astype("datetime64[M]")
-        days = np.minimum(months.astype("datetime64[D]") + self.day_of_month, (months + 1).astype("datetime64[D]")) - 1
+        days = np.minimum(months + self.day_of_month * _DAY, months + _MONTH) - _DAY
         return days.astype("datetime64[us]")
 
     def steps(self, times: np.ndarray) -> np.ndarray:
@@ -126,7 +127,7 @@ def place(times: np.ndarray, unit: str = "step", zone: str | None = None) -> tup
     if times.dtype.kind != "M":
         return _place_numbers(times, unit)
     dates = times.astype("datetime64[D]")
-    one_a_day = zone in (None, "UTC") and np.ptp(times - dates) == 0
+    one_a_day = zone in (None, "UTC") and not np.ptp(times - dates)
     if one_a_day and (day := _day_of_month(dates)):
         months = dates.astype("datetime64[M]").astype(np.int64)
         step = int(np.gcd.reduce(np.diff(months)))
@@ -155,7 +156,7 @@ def _day_of_month(dates: np.ndarray) -> int | None:
     if len(np.unique(months)) < len(distinct):
         return None
     day = (distinct - months.astype("datetime64[D]")).astype(int) + 1
-    days_left = ((months + 1).astype("datetime64[D]") - distinct).astype(int) - 1
+    days_left = ((months + _MONTH).astype("datetime64[D]") - distinct).astype(int) - 1
     if days_left.max() <= 4 and np.median(days_left) == 0:
         return LAST_DAY
     return int(np.median(day)) if np.ptp(day) <= 6 else None
@@ -163,7 +164,7 @@ def _day_of_month(dates: np.ndarray) -> int | None:
 
 def _is_working_week(dates: np.ndarray) -> bool:
     distinct = np.unique(dates)
-    return bool(np.is_busday(distinct).all() and np.ptp(distinct).astype(int) > 7 and np.median(np.diff(distinct)) == 1)
+    return bool(np.is_busday(distinct).all() and np.ptp(distinct).astype(int) > 7 and np.median(np.diff(distinct)) == _DAY)
 
 
 def _place_numbers(times: np.ndarray, unit: str) -> tuple[Axis, np.ndarray]:
