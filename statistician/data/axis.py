@@ -164,7 +164,7 @@ def _day_of_month(dates: np.ndarray) -> int | None:
 
 def _is_working_week(dates: np.ndarray) -> bool:
     distinct = np.unique(dates)
-    return bool(np.is_busday(distinct).all() and np.ptp(distinct).astype(int) > 7 and np.median(np.diff(distinct)) == _DAY)
+    return bool(np.is_busday(distinct).all() and np.ptp(distinct) > 7 * _DAY and np.median(np.diff(distinct)) == _DAY)
 
 
 def _place_numbers(times: np.ndarray, unit: str) -> tuple[Axis, np.ndarray]:
