@@ -38,12 +38,15 @@ def resolve(python, *options):
 
 
 def wheels_exist(_):
-    for python in PYTHONS:
-        late = f"{python}.9"  # uv takes 3.11 as 3.11.0, which is too old for GPy
-        for system in ("aarch64-apple-darwin", "x86_64-pc-windows-msvc", "x86_64-manylinux_2_28"):
-            resolve(late, "--python-platform", system, "--extra", "all")
-        if python in ("3.11", "3.12", "3.13", "3.14"):  # numba has left Intel Macs, as has JAX
-            resolve(late, "--python-platform", "x86_64-apple-darwin")
+    systems = "aarch64-apple-darwin", "x86_64-pc-windows-msvc", "x86_64-manylinux_2_28"
+    cases = [(python, system, "--extra", "all") for python in PYTHONS for system in systems]
+    cases += [(f"3.{minor}", "x86_64-apple-darwin") for minor in range(11, 15)]  # numba and JAX have left Intel Macs
+    for python, *options in cases:
+        words = f"{python}.9", "--python-platform", *options  # uv takes 3.11 as 3.11.0, which is too old for GPy
+        try:
+            resolve(*words, "--offline")  # the cases share most of the index's pages, and fetching them is slow
+        except AssertionError:
+            resolve(*words)
     return f"Wheels exist for macOS 14, Windows and Linux, on Python {PYTHONS[0]} to {PYTHONS[-1]}."
 
 
@@ -84,7 +87,7 @@ class Install:
 
 def helps_and_writes_every_format(command):
     assert "report" in command("--help") and all("Example:" in command(name, "--help") for name in COMMANDS)
-    assert "yearly cycle" in command("report", "examples/airline.csv", "--format", "pdf,html,tex")
+    assert "yearly cycle" in command("report", "examples/airline.csv", "--format", "pdf,html,tex", "--holidays", "US")
     folder = command.top / "work/reports/airline"
     assert (folder / "report.pdf").read_bytes().startswith(b"%PDF")
     assert all("yearly cycle" in next(folder.rglob(f"report.{kind}")).read_text() for kind in ("html", "tex"))
