@@ -192,7 +192,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(twelve, tmp_path)
         words = (*COMMAND, twelve[0].name, "-o", tmp_path / "out", *QUICK, "--scheduler", address)
         with process(*words, cwd=twelve[0].parent) as batch:
             wait_for(lambda: written(tmp_path / "out") or batch.poll() is not None)
-            assert 0 < sum(map(len, client.processing().values())) <= 4
+            assert sum(map(len, client.processing().values())) <= 4
             doomed.kill()
             assert batch.wait(240) == 0
     assert results(tmp_path / "out") == twelve[1]

@@ -123,6 +123,12 @@ def test_copies_share_a_place_and_rows_past_the_limit_have_none():
     assert places[:50].tolist() == places[50:].tolist() and sorted(places[:50]) == [-1] * 10 + [*range(40)]
 
 
+def test_rows_that_differ_in_their_identifier_each_have_a_place():
+    table = pd.concat([arc(50, 0)[0]] * 2).assign(id=range(100))
+    measures, values = as_measures(read_table(table), None, (), (), None, Limits())
+    assert sorted(Cells.of(measures, values, 200, np.random.default_rng(0)).places) == [*range(100)]
+
+
 def test_the_gaussian_fills_a_gap_by_regression():
     rng = np.random.default_rng(0)
     values = rng.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 3000)

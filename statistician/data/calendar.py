@@ -55,8 +55,8 @@ def period_edges(axis: Axis, days: np.ndarray, ending: bool = False) -> tuple[np
     """
     months, length = months_per_step(axis), days_covered(axis)
     if not months:
-        starts = days - ending * (length - 1)
-        return starts, starts + length
+        starts = days - np.timedelta64(ending * (length - 1), "D")
+        return starts, starts + np.timedelta64(length, "D")
     offset = 0
     if axis.kind == "month" and axis.day_of_month > 20:
         offset = int(axis.origin) + 1
@@ -64,7 +64,7 @@ def period_edges(axis: Axis, days: np.ndarray, ending: bool = False) -> tuple[np
         offset = int(axis.origin)
     count = days.astype("datetime64[M]").astype(int)
     first = (count - (count - offset) % months).astype("datetime64[M]")
-    return first.astype("datetime64[D]"), (first + months).astype("datetime64[D]")
+    return first.astype("datetime64[D]"), (first + np.timedelta64(months, "M")).astype("datetime64[D]")
 
 
 def stamp_costs(series: Series) -> dict[bool, float]:

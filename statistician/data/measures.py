@@ -88,6 +88,7 @@ class Measures:
     timing: Timing | None
     notes: tuple[str, ...]
     source: Source | None
+    originals: np.ndarray | None = None  # as `Table.originals`
 
 
 def as_measures(
@@ -143,7 +144,15 @@ def as_measures(
         )
     labels = tuple(as_categories(frame[label])) if label else ()
     return Measures(
-        len(frame), tuple(names), groups, label or "", labels, timing, (*table.notes, *notes), table.source
+        len(frame),
+        tuple(names),
+        groups,
+        label or "",
+        labels,
+        timing,
+        (*table.notes, *notes),
+        table.source,
+        table.originals(),
     ), values
 
 

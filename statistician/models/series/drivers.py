@@ -137,7 +137,7 @@ def _regressors(series: Series) -> Iterator[Driver]:
 def _calendar(series: Series, country: str) -> Iterator[Driver]:
     calendar, months = holiday_calendar(country), months_per_step(series.axis)
     first, last = dates(series.axis, series.times[[0, -1]]).to_numpy("datetime64[D]")
-    margin = 2 * days_covered(series.axis) + 7
+    margin = np.timedelta64(2 * days_covered(series.axis) + 7, "D")
     if months:
         orthodox = _keeps_orthodox_easter(calendar)
         holy = _holy_weeks(first - margin, last + margin, orthodox)

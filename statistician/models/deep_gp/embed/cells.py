@@ -25,7 +25,7 @@ class Cells:
             recordings = map(timing.rows, range(len(timing.names)))
             is_linked = linked_columns(values, np.hstack([[own[:-1], own[1:]] for own in recordings]))
         else:
-            rows, places = _sample(values, most, rng)
+            rows, places = _sample(values, measures.originals, most, rng)
             is_linked = linked_columns(values[rows])
         pairs = [(column, view) for view, own in enumerate(measures.views) for column in own if is_linked[column]]
         columns, views = np.array(pairs, int).reshape(-1, 2).T
@@ -44,10 +44,17 @@ class Cells:
         return np.minimum(np.square(steps) / 12, 0.5)
 
 
-def _sample(values: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The same rows whatever the file's order. Among fine measurements, exact repeats are copies and count once."""
+def _sample(
+    values: np.ndarray, equals: np.ndarray | None, most: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same rows whatever the file's order. Among fine measurements, rows that repeat in every column count once.
+
+    `equals` gives one number to the rows of the table that are equal, identifiers included.
+    """
     filled = np.nan_to_num(values, nan=np.inf)
-    _, rows, originals = np.unique(filled, axis=0, return_index=True, return_inverse=True)
+    _, rows, originals = np.unique(
+        filled if equals is None else np.c_[filled, equals], axis=0, return_index=True, return_inverse=True
+    )
     if max(len(np.unique(column)) for column in filled.T) > len(rows) / 4 + 10:
         originals = rows[originals]
     else:
