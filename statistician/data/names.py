@@ -71,4 +71,4 @@ def adds_up(name: str, y: np.ndarray) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"°[cf]|[a-z]+|%", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower())
+    return re.findall(r"°[cf]|[a-z]+|%", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).lower())
