@@ -14,12 +14,12 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["statistician"]):
-    from statistician.data.coding import coder_for
-    from statistician.data.content import FileContent
+    from statistician.data.files.content import FileContent
     from statistician.data.options import AGGREGATES, PERIODS, ReadOptions
     from statistician.data.reader import read_series
-    from statistician.data.stream import open_stream
-    from statistician.data.table import read_table
+    from statistician.data.streams.coding import coder_for
+    from statistician.data.streams.stream import open_stream
+    from statistician.data.tables.table import read_table
     from statistician.errors import InputError
     from statistician.kernels.normal_form import normal_form
     from statistician.kernels.parser import parse

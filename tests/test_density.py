@@ -10,7 +10,7 @@ from scipy.stats import multivariate_normal
 
 import statistician
 from statistician import InputError
-from statistician.data import stream
+from statistician.data.streams import stream
 
 ORDERS = Path(__file__).parents[1] / "docs" / "orders.csv"
 

@@ -6,8 +6,8 @@ import pytest
 
 import statistician
 from statistician import InputError
-from statistician.data.measures import Limits, as_measures
-from statistician.data.table import read_table
+from statistician.data.tables.measures import Limits, as_measures
+from statistician.data.tables.table import read_table
 from statistician.models.deep_gp.embed import cells, search, starts
 from statistician.models.deep_gp.embed.cells import Cells
 from statistician.models.deep_gp.embed.fitting import Fit

@@ -12,9 +12,9 @@ from strategies import noise, of_type
 
 import statistician
 from statistician import InputError
-from statistician.data.calendar import period_edges
-from statistician.data.holiday_calendar import holiday_calendar
 from statistician.data.reader import read_series
+from statistician.data.time.calendar import period_edges
+from statistician.data.time.holiday_calendar import holiday_calendar
 from statistician.models.series.drivers import Driver, candidates, columns
 
 CASES = Path(__file__).parent / "cases"

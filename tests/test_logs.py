@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import statistician
 from statistician import InputError
-from statistician.data.predictors import as_regression
 from statistician.data.reader import list_series, read_series
-from statistician.data.table import read_table
+from statistician.data.tables.predictors import as_regression
+from statistician.data.tables.table import read_table
 
 RULES = {"hour": "h", "day": "D", "week": "W-MON", "month": "MS", "quarter": "QS", "year": "YS"}
 

@@ -25,13 +25,13 @@ from odf.text import P
 from statistician import InputError
 from statistician.batch.datasets import find_datasets
 from statistician.data import options
-from statistician.data.coding import coder_for
-from statistician.data.content import FileContent
+from statistician.data.files.content import FileContent
 from statistician.data.options import ReadOptions
-from statistician.data.predictors import as_cases, as_regression
 from statistician.data.reader import list_series, read_series
-from statistician.data.stream import open_stream
-from statistician.data.table import read_table
+from statistician.data.streams.coding import coder_for
+from statistician.data.streams.stream import open_stream
+from statistician.data.tables.predictors import as_cases, as_regression
+from statistician.data.tables.table import read_table
 
 CASES = Path(__file__).parent / "cases"
 MONTHS = pd.date_range("2021-01-01", periods=20, freq="MS")

@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 
 from statistician import InputError
 from statistician.data import options
-from statistician.data.cells import TEXT
-from statistician.data.dates import parse_any_dates, parse_dates
+from statistician.data.parsing.cells import TEXT
+from statistician.data.parsing.dates import parse_any_dates, parse_dates
 from statistician.data.reader import list_series, read_series
-from statistician.data.table import read_table
+from statistician.data.tables.table import read_table
 
 INPUTS = Path(__file__).parent / "inputs"
 MONTHS = pd.date_range("2021-01-01", periods=14, freq="MS")

@@ -10,8 +10,8 @@ from scipy import stats
 
 import statistician
 from statistician import InputError, errors
-from statistician.data.predictors import as_cases, as_regression
-from statistician.data.table import read_table
+from statistician.data.tables.predictors import as_cases, as_regression
+from statistician.data.tables.table import read_table
 from statistician.models.deep_gp.regress import contest, training
 from statistician.models.deep_gp.regress.mixtures import Mixture, Tails, fit_tails
 from statistician.models.deep_gp.shapes import read_shape

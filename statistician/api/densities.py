@@ -16,11 +16,11 @@ import pandas as pd
 from statistician.api import storage
 from statistician.api.analyses import load
 from statistician.api.result import Result, entry_point, provenance
-from statistician.data.coding import coder_to_score
 from statistician.data.notes import listing, quoted
 from statistician.data.options import ReadOptions
 from statistician.data.series import Source
-from statistician.data.stream import open_stream
+from statistician.data.streams.coding import coder_to_score
+from statistician.data.streams.stream import open_stream
 from statistician.describe.density import DensityVoice, with_words
 from statistician.describe.method import Provenance
 from statistician.errors import InputError

@@ -12,9 +12,9 @@ from statistician.api import storage
 from statistician.api.forecast_tables import forecast_table
 from statistician.api.other_rows import read_other_rows, with_predict_flag
 from statistician.api.result import Result, entry_point, provenance
-from statistician.data.measures import Limits, Measures, as_measures
-from statistician.data.predictors import matching_columns, numbers_in
-from statistician.data.table import Table, read_table
+from statistician.data.tables.measures import Limits, Measures, as_measures
+from statistician.data.tables.predictors import matching_columns, numbers_in
+from statistician.data.tables.table import Table, read_table
 from statistician.describe.embedding import EmbeddingVoice, with_words
 from statistician.describe.method import Provenance
 from statistician.errors import InputError, require

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from statistician.data.measures import Measures
+from statistician.data.tables.measures import Measures
 from statistician.facts.forecasts import Forecast
 
 

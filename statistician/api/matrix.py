@@ -10,8 +10,8 @@ import pandas as pd
 
 from statistician.api import storage
 from statistician.api.result import Result, entry_point, provenance
-from statistician.data.matrix import Matrix, as_matrix
-from statistician.data.table import read_table
+from statistician.data.tables.matrix import Matrix, as_matrix
+from statistician.data.tables.table import read_table
 from statistician.describe.matrix import MatrixVoice, with_words
 from statistician.describe.method import Provenance
 from statistician.facts.matrix import MatrixFacts

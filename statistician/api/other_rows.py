@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from statistician.data.series import Source
-from statistician.data.table import Table, read_table
+from statistician.data.tables.table import Table, read_table
 from statistician.errors import InputError
 
 

@@ -12,8 +12,8 @@ import pandas as pd
 from statistician.api import storage
 from statistician.api.other_rows import read_other_rows, with_predict_flag
 from statistician.api.result import Result, entry_point, provenance
-from statistician.data.predictors import Design, as_cases, as_regression
-from statistician.data.table import read_table
+from statistician.data.tables.predictors import Design, as_cases, as_regression
+from statistician.data.tables.table import read_table
 from statistician.describe.method import Provenance
 from statistician.describe.regression import RegressionVoice, with_words
 from statistician.facts.regression import RegressionFacts

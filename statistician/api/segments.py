@@ -10,8 +10,8 @@ import pandas as pd
 from statistician.api import storage
 from statistician.api.forecast_tables import forecast_table
 from statistician.api.result import Result, entry_point, provenance
-from statistician.data.measures import Limits, Measures, as_measures
-from statistician.data.table import read_table
+from statistician.data.tables.measures import Limits, Measures, as_measures
+from statistician.data.tables.table import read_table
 from statistician.describe.method import Provenance
 from statistician.describe.segments import SegmentVoice, with_words
 from statistician.errors import InputError, installed

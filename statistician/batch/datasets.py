@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from statistician.data.content import FileContent, read_file, unpacked_name
+from statistician.data.files.content import FileContent, read_file, unpacked_name
 from statistician.data.options import ReadOptions
 from statistician.errors import InputError
 from statistician.report.folder import read_manifest

@@ -10,7 +10,7 @@ from statistician.api.claims import Claim
 from statistician.batch.datasets import Dataset, find_datasets
 from statistician.batch.ledger import Ledger
 from statistician.batch.work import Done, Settings, work
-from statistician.data.content import FileContent
+from statistician.data.files.content import FileContent
 from statistician.errors import InputError
 from statistician.report.batch_index import INDEX_FILES, Row, index_files
 from statistician.report.folder import OWNER, check_folder, write_folder

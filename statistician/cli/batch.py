@@ -36,7 +36,7 @@ def batch(
 
     from statistician.batch.runner import Batch
     from statistician.batch.work import Settings
-    from statistician.data.content import read_file
+    from statistician.data.files.content import read_file
     from statistician.search.executors import open_pool
     from statistician.search.workers import check_jobs
 

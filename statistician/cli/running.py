@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from statistician.api.analyses import ANALYSES
 from statistician.api.claims import BATCH, Claim, Held, claimed, input_paths
-from statistician.data.content import shown_name, unpacked_name
+from statistician.data.files.content import shown_name, unpacked_name
 from statistician.report.folder import MANIFEST, OWNER, check_folder, write_folder
 from statistician.report.locks import locked
 from statistician.report.render import format_names

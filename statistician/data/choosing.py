@@ -6,7 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from statistician.data.cells import (
+from statistician.data.files.layout import Body
+from statistician.data.logs.events import is_amount
+from statistician.data.notes import listing, quoted
+from statistician.data.options import ReadOptions
+from statistician.data.parsing.cells import (
     EVENT,
     IDENTIFIER,
     as_text,
@@ -17,12 +21,8 @@ from statistician.data.cells import (
     names_time,
     words,
 )
-from statistician.data.layout import Body
-from statistician.data.logs import is_amount
-from statistician.data.notes import listing, quoted
-from statistician.data.numbers import is_numeric
-from statistician.data.options import ReadOptions
-from statistician.data.times import Times, holds_clock_times, holds_dates
+from statistician.data.parsing.numbers import is_numeric
+from statistician.data.parsing.times import Times, holds_clock_times, holds_dates
 from statistician.errors import InputError
 
 _IDENTIFIERS = {"id", "code", "key", "series", "sku", "symbol", "ticker"}

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from statistician.data.axis import place
 from statistician.data.series import GENERIC_NAMES, Series
+from statistician.data.time.axis import place
 
 MAX_POINTS = 150_000
 _SECONDS = {

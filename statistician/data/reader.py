@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statistician.data import wide
-from statistician.data.cells import ONLY_TOTAL, TOTAL, as_text, matches, names_time
 from statistician.data.choosing import (
     choose_rows,
     choose_value,
@@ -20,19 +18,21 @@ from statistician.data.choosing import (
     value_columns,
     with_labels_filled,
 )
-from statistician.data.gathering import by_stamp, choose_gathering, gather
-from statistician.data.jitter import on_schedule
-from statistician.data.layout import Body
-from statistician.data.logs import Rhythm, is_amount, is_log, is_scheduled, rhythm
+from statistician.data.files import wide
+from statistician.data.files.layout import Body
+from statistician.data.files.sources import open_data, open_tables
+from statistician.data.logs.events import Rhythm, is_amount, is_log, is_scheduled, rhythm
+from statistician.data.logs.gathering import by_stamp, choose_gathering, gather
+from statistician.data.logs.repeats import repeated_rows
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
-from statistician.data.numbers import is_numeric, looks_numeric
 from statistician.data.options import ReadOptions
+from statistician.data.parsing.cells import ONLY_TOTAL, TOTAL, as_text, matches, names_time
+from statistician.data.parsing.numbers import is_numeric, looks_numeric
+from statistician.data.parsing.times import Times, find_times, finest_rows
 from statistician.data.regressors import read_regressors, with_future
-from statistician.data.repeats import repeated_rows
 from statistician.data.series import GENERIC_NAMES, Readings, Series, Source, assemble
-from statistician.data.sources import open_data, open_tables
-from statistician.data.table import read_values, without_totals
-from statistician.data.times import Times, find_times, finest_rows
+from statistician.data.tables.table import read_values, without_totals
+from statistician.data.time.jitter import on_schedule
 from statistician.errors import InputError
 
 _EVENTS = "Number of events"

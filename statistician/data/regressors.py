@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from statistician.data.layout import Body
+from statistician.data.files.layout import Body
 from statistician.data.notes import count_rows, listing, quoted, row_numbers
-from statistician.data.numbers import is_numeric
 from statistician.data.options import ReadOptions
+from statistician.data.parsing.numbers import is_numeric
 from statistician.data.series import Readings, Series
-from statistician.data.table import read_values, yes_or_no
+from statistician.data.tables.table import read_values, yes_or_no
 from statistician.errors import InputError
 
 MAX_REGRESSORS = 20

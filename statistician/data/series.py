@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from statistician.data.axis import Axis, place
 from statistician.data.notes import count_rows
-from statistician.data.schedule import next_steps, next_times
+from statistician.data.time.axis import Axis, place
+from statistician.data.time.schedule import next_steps, next_times
 from statistician.errors import InputError
 
 GENERIC_NAMES = {"y", "x", "v", "value", "values", "data", "series", "obs_value", "column 1", "column 2"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from statistician.data.measures import Measures
+from statistician.data.tables.measures import Measures
 from statistician.describe.in_time import backtest_verdict, length
 from statistician.describe.numbers import column_name, count, join, percent, share, short, some, spelled
 from statistician.facts.embedding import FAINT, MAX_FACTORS, Absence, EmbeddingFacts, Factor, Response

@@ -1,6 +1,6 @@
 """What a calendar of holidays could not test, in words."""
 
-from statistician.data.calendar import dates
+from statistician.data.time.calendar import dates
 from statistician.describe.findings import period_word
 from statistician.describe.numbers import join, sentence
 from statistician.describe.voice import Voice

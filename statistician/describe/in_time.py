@@ -1,6 +1,6 @@
 """Words for tables that run through time."""
 
-from statistician.data.axis import DAYS_PER_YEAR, Axis
+from statistician.data.time.axis import DAYS_PER_YEAR, Axis
 from statistician.describe.numbers import count, percent
 from statistician.facts.forecasts import Backtest
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from statistician.data.matrix import Matrix
+from statistician.data.tables.matrix import Matrix
 from statistician.describe.numbers import count, join, number, percent, sentence, short, some
 from statistician.facts.matrix import MAX_RANK, Absence, Component, MatrixFacts, Pattern, Subset
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from statistician.data.predictors import Design
+from statistician.data.tables.predictors import Design
 from statistician.describe.numbers import column_name, count, join, number, percent, short, some
 from statistician.facts.regression import (
     Absence,

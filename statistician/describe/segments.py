@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from statistician.data.measures import Measures
+from statistician.data.tables.measures import Measures
 from statistician.describe.in_time import backtest_verdict, length
 from statistician.describe.numbers import aligned, column_name, count, join, number, share, short, some, spelled
 from statistician.facts.segments import MAX_STATES, Absence, Dynamics, Group, Mark, Motion, Regime, SegmentFacts

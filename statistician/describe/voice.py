@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from statistician.data.calendar import MONTHS, UNIT_DAYS, dates, months_per_step
 from statistician.data.series import GENERIC_NAMES, Series
+from statistician.data.time.calendar import MONTHS, UNIT_DAYS, dates, months_per_step
 from statistician.describe.numbers import aligned, count, number, reading, with_unit
 from statistician.facts.findings import Time
 

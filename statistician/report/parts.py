@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from statistician.data.measures import Timing
 from statistician.data.series import Source
+from statistician.data.tables.measures import Timing
 from statistician.describe.method import Provenance
 from statistician.describe.numbers import short
 from statistician.facts.charts import Band, Chart, Line, Points, Stems

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from statistician.data.calendar import dates
+from statistician.data.time.calendar import dates
 from statistician.describe.voice import Voice
 from statistician.facts.charts import Band, Chart, Layer, Line, Mix, Points, Span, Stems
 from statistician.facts.findings import AnyFinding, Change, Effect, Episode, Outlier, Period, Time

@@ -8,10 +8,10 @@ import numpy as np
 from msgspec import Struct
 from scipy.stats import norm
 
-from statistician.data.coding import coder_for, coder_to_score
 from statistician.data.options import ReadOptions
-from statistician.data.schema import Schema
-from statistician.data.stream import Print, Stream
+from statistician.data.streams.coding import coder_for, coder_to_score
+from statistician.data.streams.schema import Schema
+from statistician.data.streams.stream import Print, Stream
 from statistician.errors import InputError
 from statistician.facts import density as facts
 from statistician.models.mixtures.nodes import Node, scope

@@ -8,9 +8,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from statistician.data.coding import Coder, Faults
-from statistician.data.schema import Schema
-from statistician.data.stream import Part
+from statistician.data.streams.coding import Coder, Faults
+from statistician.data.streams.schema import Schema
+from statistician.data.streams.stream import Part
 from statistician.models.mixtures.nodes import Sum, size, usual_parts
 from statistician.models.mixtures.queries import strangeness
 from statistician.models.mixtures.race import Race

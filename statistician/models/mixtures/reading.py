@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import beta
 
-from statistician.data.schema import Schema
+from statistician.data.streams.schema import Schema
 from statistician.facts import density as facts
 from statistician.models.mixtures.learning import log_density
 from statistician.models.mixtures.nodes import Node, Product, Sum, scope, usual_parts

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from statistician.data.coding import Coder, Faults
-from statistician.data.schema import Schema
-from statistician.data.stream import Part
+from statistician.data.streams.coding import Coder, Faults
+from statistician.data.streams.schema import Schema
+from statistician.data.streams.stream import Part
 from statistician.models.mixtures.learning import learn, log_density
 from statistician.models.mixtures.nodes import Category, Node
 from statistician.models.mixtures.race import Lap

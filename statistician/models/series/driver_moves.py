@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from statistician.data.calendar import days_covered, stamp_costs
-from statistician.data.holiday_calendar import OBSERVED
+from statistician.data.time.calendar import days_covered, stamp_costs
+from statistician.data.time.holiday_calendar import OBSERVED
 from statistician.gp.posterior import Posterior
 from statistician.models.series.drivers import Driver, places
 from statistician.models.series.workspace import Model, Workspace

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from dateutil.easter import EASTER_ORTHODOX, EASTER_WESTERN, easter
 
-from statistician.data.calendar import dates, days_covered, months_per_step, period_edges, stamp_costs
-from statistician.data.holiday_calendar import OBSERVED, Calendar, holiday_calendar
 from statistician.data.series import Series
+from statistician.data.time.calendar import dates, days_covered, months_per_step, period_edges, stamp_costs
+from statistician.data.time.holiday_calendar import OBSERVED, Calendar, holiday_calendar
 from statistician.errors import InputError
 
 Kind = Literal["holiday", "before", "after", "moving", "easter", "length", "day", "linear", "smooth"]

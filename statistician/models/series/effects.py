@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from statistician.data.calendar import dates, days_covered, months_per_step
-from statistician.data.holiday_calendar import holiday_calendar, regional_holidays
+from statistician.data.time.calendar import dates, days_covered, months_per_step
+from statistician.data.time.holiday_calendar import holiday_calendar, regional_holidays
 from statistician.facts.findings import Absence, Effect
 from statistician.facts.series import Curve, Holidays
 from statistician.models.series.drivers import Driver, places, regressor_columns

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from statistician.data.calendar import seasons
+from statistician.data.time.calendar import seasons
 from statistician.facts.findings import Absence, Period
 from statistician.facts.series import Profile
 from statistician.gp.long.blocks import is_fixed

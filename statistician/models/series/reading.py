@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from scipy.special import erf, ndtri
 
-from statistician.data.calendar import rate_unit
+from statistician.data.time.calendar import rate_unit
 from statistician.facts.findings import Time
 from statistician.gp.design import arrange
 from statistician.gp.long.posterior import LongPosterior

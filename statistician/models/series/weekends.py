@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statistician.data.calendar import dates, seasons
+from statistician.data.time.calendar import dates, seasons
 from statistician.kernels.normal_form import Term
 from statistician.models.series.reading import Z95, Reading, average
 

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from scipy.stats import beta, norm
 
-from statistician.data.measures import Measures, Timing
+from statistician.data.tables.measures import Measures, Timing
 from statistician.errors import InputError
 from statistician.facts import segments as facts
 from statistician.facts.forecasts import Forecast

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from statistician.data.columns import usual_step
-from statistician.data.measures import Timing
+from statistician.data.tables.columns import usual_step
+from statistician.data.tables.measures import Timing
 from statistician.search.starts import filled_from_neighbours
 
 LONGEST_BRIDGE = 50  # steps; after a longer gap, a recording starts afresh

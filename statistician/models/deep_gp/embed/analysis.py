@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 from msgspec.structs import replace
 
-from statistician.data.measures import Measures
+from statistician.data.tables.measures import Measures
 from statistician.errors import InputError
 from statistician.facts.embedding import EmbeddingFacts
 from statistician.models.deep_gp.embed.autoencoding import fit_encoder

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statistician.data.measures import Measures
+from statistician.data.tables.measures import Measures
 from statistician.models.deep_gp.embed.links import linked_columns
 
 

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from statistician.data.measures import Timing
+from statistician.data.tables.measures import Timing
 from statistician.models.deep_gp.embed.bound import fit_of_stack, inverted
 from statistician.models.deep_gp.embed.fitting import Fit, descend, restraint, step_sizes
 from statistician.models.deep_gp.embed.state import Latent, Observed, State

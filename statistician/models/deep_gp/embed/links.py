@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
-from statistician.data.columns import varies
+from statistician.data.tables.columns import varies
 
 _DEGREE = 3
 _LEVEL, _LENIENT_LEVEL = 0.003, 0.02

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from statistician.data.measures import Measures
+from statistician.data.tables.measures import Measures
 from statistician.facts.embedding import Absence, Component, EmbeddingFacts, Factor, Model
 from statistician.facts.regression import Depth
 from statistician.models.deep_gp.embed.cells import Cells

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from statistician.data.columns import usual_step
-from statistician.data.predictors import Cases, Design
+from statistician.data.tables.columns import usual_step
+from statistician.data.tables.predictors import Cases, Design
 from statistician.facts.regression import Absence, AnyFinding, Component, Depth, Model, RegressionFacts, Score
 from statistician.models.deep_gp.grammar.posterior import Posterior
 from statistician.models.deep_gp.regress.contest import EFFORTS, Contest, Entry, winner

@@ -1,0 +1,1 @@
+"""From bytes or Python objects to a body of named columns."""

@@ -1,0 +1,1 @@
+"""Rows that share a time: logs of events, and overlapping downloads."""

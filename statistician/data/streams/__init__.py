@@ -1,0 +1,1 @@
+"""Tables of any size, read a part at a time."""

@@ -1,0 +1,1 @@
+"""Axes, calendars, zones and schedules."""
