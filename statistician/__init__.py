@@ -30,7 +30,7 @@ def __getattr__(name: str) -> Any:
     # The numerical libraries take a second to import, which `statistician --help` should not wait for.
     if name not in _HOMES:
         raise AttributeError(f"module 'statistician' has no attribute '{name}'")
-    from statistician.search.interrupts import interruptible
+    from statistician.parallel.interrupts import interruptible
 
     return getattr(interruptible(import_module)(_HOMES[name]), name)
 

@@ -16,8 +16,8 @@ import pytest
 from strategies import monthly, noise
 
 import statistician
-from statistician.search.executors import as_finished, open_pool
-from statistician.search.processes import WorkerLostError
+from statistician.parallel.executors import as_finished, open_pool
+from statistician.parallel.processes import WorkerLostError
 
 QUICK = ("--format", "none", "--no-backtest", "--effort", "quick")
 COMMAND = (sys.executable, "-m", "statistician", "batch")

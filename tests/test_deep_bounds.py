@@ -13,7 +13,7 @@ from statistician.models.deep_gp.embed.state import Latent, Mapping, Observed, S
 from statistician.models.deep_gp.regress import training
 from statistician.models.deep_gp.regress.layers import DeepModel, Layer, marginals, projection
 from statistician.models.deep_gp.rows import Rows
-from statistician.search.accelerator import compiled
+from statistician.parallel.accelerator import compiled
 
 N, M, Q, D = 20, 6, 2, 3
 stack_fit, layer_fit = compiled(bound.fit_of_stack), compiled(bound.fit_of)

@@ -11,8 +11,8 @@ import pytest
 from distributed import LocalCluster
 
 import statistician
-from statistician.search.executors import as_finished, open_pool
-from statistician.search.processes import WorkerLostError
+from statistician.parallel.executors import as_finished, open_pool
+from statistician.parallel.processes import WorkerLostError
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -64,8 +64,8 @@ def test_a_cluster_that_loses_every_worker_says_so_and_gives_up(monkeypatch, cap
                 time.sleep(0.01)
             yield "stranded", "1"
 
-        monkeypatch.setattr("statistician.search.cluster._QUIET", 0)
-        monkeypatch.setattr("statistician.search.cluster._PATIENCE", 1)
+        monkeypatch.setattr("statistician.parallel.cluster._QUIET", 0)
+        monkeypatch.setattr("statistician.parallel.cluster._PATIENCE", 1)
         with pytest.raises(statistician.InputError, match="no workers"):
             dict(as_finished(pool, eval, tasks()))
     assert "Waiting" in caplog.text

@@ -18,7 +18,7 @@ from statistician.models.svae.markov import label_chain
 from statistician.models.svae.model import started
 from statistician.models.svae.prediction import log_densities
 from statistician.models.svae.rows import in_time, unordered
-from statistician.search.accelerator import compiled
+from statistician.parallel.accelerator import compiled
 
 seeds = st.integers(0, 10_000)
 

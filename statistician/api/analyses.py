@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from statistician.search.interrupts import interruptible
+from statistician.parallel.interrupts import interruptible
 
 if TYPE_CHECKING:
     from statistician.api.result import Result

@@ -30,12 +30,12 @@ from statistician.models.mixtures.options import Options
 from statistician.models.mixtures.passes import Passes
 from statistician.models.mixtures.queries import Students, conditional
 from statistician.models.mixtures.tasks import get_ready
+from statistician.parallel.executors import in_rounds
+from statistician.parallel.interrupts import interruptible
+from statistician.parallel.workers import workers
 from statistician.report.density_document import density_document
 from statistician.report.document import Document
-from statistician.search.executors import in_rounds
-from statistician.search.interrupts import interruptible
 from statistician.search.options import several
-from statistician.search.workers import workers
 
 SCORES = "scores.csv"
 

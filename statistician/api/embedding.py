@@ -21,10 +21,10 @@ from statistician.errors import InputError, require
 from statistician.facts.embedding import EmbeddingFacts
 from statistician.models.deep_gp.embed.encoder import Encoder
 from statistician.models.deep_gp.embed.options import Options
+from statistician.parallel.interrupts import interruptible
+from statistician.parallel.workers import workers
 from statistician.report.document import Document
 from statistician.report.embedding_document import embedding_document
-from statistician.search.interrupts import interruptible
-from statistician.search.workers import workers
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -17,9 +17,9 @@ from statistician.describe.method import Provenance
 from statistician.facts.matrix import MatrixFacts
 from statistician.models.matrix.analysis import analyse
 from statistician.models.matrix.options import Options
+from statistician.parallel.workers import workers
 from statistician.report.document import Document
 from statistician.report.matrix_document import matrix_document
-from statistician.search.workers import workers
 
 
 @dataclass(frozen=True, repr=False, eq=False)

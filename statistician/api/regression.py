@@ -20,10 +20,10 @@ from statistician.facts.regression import RegressionFacts
 from statistician.models.deep_gp.regress.analysis import analyse
 from statistician.models.deep_gp.regress.fitted import Fitted
 from statistician.models.deep_gp.regress.options import Options
+from statistician.parallel.interrupts import interruptible
+from statistician.parallel.workers import workers
 from statistician.report.document import Document
 from statistician.report.regression_document import regression_document
-from statistician.search.interrupts import interruptible
-from statistician.search.workers import workers
 
 
 @dataclass(frozen=True, repr=False, eq=False)

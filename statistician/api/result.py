@@ -19,11 +19,11 @@ from statistician.api.claims import Claim, claimed, input_paths
 from statistician.data.series import Source
 from statistician.describe.method import Provenance
 from statistician.facts.digest import Digest
+from statistician.parallel.interrupts import interruptible
 from statistician.report.csv_format import to_csv
 from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak, Paragraph
 from statistician.report.folder import write_folder
 from statistician.report.render import Assets, format_names, render
-from statistician.search.interrupts import interruptible
 
 if TYPE_CHECKING:
     import matplotlib.figure

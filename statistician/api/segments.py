@@ -18,9 +18,9 @@ from statistician.errors import InputError, installed
 from statistician.facts.segments import SegmentFacts
 from statistician.models.svae.analysis import analyse
 from statistician.models.svae.options import Options
+from statistician.parallel.workers import workers
 from statistician.report.document import Document
 from statistician.report.segment_document import segment_document
-from statistician.search.workers import workers
 
 _LIMITS = Limits(columns=1, timed_rows=200_000)
 

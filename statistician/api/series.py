@@ -16,7 +16,7 @@ from statistician.kernels.expression import Kernel
 from statistician.models.series.analysis import analyse
 from statistician.models.series.options import GRAMMAR, Options
 from statistician.models.series.workspace import without_lead_in
-from statistician.search.workers import workers
+from statistician.parallel.workers import workers
 
 
 @entry_point

@@ -23,11 +23,11 @@ from statistician.kernels.parser import parse
 from statistician.models.series.forecasting import COLUMNS, Ensemble, Member, Predictive
 from statistician.models.series.horizon import check_future
 from statistician.models.series.options import check_horizon
+from statistician.parallel.interrupts import interruptible
+from statistician.parallel.workers import workers
 from statistician.report.document import Document, Download
 from statistician.report.series_charts import SeriesCharts
 from statistician.report.series_document import series_document
-from statistician.search.interrupts import interruptible
-from statistician.search.workers import workers
 
 _GPY_POINTS = 10_000
 

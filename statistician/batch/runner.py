@@ -12,12 +12,12 @@ from statistician.batch.ledger import Ledger
 from statistician.batch.work import Done, Settings, work
 from statistician.data.files.content import FileContent
 from statistician.errors import InputError
+from statistician.parallel.executors import Pool, as_finished
+from statistician.parallel.interrupts import check
+from statistician.parallel.processes import WorkerLostError
 from statistician.report.batch_index import INDEX_FILES, Row, index_files
 from statistician.report.folder import OWNER, check_folder, write_folder
 from statistician.report.render import SHARED_FOLDER
-from statistician.search.executors import Pool, as_finished
-from statistician.search.interrupts import check
-from statistician.search.processes import WorkerLostError
 
 _LOST = "Its worker process was killed, perhaps for lack of memory. Run the same command to try again."
 

@@ -8,8 +8,8 @@ from typing import Any
 from statistician.api.analyses import ANALYSES
 from statistician.errors import InputError
 from statistician.facts.digest import Digest
+from statistician.parallel.workers import keep_blas_to_one_thread
 from statistician.report.render import Assets
-from statistician.search.workers import keep_blas_to_one_thread
 
 
 @dataclass(frozen=True)

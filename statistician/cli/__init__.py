@@ -9,7 +9,7 @@ import sys
 import warnings
 
 from statistician.errors import InputError
-from statistician.search.interrupts import interruptible, leave
+from statistician.parallel.interrupts import interruptible, leave
 
 
 def main() -> None:

@@ -15,8 +15,8 @@ from statistician.cli import options as o
 from statistician.cli.options import option
 from statistician.cli.running import keywords, output_folder
 from statistician.errors import InputError
+from statistician.parallel.interrupts import interruptible
 from statistician.report.render import format_names
-from statistician.search.interrupts import interruptible
 
 _PATH = "A folder of data files, or one file of several series. Then any options of the analysis."
 
@@ -37,8 +37,8 @@ def batch(
     from statistician.batch.runner import Batch
     from statistician.batch.work import Settings
     from statistician.data.files.content import read_file
-    from statistician.search.executors import open_pool
-    from statistician.search.workers import check_jobs
+    from statistician.parallel.executors import open_pool
+    from statistician.parallel.workers import check_jobs
 
     if analysis not in ANALYSES:
         raise InputError(f"--analysis must be one of {', '.join(ANALYSES)}, not '{analysis}'.")

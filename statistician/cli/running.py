@@ -12,10 +12,10 @@ from typing import Any, cast
 from statistician.api.analyses import ANALYSES
 from statistician.api.claims import BATCH, Claim, Held, claimed, input_paths
 from statistician.data.files.content import shown_name, unpacked_name
+from statistician.parallel.interrupts import check, interruptible
 from statistician.report.folder import MANIFEST, OWNER, check_folder, write_folder
 from statistician.report.locks import locked
 from statistician.report.render import format_names
-from statistician.search.interrupts import check, interruptible
 
 _SUBJECT = ("value", "series", "sheet", "target")  # the options that choose what in a file is analysed
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from statistician.errors import InputError
-from statistician.search.interrupts import check, finishing
+from statistician.parallel.interrupts import check, finishing
 
 MANIFEST = ".statistician-files.json"
 OWNER = ".statistician-source"  # a hash of the command and the data that a folder was written for

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Literal
 
 from statistician.errors import InputError
-from statistician.search.interrupts import check, interruptible
+from statistician.parallel.interrupts import check, interruptible
 
 if TYPE_CHECKING:
     from statistician.report.document import Document

@@ -14,8 +14,8 @@ from statistician.models.matrix.folds import Fold
 from statistician.models.matrix.grammar import Step, Structure
 from statistician.models.matrix.nodes import Slot
 from statistician.models.matrix.options import Options
+from statistician.parallel.workers import Mapper, Progress
 from statistician.search.beam import Limits, beam_search
-from statistician.search.workers import Mapper, Progress
 
 _WIDTHS = {"quick": 1, "normal": 3, "thorough": 6}
 _PARENT_SHARE = 0.01  # of each density, so that one odd row cannot sink a structure

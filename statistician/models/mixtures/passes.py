@@ -17,9 +17,9 @@ from statistician.models.mixtures.race import Race
 from statistician.models.mixtures.structure import chosen_fits, sizes_for
 from statistician.models.mixtures.tasks import Learning, Scorer, Scores, Scoring, Starting
 from statistician.models.mixtures.warm import Sample
-from statistician.search.interrupts import check
+from statistician.parallel.interrupts import check
+from statistician.parallel.workers import Progress, workers
 from statistician.search.starts import filled_from_neighbours
-from statistician.search.workers import Progress, workers
 
 WARM = {"quick": (1000, 1), "normal": (4000, 3), "thorough": (10_000, 6)}  # the most rows, and the restarts
 

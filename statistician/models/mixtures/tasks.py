@@ -14,7 +14,7 @@ from statistician.models.mixtures.nodes import Category, Node
 from statistician.models.mixtures.race import Lap
 from statistician.models.mixtures.structure import networks
 from statistician.models.mixtures.warm import Sample, fit_mixture
-from statistician.search.workers import workers
+from statistician.parallel.workers import workers
 
 KEPT = 60  # of the least likely rows
 

@@ -26,7 +26,7 @@ from statistician.models.series.long.search import search_any
 from statistician.models.series.options import Options
 from statistician.models.series.reading import Jury, Reading
 from statistician.models.series.workspace import Workspace, check_series
-from statistician.search.workers import Mapper, Progress
+from statistician.parallel.workers import Mapper, Progress
 
 _RIVALS_SHOWN = 8
 _PATHS = 8_000

@@ -13,7 +13,7 @@ from statistician.models.series.long.calibration import widening
 from statistician.models.series.scales import infer_bounds, is_small_count
 from statistician.models.series.search import Found
 from statistician.models.series.workspace import Model, Workspace
-from statistician.search.workers import Mapper
+from statistician.parallel.workers import Mapper
 
 # Every model is somewhat wrong, so evidence overstates how much better the best one will forecast.
 _TEMPERATURE = 4.0

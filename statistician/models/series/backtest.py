@@ -11,7 +11,7 @@ from statistician.models.series.forecasting import Predictive
 from statistician.models.series.long.search import search_any
 from statistician.models.series.options import Options
 from statistician.models.series.workspace import MIN_POINTS, Model, Workspace
-from statistician.search.workers import Mapper, Progress
+from statistician.parallel.workers import Mapper, Progress
 
 _ORIGINS = 3
 _LONG = 500  # rows, beyond which the trials search at quick effort

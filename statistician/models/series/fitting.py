@@ -16,7 +16,7 @@ from statistician.gp.plan import Packed, pack
 from statistician.kernels.expression import Fixed
 from statistician.models.series.priors import ABRUPT, prior_for, structure_cost
 from statistician.models.series.workspace import Model, Workspace
-from statistician.search.workers import Mapper
+from statistician.parallel.workers import Mapper
 
 _SHARP = math.log(2.5 * ABRUPT)
 _CONTENDING = 8.0  # nats behind the best, beyond which a model's exact score no longer matters

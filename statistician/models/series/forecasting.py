@@ -17,7 +17,7 @@ from statistician.kernels.parser import parse
 from statistician.models.series.drivers import Driver, columns
 from statistician.models.series.scales import Bounds, Scale
 from statistician.models.series.workspace import EXACT_POINTS
-from statistician.search.workers import Mapper
+from statistician.parallel.workers import Mapper
 
 COLUMNS = ("mean", "median", "lo80", "hi80", "lo95", "hi95")
 _LEVELS = np.array([0.5, 0.1, 0.9, 0.025, 0.975])[:, None]

@@ -17,8 +17,8 @@ from statistician.models.series.fitting import Candidate, Fit, Race, model_key
 from statistician.models.series.given import starts_for
 from statistician.models.series.moves import Parent, Parts
 from statistician.models.series.workspace import Model, Workspace
+from statistician.parallel.workers import Mapper, Progress
 from statistician.search.beam import Limits, beam_search
-from statistician.search.workers import Mapper, Progress
 
 _MAX_TERMS = 12
 _MAX_GATES = 2

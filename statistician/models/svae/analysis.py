@@ -29,8 +29,8 @@ from statistician.models.svae.rows import (
 )
 from statistician.models.svae.search import EFFORTS, Candidate, Search
 from statistician.models.svae.stays import lasting, motion_of, stays_of
+from statistician.parallel.workers import Mapper, Progress
 from statistician.search.comparison import paired_gain
-from statistician.search.workers import Mapper, Progress
 
 _MOST_STEPS = 500_000
 

@@ -16,8 +16,8 @@ from statistician.models.svae.rows import Rows
 from statistician.models.svae.spaces import lagged, predictive_states, projections, slow_states
 from statistician.models.svae.stays import lasting, reverts
 from statistician.models.svae.valleys import find_groups
+from statistician.parallel.workers import Mapper, Progress
 from statistician.search.comparison import bounded, paired_gain
-from statistician.search.workers import Mapper, Progress
 
 _SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24)
 _CLEAR, _LEAST_GAIN = 2.0, 0.005  # standard errors, and nats per row

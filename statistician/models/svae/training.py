@@ -14,7 +14,7 @@ from statistician.models.svae import bound
 from statistician.models.svae.model import LEAST_NOISE, Local, Model
 from statistician.models.svae.networks import Decoder, Encoder, Layers
 from statistician.models.svae.rows import Rows
-from statistician.search.accelerator import compiled
+from statistician.parallel.accelerator import compiled
 
 _WIDTH, _STEPS_IN_ROUND = 48, 50
 _BATCH, _WINDOW, _WINDOWS = 128, 32, 6

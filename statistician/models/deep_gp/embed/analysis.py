@@ -16,7 +16,7 @@ from statistician.models.deep_gp.embed.forecasts import Dynamics, withheld_rows
 from statistician.models.deep_gp.embed.options import Options
 from statistician.models.deep_gp.embed.reading import agreement, nothing, read
 from statistician.models.deep_gp.embed.search import EFFORTS, Search
-from statistician.search.workers import Mapper, Progress
+from statistician.parallel.workers import Mapper, Progress
 
 _LEAST_EXPLAINED = 0.02  # by all the factors together, in units of one column's variance
 

@@ -7,7 +7,7 @@ import numpy as np
 from statistician.models.deep_gp.ard import ard_kernel, whitener
 from statistician.models.deep_gp.embed.bound import statistics
 from statistician.models.deep_gp.embed.state import Mapping, Observed, State, hidden_output
-from statistician.search.accelerator import compiled
+from statistician.parallel.accelerator import compiled
 
 _statistics = compiled(statistics)
 

@@ -23,7 +23,7 @@ from statistician.models.deep_gp.grammar.covariance import covariance
 from statistician.models.deep_gp.grammar.search import search
 from statistician.models.deep_gp.grammar.structure import Structure
 from statistician.models.deep_gp.rows import Rows
-from statistician.search.accelerator import compiled
+from statistician.parallel.accelerator import compiled
 
 _BLOCK, _SEARCH_BLOCK, _SEARCHED_ROWS, _REMEMBERED_ROWS = 128, 600, 1200, 1000
 _VAGUE = 1e4  # the variance of a site that says nothing

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from statistician.models.deep_gp.embed.bound import divergence, fit_of_stack
 from statistician.models.deep_gp.embed.state import OFF, Latent, Mapping, Observed, State
-from statistician.search.accelerator import compiled
+from statistician.parallel.accelerator import compiled
 
 _LEAST_NOISE, _MOST_VARIANCE = 1e-4, np.log(20.0)
 _MOST_LINK_NOISE = 0.1  # a share of the variance of the level below

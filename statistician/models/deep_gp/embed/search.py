@@ -15,8 +15,8 @@ from statistician.models.deep_gp.embed.fitting import Fit, fit
 from statistician.models.deep_gp.embed.gaussian import Gaussian
 from statistician.models.deep_gp.embed.pruning import alive, pruned
 from statistician.models.deep_gp.embed.state import Latent, Observed, State
+from statistician.parallel.workers import Mapper, Progress
 from statistician.search.comparison import paired_gain
-from statistician.search.workers import Mapper, Progress
 
 
 class Effort(NamedTuple):

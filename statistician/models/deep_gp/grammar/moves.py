@@ -13,7 +13,7 @@ from statistician.kernels.expression import EXP, LIN, PER, RQ, SE, Base
 from statistician.models.deep_gp.grammar.covariance import term_covariance
 from statistician.models.deep_gp.grammar.fitting import Blocks, Solved, complexity
 from statistician.models.deep_gp.grammar.structure import Factor, Spread, Structure, Term
-from statistician.search.workers import Mapper
+from statistician.parallel.workers import Mapper
 
 _MOST_TERMS = 16
 _WANDERING = {"SE", "EXP", "RQ"}  # a term has at most one of these on a column

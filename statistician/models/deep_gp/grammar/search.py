@@ -9,8 +9,8 @@ import numpy as np
 from statistician.models.deep_gp.grammar.fitting import Blocks, Fit, fit
 from statistician.models.deep_gp.grammar.moves import Moves, starts
 from statistician.models.deep_gp.grammar.structure import Structure
+from statistician.parallel.workers import Mapper
 from statistician.search.beam import Limits, Outcome, beam_search
-from statistician.search.workers import Mapper
 
 _FITTED = (3, 2, 2, 1)  # of the additions, removals, rewrites and spreads of one structure
 _MOST_TRIES = 2  # for a structure, since it may be reached from a better start

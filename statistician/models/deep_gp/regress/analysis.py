@@ -18,7 +18,7 @@ from statistician.models.deep_gp.regress.gaps import donor_pool, training_rows
 from statistician.models.deep_gp.regress.layers import DeepModel
 from statistician.models.deep_gp.regress.options import Options
 from statistician.models.deep_gp.regress.samples import samples
-from statistician.search.workers import Mapper, Progress
+from statistician.parallel.workers import Mapper, Progress
 
 _PAIRED = 8  # the most important columns, among which interactions are sought
 _SHOWN_ROWS = 600

@@ -19,7 +19,7 @@ from statistician.models.deep_gp.regress.layers import DeepModel
 from statistician.models.deep_gp.regress.linear import Linear
 from statistician.models.deep_gp.regress.mixtures import Check, Mixture, Regressor, predict
 from statistician.models.deep_gp.rows import Rows
-from statistician.search.workers import Mapper, Progress
+from statistician.parallel.workers import Mapper, Progress
 
 
 class Effort(NamedTuple):

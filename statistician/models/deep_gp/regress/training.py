@@ -25,7 +25,7 @@ from statistician.models.deep_gp.regress.layers import (
     through_hidden,
 )
 from statistician.models.deep_gp.rows import Rows, all_coordinates
-from statistician.search.accelerator import compiled
+from statistician.parallel.accelerator import compiled
 
 _INDUCING = 100
 _BATCH = 256

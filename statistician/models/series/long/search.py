@@ -27,7 +27,7 @@ from statistician.models.series.long.slow import SlowSearch
 from statistician.models.series.moves import Parts
 from statistician.models.series.search import Found, search
 from statistician.models.series.workspace import Model, Outlier, View, Workspace
-from statistician.search.workers import Mapper, Progress
+from statistician.parallel.workers import Mapper, Progress
 
 LATEST = 8_000  # rows on which drifting cycles are fitted
 _SAMPLE = 6_000  # rows on which the scale is chosen

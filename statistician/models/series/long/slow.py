@@ -19,8 +19,8 @@ from statistician.models.series.moves import Parent, Parts
 from statistician.models.series.priors import ABRUPT
 from statistician.models.series.scans import Place
 from statistician.models.series.workspace import Model, View, Workspace
+from statistician.parallel.workers import Mapper, Progress
 from statistician.search.beam import Limits, Outcome, beam_search
-from statistician.search.workers import Mapper, Progress
 
 _ROUNDS = {"quick": 4, "normal": 8, "thorough": 16}
 _MAX_SWITCHES = 10

@@ -11,7 +11,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from statistician.errors import InputError
-from statistician.search.interrupts import checked
+from statistician.parallel.interrupts import checked
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 Progress = Callable[[str], None]

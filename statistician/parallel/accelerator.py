@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from statistician.search.interrupts import check
+from statistician.parallel.interrupts import check
 
 # Sums are split among XLA's threads, so rounding would otherwise depend on the machine's number of cores.
 _SETTINGS = {"PJRT_NPROC": "2", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}

@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol, TypeVar
 
 from statistician.errors import InputError
-from statistician.search.cluster import open_cluster
-from statistician.search.interrupts import POLL, check
-from statistician.search.processes import Processes, WorkerLostError
-from statistician.search.workers import available_cores, keep_blas_to_one_thread
+from statistician.parallel.cluster import open_cluster
+from statistician.parallel.interrupts import POLL, check
+from statistician.parallel.processes import Processes, WorkerLostError
+from statistician.parallel.workers import available_cores, keep_blas_to_one_thread
 
 Key = TypeVar("Key")
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from statistician.errors import InputError, require
-from statistician.search.interrupts import POLL, check, interruptible
-from statistician.search.processes import WorkerLostError
+from statistician.parallel.interrupts import POLL, check, interruptible
+from statistician.parallel.processes import WorkerLostError
 
 _QUIET, _PATIENCE = 5, 60  # seconds without a worker before saying so, and before giving up
 

@@ -1,0 +1,1 @@
+"""Threads, processes, Dask and JAX, and stopping them."""
