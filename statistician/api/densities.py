@@ -33,7 +33,7 @@ from statistician.models.mixtures.tasks import get_ready
 from statistician.parallel.executors import in_rounds
 from statistician.parallel.interrupts import interruptible
 from statistician.parallel.workers import workers
-from statistician.report.density_document import density_document
+from statistician.report.analyses.density_document import density_document
 from statistician.report.document import Document
 from statistician.search.options import several
 

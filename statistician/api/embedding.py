@@ -23,8 +23,8 @@ from statistician.models.deep_gp.embed.encoder import Encoder
 from statistician.models.deep_gp.embed.options import Options
 from statistician.parallel.interrupts import interruptible
 from statistician.parallel.workers import workers
+from statistician.report.analyses.embed_document import embedding_document
 from statistician.report.document import Document
-from statistician.report.embedding_document import embedding_document
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -18,8 +18,8 @@ from statistician.facts.matrix import MatrixFacts
 from statistician.models.matrix.analysis import analyse
 from statistician.models.matrix.options import Options
 from statistician.parallel.workers import workers
+from statistician.report.analyses.matrix_document import matrix_document
 from statistician.report.document import Document
-from statistician.report.matrix_document import matrix_document
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -22,8 +22,8 @@ from statistician.models.deep_gp.regress.fitted import Fitted
 from statistician.models.deep_gp.regress.options import Options
 from statistician.parallel.interrupts import interruptible
 from statistician.parallel.workers import workers
+from statistician.report.analyses.regress_document import regression_document
 from statistician.report.document import Document
-from statistician.report.regression_document import regression_document
 
 
 @dataclass(frozen=True, repr=False, eq=False)

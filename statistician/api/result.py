@@ -20,9 +20,9 @@ from statistician.data.series import Source
 from statistician.describe.method import Provenance
 from statistician.facts.digest import Digest
 from statistician.parallel.interrupts import interruptible
-from statistician.report.csv_format import to_csv
 from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak, Paragraph
 from statistician.report.folder import write_folder
+from statistician.report.formats.csv_format import to_csv
 from statistician.report.render import Assets, format_names, render
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Result(ABC):
 
     def plot(self) -> "matplotlib.figure.Figure":
         """The first page's chart."""
-        from statistician.report.static_charts import draw_figure
+        from statistician.report.charts.static import draw_figure
 
         return draw_figure(next(block for block in self.document().blocks if isinstance(block, Figure)))
 

@@ -19,8 +19,8 @@ from statistician.facts.segments import SegmentFacts
 from statistician.models.svae.analysis import analyse
 from statistician.models.svae.options import Options
 from statistician.parallel.workers import workers
+from statistician.report.analyses.segment_document import segment_document
 from statistician.report.document import Document
-from statistician.report.segment_document import segment_document
 
 _LIMITS = Limits(columns=1, timed_rows=200_000)
 

@@ -25,9 +25,9 @@ from statistician.models.series.horizon import check_future
 from statistician.models.series.options import check_horizon
 from statistician.parallel.interrupts import interruptible
 from statistician.parallel.workers import workers
+from statistician.report.analyses.series_charts import SeriesCharts
+from statistician.report.analyses.series_document import series_document
 from statistician.report.document import Document, Download
-from statistician.report.series_charts import SeriesCharts
-from statistician.report.series_document import series_document
 
 _GPY_POINTS = 10_000
 

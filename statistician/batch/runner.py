@@ -48,7 +48,7 @@ class Batch:
         if not self.claim.owns(self.output):
             write_folder(self.output, {OWNER: self.claim.owner})
         if self.settings.assets == "shared" and "html" in self.settings.formats:
-            from statistician.report.web_assets import web_assets
+            from statistician.report.formats.web_assets import web_assets
 
             write_folder(self.output / SHARED_FOLDER, {name: text.encode() for name, text in web_assets().items()})
 

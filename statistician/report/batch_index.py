@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from statistician.facts.digest import Digest
-from statistician.report.csv_format import to_csv
-from statistician.report.template_folder import template_folder
+from statistician.report.formats.csv_format import to_csv
+from statistician.report.formats.template_folder import template_folder
 
 INDEX_FILES = ("index.html", "summary.csv")
 _RECENT = 0.2  # of a series' span

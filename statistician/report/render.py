@@ -42,7 +42,8 @@ def render(document: "Document", formats: Collection[str], assets: Assets = "inl
 
 def _render(document: "Document", formats: Collection[str], assets: Assets) -> dict[str, bytes]:
     # These load matplotlib and Typst, which a run without a report should not wait for.
-    from statistician.report import fonts, plain_text, templating
+    from statistician.report.formats import templating
+    from statistician.report.typography import fonts, plain_text
 
     document = plain_text.with_printable_text(document)
     text = plain_text.all_text(document)
@@ -52,15 +53,15 @@ def _render(document: "Document", formats: Collection[str], assets: Assets) -> d
 
     files = {}
     if "pdf" in formats:
-        from statistician.report.pdf_format import render_pdf
+        from statistician.report.formats.pdf_format import render_pdf
 
         files["report.pdf"] = render_pdf(document, items, fallbacks)
     if "html" in formats:
-        from statistician.report.html_format import render_html
+        from statistician.report.formats.html_format import render_html
 
         files["report.html"] = render_html(document, items, assets)
     if "tex" in formats:
-        from statistician.report.latex_format import render_latex
+        from statistician.report.formats.latex_format import render_latex
 
         files |= render_latex(document, items, fallbacks)
     return files

@@ -5,7 +5,7 @@ from sample_documents import FINDING, MARKUP, SCRIPTS, SHA256, document_of, requ
 
 from statistician.report.document import Code, Document, Heading, PageBreak, Paragraph, Table
 from statistician.report.folder import write_folder
-from statistician.report.latex_text import Escaper
+from statistician.report.formats.latex_text import Escaper
 from statistician.report.render import render
 
 ENGINES = ("pdflatex", "xelatex", "lualatex")

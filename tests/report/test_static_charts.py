@@ -11,9 +11,9 @@ from sample_documents import SCRIPTS, forecast_chart, require
 
 from statistician.facts.charts import Band, Chart, Line, Points, Span, Stems
 from statistician.facts.thinning import extreme_rows
-from statistician.report.chart_layout import lay_out
+from statistician.report.charts.layout import lay_out
+from statistician.report.charts.static import draw_figure, draw_svgs
 from statistician.report.document import Figure
-from statistician.report.static_charts import draw_figure, draw_svgs
 
 STEPS = np.arange(50.0)
 RAMP = np.linspace(0, 1, 50)

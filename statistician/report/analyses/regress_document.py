@@ -6,6 +6,8 @@ from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, chance, count, number, percent
 from statistician.describe.regression import CAUTION, RegressionVoice, data_notes
 from statistician.facts.regression import AnyFinding, Depth, Scatter
+from statistician.report.analyses.parts import about_the_data, closing, in_rows, title_of
+from statistician.report.analyses.regress_charts import RegressionCharts
 from statistician.report.document import (
     Block,
     Bullets,
@@ -19,8 +21,6 @@ from statistician.report.document import (
     Paragraph,
     Table,
 )
-from statistician.report.parts import about_the_data, closing, in_rows, title_of
-from statistician.report.regression_charts import RegressionCharts
 
 _EFFECTS_ON_PAGE_ONE, _MOST_INTERACTIONS = 4, 6
 _SLIGHT = 0.05  # of the strongest effect

@@ -7,7 +7,8 @@ from statistician.describe.density import DensityVoice
 from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, chance, count, share, short
 from statistician.facts.density import Trial
-from statistician.report.density_charts import DensityCharts
+from statistician.report.analyses.density_charts import DensityCharts
+from statistician.report.analyses.parts import about_the_data, against_chosen, closing, in_rows, title_of
 from statistician.report.document import (
     Block,
     Bullets,
@@ -20,7 +21,6 @@ from statistician.report.document import (
     Paragraph,
     Table,
 )
-from statistician.report.parts import about_the_data, against_chosen, closing, in_rows, title_of
 
 _KINDS_ON_PAGE_ONE, _MOST_SETS, _MOST_KINDS, _MOST_MARGINALS = 2, 4, 12, 12
 

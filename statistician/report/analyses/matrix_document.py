@@ -8,6 +8,8 @@ from statistician.describe.matrix import NOUNS, MatrixVoice, data_notes
 from statistician.describe.method import Provenance
 from statistician.describe.numbers import chance, count, number, percent
 from statistician.facts.matrix import Rival
+from statistician.report.analyses.matrix_charts import MatrixCharts
+from statistician.report.analyses.parts import about_the_data, closing, title_of
 from statistician.report.document import (
     Block,
     Bullets,
@@ -20,8 +22,6 @@ from statistician.report.document import (
     Paragraph,
     Table,
 )
-from statistician.report.matrix_charts import MatrixCharts
-from statistician.report.parts import about_the_data, closing, title_of
 
 _COLOURS = "Orange is above the column's average, blue is below, and grey is missing."
 _NOTHING = (

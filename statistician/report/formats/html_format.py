@@ -6,11 +6,11 @@ from functools import cache
 
 import jinja2
 
-from statistician.report.chart_data import chart_data
+from statistician.report.charts.interactive import chart_data
 from statistician.report.document import Document
+from statistician.report.formats.templating import Item, environment
+from statistician.report.formats.web_assets import SCRIPTS, web_assets
 from statistician.report.render import SHARED_FOLDER, Assets
-from statistician.report.templating import Item, environment
-from statistician.report.web_assets import SCRIPTS, web_assets
 
 
 def render_html(document: Document, items: Sequence[Item], assets: Assets) -> bytes:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from statistician.report import style
 from statistician.report.document import Code
-from statistician.report.fonts import MONO_ADVANCE, is_wide, text_width
+from statistician.report.typography.fonts import MONO_ADVANCE, is_wide, text_width
 
 T = TypeVar("T")
 

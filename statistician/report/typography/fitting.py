@@ -2,8 +2,8 @@
 
 from statistician.report import style
 from statistician.report.document import KeyFigures, Table
-from statistician.report.fonts import text_width
-from statistician.report.plain_text import shorten
+from statistician.report.typography.fonts import text_width
+from statistician.report.typography.plain_text import shorten
 
 _SLACK = 1.04  # for kerning, and for pdfLaTeX's different font
 _LONGEST_WHOLE_WORD = 110.0

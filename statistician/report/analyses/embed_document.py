@@ -8,6 +8,8 @@ from statistician.describe.embedding import EmbeddingVoice, data_notes
 from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, chance, count, number, percent, share, short
 from statistician.facts.embedding import Level
+from statistician.report.analyses.embed_charts import EmbeddingCharts
+from statistician.report.analyses.parts import about_the_data, closing, in_rows, title_of
 from statistician.report.document import (
     Block,
     Bullets,
@@ -20,8 +22,6 @@ from statistician.report.document import (
     Paragraph,
     Table,
 )
-from statistician.report.embedding_charts import EmbeddingCharts
-from statistician.report.parts import about_the_data, closing, in_rows, title_of
 
 _FACTORS_ON_PAGE_ONE, _MOST_AHEAD = 3, 6
 _FORMS = {

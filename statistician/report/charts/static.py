@@ -16,13 +16,14 @@ from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
 
-from statistician.report import chart_layout as layout
-from statistician.report import document, fonts, style
-from statistician.report.chart_layout import Panel
-from statistician.report.chart_marks import draw_layers
-from statistician.report.plain_text import all_text, with_printable_text
-from statistician.report.svg import tidy_svg
-from statistician.report.ticks import Ticks
+from statistician.report import document, style
+from statistician.report.charts import layout
+from statistician.report.charts.layout import Panel
+from statistician.report.charts.marks import draw_layers
+from statistician.report.charts.svg import tidy_svg
+from statistician.report.charts.ticks import Ticks
+from statistician.report.typography import fonts
+from statistician.report.typography.plain_text import all_text, with_printable_text
 
 _STYLE: dict[str, Any] = {
     "font.size": style.CHART_SIZE,

@@ -9,6 +9,8 @@ from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, count, percent, share, short
 from statistician.describe.segments import FAMILIES, SegmentVoice
 from statistician.facts.segments import LEAST_ROWS, LEAST_STAY, Dynamics, Regime
+from statistician.report.analyses.parts import about_the_data, against_chosen, closing, in_rows, title_of
+from statistician.report.analyses.segment_charts import SegmentCharts
 from statistician.report.document import (
     Block,
     Bullets,
@@ -21,8 +23,6 @@ from statistician.report.document import (
     Paragraph,
     Table,
 )
-from statistician.report.parts import about_the_data, against_chosen, closing, in_rows, title_of
-from statistician.report.segment_charts import SegmentCharts
 
 _ROOM_ON_PAGE_ONE = {"group": 560, "regime": 950}  # characters about single states
 _SURE = 0.9

@@ -7,7 +7,7 @@ import numpy as np
 
 from statistician.describe.matrix import NOUNS, MatrixVoice
 from statistician.facts.charts import Chart, Heat, Line, Points, Span, Stems
-from statistician.report.parts import by_label, coloured_points
+from statistician.report.analyses.parts import by_label, coloured_points
 
 _CELLS = 160  # drawn along each side, at most
 

@@ -6,7 +6,7 @@ from statistician.describe.embedding import EmbeddingVoice
 from statistician.describe.numbers import short
 from statistician.facts.charts import Chart, Heat
 from statistician.facts.embedding import FactorForecast
-from statistician.report.parts import bars, by_label, coloured_points, forecast_chart
+from statistician.report.analyses.parts import bars, by_label, coloured_points, forecast_chart
 
 _MOST_POINTS, _MOST_COLUMNS = 3000, 16
 

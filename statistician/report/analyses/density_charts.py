@@ -6,7 +6,7 @@ from statistician.describe.density import DensityVoice
 from statistician.describe.numbers import share, short
 from statistician.facts.charts import Band, Chart, Heat, Line, Points
 from statistician.facts.density import Kind
-from statistician.report.parts import by_label, coloured_points
+from statistician.report.analyses.parts import by_label, coloured_points
 
 _MOST_COLUMNS, _MOST_KINDS, _MOST_LEVELS, _MOST_ENDS = 16, 16, 5, 20
 _NODES = {"sum": "Sum: a row follows one branch", "product": "Product: independent branches", "leaf": "Leaf"}

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from statistician.facts.charts import Band, Heat, Layer, Line, Points, Role, Span, Stems
-from statistician.report.chart_layout import Panel, as_numbers, horizontal_values
+from statistician.report.charts.layout import Panel, as_numbers, horizontal_values
 from statistician.report.style import GROUP_COLOURS, HEAT_COLOURS, MISSING_COLOUR, ROLE_COLOURS
 
 _WIDTHS: dict[Role, float] = {

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from statistician.report import fonts, style
+from statistician.report import style
 from statistician.report.document import Document
-from statistician.report.latex_text import MATH_SYMBOLS, Escaper
-from statistician.report.pdf_format import figure_pdf
-from statistician.report.plain_text import all_text, breakable_pieces, code_pieces
-from statistician.report.templating import Item, environment
+from statistician.report.formats.latex_text import MATH_SYMBOLS, Escaper
+from statistician.report.formats.pdf_format import figure_pdf
+from statistician.report.formats.templating import Item, environment
+from statistician.report.typography import fonts
+from statistician.report.typography.plain_text import all_text, breakable_pieces, code_pieces
 
 _FONT_FOLDER = "figures/fonts"
 

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from statistician.report import fonts
-from statistician.report.plain_text import clusters
+from statistician.report.typography import fonts
+from statistician.report.typography.plain_text import clusters
 
 _ESCAPES = {
     **{character: "\\" + character for character in "{}$%&#_"},

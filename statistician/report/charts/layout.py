@@ -8,11 +8,11 @@ from matplotlib.dates import date2num
 
 from statistician.facts.charts import Band, Chart, Layer, Span, Stems
 from statistician.facts.thinning import thinned
+from statistician.report.charts.ticks import Scale, Ticks, date_ticks, label_width, named_ticks, number_ticks
 from statistician.report.document import Figure
-from statistician.report.fonts import text_width
-from statistician.report.plain_text import shorten, wrap
 from statistician.report.style import CHART_SIZE, CHART_TITLE_SIZE, TEXT_WIDTH
-from statistician.report.ticks import Scale, Ticks, date_ticks, label_width, named_ticks, number_ticks
+from statistician.report.typography.fonts import text_width
+from statistician.report.typography.plain_text import shorten, wrap
 
 LINE_HEIGHT = 11.0
 TITLE_LINE_HEIGHT = 12.5

@@ -10,9 +10,9 @@ from decimal import Decimal
 import numpy as np
 from matplotlib.dates import date2num
 
-from statistician.report.fonts import text_width
-from statistician.report.plain_text import shorten
 from statistician.report.style import CHART_SIZE
+from statistician.report.typography.fonts import text_width
+from statistician.report.typography.plain_text import shorten
 
 Ticks = list[tuple[float, str]]
 

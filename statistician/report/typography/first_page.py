@@ -5,10 +5,11 @@ The heights here estimate what the templates set.
 
 from dataclasses import dataclass
 
-from statistician.report import fitting, style
-from statistician.report.chart_layout import lay_out
+from statistician.report import style
+from statistician.report.charts.layout import lay_out
 from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak, Paragraph
-from statistician.report.plain_text import wrap
+from statistician.report.typography import fitting
+from statistician.report.typography.plain_text import wrap
 
 _ROOM = 712.0  # the page's text height, less an allowance for the estimate's error
 _LEADING = 1.35

@@ -7,10 +7,11 @@ from typing import Any
 import jinja2
 import typst
 
-from statistician.report import fonts, style
+from statistician.report import style
 from statistician.report.document import Document
-from statistician.report.plain_text import breakable_pieces, code_pieces
-from statistician.report.templating import Item, environment
+from statistician.report.formats.templating import Item, environment
+from statistician.report.typography import fonts
+from statistician.report.typography.plain_text import breakable_pieces, code_pieces
 
 
 def render_pdf(document: Document, items: Sequence[Item], fallbacks: Sequence[fonts.Face]) -> bytes:

@@ -10,9 +10,9 @@ import numpy as np
 from statistician.facts.charts import Chart, Heat
 from statistician.facts.thinning import thinned
 from statistician.report import style
-from statistician.report.chart_layout import horizontal_values
+from statistician.report.charts.layout import horizontal_values
 from statistician.report.document import Bullets, Figure
-from statistician.report.templating import Item
+from statistician.report.formats.templating import Item
 
 _COLUMNS = 5_000  # of thinned points, shared among the charts
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import jinja2
 
-from statistician.report import fitting
+from statistician.report.charts.static import draw_svgs
 from statistician.report.document import Block, Document, Figure, Heading, PageBreak, Paragraph, Table
-from statistician.report.first_page import fit_first_page
-from statistician.report.fonts import Face
-from statistician.report.static_charts import draw_svgs
-from statistician.report.template_folder import template_folder
+from statistician.report.formats.template_folder import template_folder
+from statistician.report.typography import fitting
+from statistician.report.typography.first_page import fit_first_page
+from statistician.report.typography.fonts import Face
 
 _CLOSING = 6  # blocks
 

@@ -8,7 +8,7 @@ from statistician.describe.numbers import short
 from statistician.describe.regression import RegressionVoice
 from statistician.facts.charts import Band, Chart, Layer, Line, Points, Role
 from statistician.facts.regression import Curve, Samples
-from statistician.report.parts import bars, by_label, coloured_points
+from statistician.report.analyses.parts import bars, by_label, coloured_points
 
 _HALF_BAR = 0.3  # the reach of a category's level to either side
 

@@ -7,7 +7,7 @@ import numpy as np
 from statistician.describe.numbers import short
 from statistician.describe.segments import SegmentVoice
 from statistician.facts.charts import Chart, Heat, Layer, Line, Points, Span
-from statistician.report.parts import by_label, coloured_points, forecast_chart
+from statistician.report.analyses.parts import by_label, coloured_points, forecast_chart
 from statistician.report.style import GROUP_COLOURS
 
 _MOST_POINTS, _MOST_COLUMNS, _MOST_NAMED, _SLOTS = 3000, 16, 8, 1500

@@ -22,6 +22,7 @@ from statistician.describe.trust import (
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.findings import Effect, Outlier
 from statistician.facts.series import Backtest, Rival, SeriesFacts, Trial
+from statistician.report.analyses.series_charts import SeriesCharts
 from statistician.report.document import (
     Block,
     Bullets,
@@ -36,7 +37,6 @@ from statistician.report.document import (
     Paragraph,
     Table,
 )
-from statistician.report.series_charts import SeriesCharts
 
 _FORECAST_ROWS = 12
 _OUTLIER_ROWS = 25

@@ -1,0 +1,1 @@
+"""A document as PDF, HTML or LaTeX, and a table as CSV."""
