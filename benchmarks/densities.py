@@ -20,8 +20,8 @@ from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 import statistician
-from statistician.models.mixtures import learning, warm
-from statistician.models.mixtures.nodes import Sum
+from statistician.models.density import learning, warm
+from statistician.models.density.nodes import Sum
 
 
 def warmed(x: np.ndarray, count: int) -> Sum:

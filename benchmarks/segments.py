@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import comb
 
 import statistician
-from statistician.models.svae import forecasts, model, rows, spaces
+from statistician.models.segment import forecasts, model, rows, spaces
 
 
 def segmented(path: Path, *options: object) -> tuple[np.ndarray, float, float]:

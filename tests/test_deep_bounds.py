@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from jax.test_util import check_grads
 
-from statistician.models.deep_gp.ard import JITTER, ard_kernel
-from statistician.models.deep_gp.embed import bound, dynamics
-from statistician.models.deep_gp.embed.decoder import Decoder
-from statistician.models.deep_gp.embed.fitting import descend
-from statistician.models.deep_gp.embed.state import Latent, Mapping, Observed, State
-from statistician.models.deep_gp.regress import training
-from statistician.models.deep_gp.regress.layers import DeepModel, Layer, marginals, projection
-from statistician.models.deep_gp.rows import Rows
+from statistician.gp.tabular.ard import JITTER, ard_kernel
+from statistician.gp.tabular.rows import Rows
+from statistician.models.embed import bound, dynamics
+from statistician.models.embed.decoder import Decoder
+from statistician.models.embed.fitting import descend
+from statistician.models.embed.state import Latent, Mapping, Observed, State
+from statistician.models.regress import training
+from statistician.models.regress.layers import DeepModel, Layer, marginals, projection
 from statistician.parallel.accelerator import compiled
 
 N, M, Q, D = 20, 6, 2, 3

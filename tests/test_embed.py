@@ -8,11 +8,11 @@ import statistician
 from statistician import InputError
 from statistician.data.tables.measures import Limits, as_measures
 from statistician.data.tables.table import read_table
-from statistician.models.deep_gp.embed import cells, search, starts
-from statistician.models.deep_gp.embed.cells import Cells
-from statistician.models.deep_gp.embed.fitting import Fit
-from statistician.models.deep_gp.embed.gaussian import Gaussian
-from statistician.models.deep_gp.embed.links import linked_columns
+from statistician.models.embed import cells, search, starts
+from statistician.models.embed.cells import Cells
+from statistician.models.embed.fitting import Fit
+from statistician.models.embed.gaussian import Gaussian
+from statistician.models.embed.links import linked_columns
 
 PUMPS = Path(__file__).parents[1] / "docs" / "pumps.csv"
 

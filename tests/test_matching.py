@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_t
 
-from statistician.models.mixtures.learning import Shard, learn, log_density, merged
-from statistician.models.mixtures.nodes import Category, Gaussian, Product, Sum, scope, walk
-from statistician.models.mixtures.queries import conditional
+from statistician.models.density.learning import Shard, learn, log_density, merged
+from statistician.models.density.nodes import Category, Gaussian, Product, Sum, scope, walk
+from statistician.models.density.queries import conditional
 
 seeds = st.integers(0, 10_000)
 

@@ -12,9 +12,9 @@ import statistician
 from statistician import InputError, errors
 from statistician.data.tables.predictors import as_cases, as_regression
 from statistician.data.tables.table import read_table
-from statistician.models.deep_gp.regress import contest, training
-from statistician.models.deep_gp.regress.mixtures import Mixture, Tails, fit_tails
-from statistician.models.deep_gp.shapes import read_shape
+from statistician.gp.tabular.shapes import read_shape
+from statistician.models.regress import contest, training
+from statistician.models.regress.mixtures import Mixture, Tails, fit_tails
 
 HARVEST = Path(__file__).parents[1] / "docs" / "harvest.csv"
 

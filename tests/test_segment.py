@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 import statistician
 from statistician import InputError
 from statistician.api import segments
-from statistician.models.svae import search, training
+from statistician.models.segment import search, training
 
 MACHINE = Path(__file__).parents[1] / "docs" / "machine.csv"
 

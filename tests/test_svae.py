@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, multivariate_t
 
-from statistician.models.svae import bound, messages, recursions
-from statistician.models.svae.conjugate import Regressions, natural_step
-from statistician.models.svae.markov import label_chain
-from statistician.models.svae.model import started
-from statistician.models.svae.prediction import log_densities
-from statistician.models.svae.rows import in_time, unordered
+from statistician.models.segment import bound, messages, recursions
+from statistician.models.segment.conjugate import Regressions, natural_step
+from statistician.models.segment.markov import label_chain
+from statistician.models.segment.model import started
+from statistician.models.segment.prediction import log_densities
+from statistician.models.segment.rows import in_time, unordered
 from statistician.parallel.accelerator import compiled
 
 seeds = st.integers(0, 10_000)

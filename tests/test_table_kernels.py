@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from statistician.gp import plain
+from statistician.gp.tabular import posterior
+from statistician.gp.tabular.covariance import covariance, variances
+from statistician.gp.tabular.rows import Rows
+from statistician.gp.tabular.structure import Factor, Spread, Structure, Term
 from statistician.kernels import EXP, LIN, PER, RQ, SE
-from statistician.models.deep_gp.grammar import posterior
-from statistician.models.deep_gp.grammar.covariance import covariance, variances
-from statistician.models.deep_gp.grammar.fitting import Solved
-from statistician.models.deep_gp.grammar.search import search
-from statistician.models.deep_gp.grammar.structure import Factor, Spread, Structure, Term
-from statistician.models.deep_gp.rows import Rows
+from statistician.search.tabular.fitting import Solved
+from statistician.search.tabular.search import search
 
 LEVELS = (0, 0, 3)
 sizes = st.floats(0.4, 2.5)

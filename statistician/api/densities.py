@@ -25,11 +25,11 @@ from statistician.describe.density import DensityVoice, with_words
 from statistician.describe.method import Provenance
 from statistician.errors import InputError
 from statistician.facts.density import DensityFacts
-from statistician.models.mixtures.analysis import Input, Learner, analyse
-from statistician.models.mixtures.options import Options
-from statistician.models.mixtures.passes import Passes
-from statistician.models.mixtures.queries import Students, conditional
-from statistician.models.mixtures.tasks import get_ready
+from statistician.models.density.analysis import Input, Learner, analyse
+from statistician.models.density.options import Options
+from statistician.models.density.passes import Passes
+from statistician.models.density.queries import Students, conditional
+from statistician.models.density.tasks import get_ready
 from statistician.parallel.executors import in_rounds
 from statistician.parallel.interrupts import interruptible
 from statistician.parallel.workers import workers

@@ -19,8 +19,8 @@ from statistician.describe.embedding import EmbeddingVoice, with_words
 from statistician.describe.method import Provenance
 from statistician.errors import InputError, require
 from statistician.facts.embedding import EmbeddingFacts
-from statistician.models.deep_gp.embed.encoder import Encoder
-from statistician.models.deep_gp.embed.options import Options
+from statistician.models.embed.encoder import Encoder
+from statistician.models.embed.options import Options
 from statistician.parallel.interrupts import interruptible
 from statistician.parallel.workers import workers
 from statistician.report.analyses.embed_document import embedding_document
@@ -112,7 +112,7 @@ def embed(
     if horizon and not is_timed:
         raise InputError("--horizon needs --time or --sequence.")
     require("jax", extra="deep", purpose="embed")
-    from statistician.models.deep_gp.embed.analysis import analyse
+    from statistician.models.embed.analysis import analyse
 
     measures, values = as_measures(
         read_table(data, **reading), label, options.ignore, options.view, sequence, Limits(), **reading

@@ -17,9 +17,9 @@ from statistician.data.tables.table import read_table
 from statistician.describe.method import Provenance
 from statistician.describe.regression import RegressionVoice, with_words
 from statistician.facts.regression import RegressionFacts
-from statistician.models.deep_gp.regress.analysis import analyse
-from statistician.models.deep_gp.regress.fitted import Fitted
-from statistician.models.deep_gp.regress.options import Options
+from statistician.models.regress.analysis import analyse
+from statistician.models.regress.fitted import Fitted
+from statistician.models.regress.options import Options
 from statistician.parallel.interrupts import interruptible
 from statistician.parallel.workers import workers
 from statistician.report.analyses.regress_document import regression_document

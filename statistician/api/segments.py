@@ -16,8 +16,8 @@ from statistician.describe.method import Provenance
 from statistician.describe.segments import SegmentVoice, with_words
 from statistician.errors import InputError, installed
 from statistician.facts.segments import SegmentFacts
-from statistician.models.svae.analysis import analyse
-from statistician.models.svae.options import Options
+from statistician.models.segment.analysis import analyse
+from statistician.models.segment.options import Options
 from statistician.parallel.workers import workers
 from statistician.report.analyses.segment_document import segment_document
 from statistician.report.document import Document

@@ -1,0 +1,1 @@
+"""Gaussian processes over a table's columns, which regress and embed share."""

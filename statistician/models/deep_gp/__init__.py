@@ -1,1 +1,0 @@
-"""Gaussian processes on tables: what drives a column, and which hidden factors lie behind several."""

@@ -1,1 +1,0 @@
-"""The kernel grammar over several columns."""

@@ -1,0 +1,1 @@
+"""The kernel search over a table's columns."""
