@@ -70,7 +70,7 @@ def test_with_no_safe_folder_the_code_runs_uncached(installed, tmp_path, monkeyp
 def test_the_fingerprint_covers_all_that_compiled_code_imports():
     graph = grimp.build_graph("statistician", cache_dir=None)
     users = graph.find_modules_that_directly_import("statistician.gp.native")
-    assert "statistician.gp.long.recursions" in users
+    assert "statistician.gp.solvers.recursions" in users
     for module in users:
         assert caching.upstream(module) >= {module, *graph.find_upstream_modules(module)}
     assert "statistician.describe.numbers" not in caching.upstream("statistician.gp.likelihood")

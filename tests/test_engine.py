@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import BENDS, KERNELS, LINES, SAMPLES, STATIONARY, sample
 
-from statistician.gp import native, plain, toeplitz
+from statistician.gp import native, plain
 from statistician.gp.design import arrange
 from statistician.gp.likelihood import evaluate, pose
 from statistician.gp.optimiser import Prior, begin, improve
 from statistician.gp.plan import Background, pack
 from statistician.gp.posterior import Posterior, predict
+from statistician.gp.solvers import toeplitz
 from statistician.kernels import EXP, LIN, PER, RQ, SE, WN, ZERO, normal_form
 
 BACKGROUND = Background(level=2.0, jitter=1e-3)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statistician.gp import dense, toeplitz
 from statistician.gp.design import Design
 from statistician.gp.native import compiled, zeros
 from statistician.gp.plan import Packed, Plan
+from statistician.gp.solvers import dense, toeplitz
 
 
 class Problem(NamedTuple):

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from statistician.gp import dense
 from statistician.gp.design import Design
 from statistician.gp.native import cholesky, invert
 from statistician.gp.plain import switch_weight
 from statistician.gp.plan import Background, pack
+from statistician.gp.solvers import dense
 from statistician.kernels.expression import Switch
 from statistician.kernels.normal_form import NormalForm, Term
 

@@ -15,10 +15,10 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from statistician.gp.design import Design, unarranged
-from statistician.gp.long import recursions
 from statistician.gp.long.blocks import Block, block, is_fixed, weight
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior, factorise
+from statistician.gp.solvers import recursions
 from statistician.kernels.normal_form import NormalForm, Term
 
 _CHUNK = 1024  # rows whitened at a time, which then stay in the processor's cache

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statistician.gp import toeplitz
 from statistician.gp.likelihood import pose
 from statistician.gp.optimiser import Optimum, Prior, begin, improve, penalty
 from statistician.gp.plan import Packed, pack
+from statistician.gp.solvers import toeplitz
 from statistician.kernels.expression import Fixed
 from statistician.models.series.priors import ABRUPT, prior_for, structure_cost
 from statistician.models.series.workspace import Model, Workspace

@@ -12,12 +12,12 @@ Woodbury's identity adds U. A missing step is one more row of U, an indicator wi
 
 import numpy as np
 
-from statistician.gp.dense import unweighted_sum
-from statistician.gp.derivatives import add_gradient, directions
 from statistician.gp.design import Design
 from statistician.gp.native import add_gram, add_scaled, cholesky, compiled, dot, zeros
 from statistician.gp.plan import NOISE, RANK_ONE, Plan
-from statistician.gp.tables import Table, tabulate
+from statistician.gp.solvers.dense import unweighted_sum
+from statistician.gp.solvers.derivatives import add_gradient, directions
+from statistician.gp.solvers.tables import Table, tabulate
 
 # Both formulas subtract nearly equal numbers. Past these ratios they lose too many digits, and the solver declines.
 _MAX_PREDICTABILITY = 1e7

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from statistician.gp.derivatives import add_gradient, directions
 from statistician.gp.design import Design
 from statistician.gp.native import (
     add_gram,
@@ -16,7 +15,8 @@ from statistician.gp.native import (
     zeros,
 )
 from statistician.gp.plan import NOISE, RANK_ONE, STATIONARY, Plan
-from statistician.gp.tables import Table, tabulate
+from statistician.gp.solvers.derivatives import add_gradient, directions
+from statistician.gp.solvers.tables import Table, tabulate
 
 
 @compiled

@@ -11,7 +11,7 @@ import numpy as np
 
 from statistician.gp.native import add_scaled, compiled, dot, multiply, zeros
 from statistician.gp.plan import NOISE, RANK_ONE, Plan
-from statistician.gp.tables import Table
+from statistician.gp.solvers.tables import Table
 
 
 @compiled

@@ -1,0 +1,1 @@
+"""Ways to work out one likelihood. `gp.likelihood` chooses among them."""
