@@ -12,7 +12,7 @@ import pandas as pd
 from common import in_parallel, verdict
 
 import statistician
-from statistician.models.series.workspace import MIN_POINTS
+from statistician.models.series.model import MIN_POINTS
 
 FREQUENCIES = {"monthly": ("MS", 12), "quarterly": ("QS", 4), "yearly": ("YS", 1)}
 Job = tuple[np.ndarray, np.ndarray, str, int]  # past, future, pandas frequency, season

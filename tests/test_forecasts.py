@@ -10,10 +10,10 @@ from strategies import analysed, monthly, noise
 import statistician
 from statistician import InputError
 from statistician.data.names import hint
-from statistician.models.series import forecasting
-from statistician.models.series.checks import diagnose, holm
-from statistician.models.series.forecasting import Ensemble, Predictive
-from statistician.models.series.scales import Bounds, Scale
+from statistician.models.series.forecast import predictive as forecasting
+from statistician.models.series.forecast.diagnostics import diagnose, holm
+from statistician.models.series.forecast.predictive import Ensemble, Predictive
+from statistician.models.series.transforms import Bounds, Scale
 
 CASES = Path(__file__).parent / "cases"
 T = np.arange(100)

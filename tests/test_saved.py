@@ -12,7 +12,7 @@ import pytest
 import statistician
 from statistician.api.analyses import ANALYSES
 from statistician.api.storage import FORMAT
-from statistician.models.series.forecasting import Predictive
+from statistician.models.series.forecast.predictive import Predictive
 
 SAVED = sorted((Path(__file__).parent / "saved").glob("*/*"))
 

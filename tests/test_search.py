@@ -12,7 +12,7 @@ from statistician.gp.design import arrange
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior
 from statistician.kernels import EXP, WN, normal_form, parse
-from statistician.models.series import scans
+from statistician.models.series.search import scans
 from statistician.search.beam import Limits, beam_search
 
 T = np.arange(150)

@@ -14,8 +14,8 @@ from statistician.describe.trust import ask_for_future
 from statistician.describe.voice import Voice
 from statistician.kernels.expression import Kernel
 from statistician.models.series.analysis import analyse
+from statistician.models.series.model import without_lead_in
 from statistician.models.series.options import GRAMMAR, Options
-from statistician.models.series.workspace import without_lead_in
 from statistician.parallel.workers import workers
 
 

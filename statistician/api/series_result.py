@@ -20,8 +20,8 @@ from statistician.facts.series import Backtest, SeriesFacts
 from statistician.gp.plan import Background
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
-from statistician.models.series.forecasting import COLUMNS, Ensemble, Member, Predictive
-from statistician.models.series.horizon import check_future
+from statistician.models.series.forecast.horizon import check_future
+from statistician.models.series.forecast.predictive import COLUMNS, Ensemble, Member, Predictive
 from statistician.models.series.options import check_horizon
 from statistician.parallel.interrupts import interruptible
 from statistician.parallel.workers import workers

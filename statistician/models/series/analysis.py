@@ -13,19 +13,19 @@ from statistician.data.series import Series
 from statistician.facts.findings import Period
 from statistician.facts.series import Forecast, Limits, ModelFacts, Rival, SeriesFacts, Total
 from statistician.gp.likelihood import pose
-from statistician.models.series import tails
-from statistician.models.series.averaging import build_ensemble, forecast_weights, member
-from statistician.models.series.backtest import backtest
-from statistician.models.series.checks import diagnose
-from statistician.models.series.components import decompose
-from statistician.models.series.findings import conclude
-from statistician.models.series.fitting import Fit
-from statistician.models.series.forecasting import Ensemble, Member, Predictive
-from statistician.models.series.horizon import check_future, default_horizon, longest_horizon
-from statistician.models.series.long.search import search_any
+from statistician.models.series.findings import tails
+from statistician.models.series.findings.components import decompose
+from statistician.models.series.findings.conclusions import conclude
+from statistician.models.series.findings.reading import Jury, Reading
+from statistician.models.series.forecast.backtest import backtest
+from statistician.models.series.forecast.diagnostics import diagnose
+from statistician.models.series.forecast.ensemble import build_ensemble, forecast_weights, member
+from statistician.models.series.forecast.horizon import check_future, default_horizon, longest_horizon
+from statistician.models.series.forecast.predictive import Ensemble, Member, Predictive
+from statistician.models.series.model import Workspace, check_series
 from statistician.models.series.options import Options
-from statistician.models.series.reading import Jury, Reading
-from statistician.models.series.workspace import Workspace, check_series
+from statistician.models.series.search.fitting import Fit
+from statistician.models.series.search.long.search import search_any
 from statistician.parallel.workers import Mapper, Progress
 
 _RIVALS_SHOWN = 8

@@ -9,7 +9,7 @@ from statistician.gp.optimiser import Prior
 from statistician.gp.plan import Packed, line_angle, line_frame
 from statistician.kernels.expression import Fixed
 from statistician.kernels.normal_form import NormalForm, Parameter, Term
-from statistician.models.series.workspace import Workspace
+from statistician.models.series.model import Workspace
 
 ABRUPT = 0.1  # the width of a switch that is complete from one step to the next
 WALK_MEMORY = 10  # RW's lengthscale, in spans of the data

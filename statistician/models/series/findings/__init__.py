@@ -1,0 +1,1 @@
+"""What the leading models say, in the units of the data."""

@@ -1,0 +1,243 @@
+"""A fitted model read in the data's own units, and the weighing of rival models for and against a claim."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from scipy.special import erf, ndtri
+
+from statistician.data.time.calendar import rate_unit
+from statistician.facts.findings import Time
+from statistician.gp.design import arrange
+from statistician.gp.long.posterior import LongPosterior
+from statistician.gp.posterior import Posterior, predict
+from statistician.kernels.normal_form import Term
+from statistician.models.series.drivers import columns
+from statistician.models.series.model import Workspace
+
+STATED = 0.85  # the probability at which a claim becomes a finding
+Z95 = 1.959964
+_NORMAL = ndtri((np.arange(399) + 0.5) / 399)  # evenly spaced quantiles stand in for random draws
+_SIDE = 3
+_REACH = 12.0  # nats behind the best, past which a model's weight is negligible
+_MOST_CERTAIN = 0.999  # no set of models is complete enough to claim more
+
+Detail = TypeVar("Detail")
+
+
+class Estimate(NamedTuple):
+    """A normal posterior on the standardised scale."""
+
+    mean: float
+    sd: float
+
+    @property
+    def z(self) -> float:
+        return abs(self.mean) / self.sd
+
+    @property
+    def confidence(self) -> float:
+        """The chance that the sign is right, less the chance that it is wrong."""
+        return float(erf(self.z / np.sqrt(2)))
+
+    @property
+    def draws(self) -> np.ndarray:
+        return self.mean + self.sd * _NORMAL
+
+
+@dataclass
+class Reading:
+    fit: Any  # a Fit or a LongFit
+    space: Workspace
+
+    def __post_init__(self) -> None:
+        self.model, self.series = self.fit.model, self.space.series
+        self.form, self.scale = self.model.form, self.model.scale
+        self.memo: dict[str, Any] = {}
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        return self.space.posterior(self.model)
+
+    @property
+    def x(self) -> np.ndarray:
+        return self.posterior.design.x
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        return np.delete(self.series.times, self.model.dropped)
+
+    @cached_property
+    def level(self) -> np.ndarray:
+        """(n,): the series without its cycles, its drivers and its noise."""
+        posterior, fast = self.posterior, [term for term in self.form.terms if term.periods or term.is_noise]
+        driven = self.coefficients[0] @ posterior.background.columns
+        return posterior.y - posterior.mean(fast) - driven - posterior.background.jitter * posterior.alpha
+
+    @cached_property
+    def coefficients(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.posterior.coefficients()
+
+    @cached_property
+    def driver_columns(self) -> np.ndarray:
+        """At every row of the series, outliers included."""
+        return columns(self.model.drivers, self.series, self.series.times)
+
+    @cached_property
+    def set_aside(self) -> tuple[np.ndarray, np.ndarray]:
+        """The prediction for the outliers' rows: its mean (k,) and covariance factor (k, k)."""
+        if not self.model.outliers:
+            return np.empty(0), np.empty((0, 0))
+        posterior, kept, dropped = self.posterior, self.space.view(self.model).rows, list(self.model.dropped)
+        if isinstance(posterior, LongPosterior):  # an outlier is about as predictable as the row beside it
+            beside = np.minimum(np.searchsorted(kept, dropped), len(kept) - 1)
+            mean = posterior.mean_at(self.series.x, kept, self.driver_columns)[dropped]
+            return mean, np.diag(posterior.precision_diagonal[beside] ** -0.5)
+        order = [*kept, *dropped]
+        background = posterior.background._replace(columns=self.driver_columns[:, order])
+        return predict(self.form, arrange(self.series.x[order]), posterior.y, background)
+
+    def without(self, terms: Sequence[Term]) -> Posterior:
+        rest = self.form.only(term for term in self.form.terms if term not in terms)
+        return self.space.posterior(replace(self.model, form=rest)) if terms else self.posterior
+
+    @property
+    def steps_per_rate_unit(self) -> float:
+        return rate_unit(self.series.axis, self.series.span)[1]
+
+    @property
+    def in_percent(self) -> bool:
+        return self.scale.is_proportional
+
+    @property
+    def plain_unit(self) -> str:
+        unit = self.series.unit or self.series.name
+        return "percentage points" if unit == "%" else unit
+
+    @property
+    def unit(self) -> str:
+        return "%" if self.in_percent else self.plain_unit
+
+    @property
+    def rate_unit(self) -> str:
+        return f"{self.unit} per {rate_unit(self.series.axis, self.series.span)[0]}"
+
+    def estimate(self, terms: Sequence[Term], weights: np.ndarray) -> Estimate:
+        """Σ weightsᵢ f(xᵢ), for the sum f of some terms."""
+        mean, covariance = self.posterior.summarise(terms, weights[None])
+        return Estimate(float(mean[0]), float(np.sqrt(max(covariance[0, 0], 1e-18))))
+
+    def effect(self, level: Any, shift: Any) -> np.ndarray:
+        """What a shift on the standardised scale does at a level, in `unit`."""
+        if self.scale.name == "none":
+            return np.asarray(shift * self.scale.spread + 0 * level)
+        before, after = self.scale.restore(level), self.scale.restore(level + shift)
+        return 100 * (after / np.maximum(before, 1e-300) - 1) if self.in_percent else after - before
+
+    def rate(self, level: float, slope: Any, steps: float) -> np.ndarray:
+        """The average rate, in `rate_unit`, of a line of that slope over so many steps centred on a level."""
+        units = steps / self.steps_per_rate_unit
+        start = level - slope * steps / 2
+        if not self.in_percent:
+            return self.effect(start, slope * steps) / units
+        # A line through curved data may pass below zero, where a percentage has no meaning.
+        lowest = self.posterior.y.min() if self.scale.name == "boxcox" else -np.inf
+        start, end = np.maximum(start, lowest), np.maximum(start + slope * steps, lowest)
+        return 100 * ((self.scale.restore(end) / self.scale.restore(start)) ** (1 / units) - 1)
+
+    def time_after(self, x: float) -> Time:
+        """The first observed time past a position."""
+        return self.stamp(min(int(np.searchsorted(self.series.x, x)), len(self.series.x) - 1))
+
+    def time_before(self, x: float) -> Time:
+        return self.stamp(max(int(np.searchsorted(self.series.x, x, side="right")) - 1, 0))
+
+    def row_at(self, time: Time) -> int:
+        return int(np.searchsorted(self.series.times, self.series.axis.parse(time)[0]))
+
+    def stamp(self, row: int) -> Time:
+        return self.series.axis.stamps(self.series.times[[0, row, -1]])[1]
+
+
+class Measure(NamedTuple, Generic[Detail]):
+    """One model's view of a claim."""
+
+    confidence: float
+    draws: np.ndarray  # of the size, in the reader's units
+    detail: Detail
+    kind: str = ""  # sizes of different kinds are not pooled
+
+
+class Verdict(NamedTuple, Generic[Detail]):
+    probability: float
+    size: float
+    low: float
+    high: float
+    reading: Reading  # the best model that holds the claim
+    detail: Detail
+
+    def common(self, unit: str) -> dict[str, Any]:
+        """The fields that every finding has."""
+        return {"probability": self.probability, "size": self.size, "low": self.low, "high": self.high, "unit": unit}
+
+
+class Jury:
+    """The models that came close to the best, weighted by their evidence."""
+
+    def __init__(self, fits: Sequence[Any], space: Workspace) -> None:
+        self.readings = [Reading(fit, space) for fit in fits if fit.score < fits[0].score + _REACH]
+        self.best, self.space = self.readings[0], space
+        self.side = 1 if space.is_long else _SIDE  # there each model's posterior is large
+
+    @property
+    def leaders(self) -> list[Reading]:
+        """The models whose claims are worth putting to the others."""
+        return [reading for reading in self.readings[: self.side] if reading.fit.score < self.best.fit.score + 2]
+
+    def weigh(
+        self, holds: Callable[[Reading], bool | None], measure: Callable[[Reading], Measure[Detail] | None]
+    ) -> Verdict[Detail] | None:
+        """The probability of a claim, and its size pooled over the models that hold it.
+
+        The search tries many variants of its leader and few of anything else, so summing every weight would favour
+        whatever the leader holds. Each side is therefore represented by its three best models. A model for which
+        `holds` gives None takes neither side.
+        """
+        sides: dict[bool | None, list[Reading]] = {True: [], False: [], None: []}
+        for reading in self.readings:
+            sides[holds(reading)].append(reading)
+        holders, doubters = sides[True][: self.side], sides[False][: self.side]
+        holders = [reading for reading in holders if reading.fit.score < holders[0].fit.score + 5]
+        measured = [(reading, found) for reading in holders if (found := measure(reading)) and found.confidence > 0]
+        if not measured:
+            return None
+        support = [self._weight(reading) * found.confidence for reading, found in measured]
+        probability = sum(support) / sum(map(self._weight, holders + doubters))
+        speaker, first = measured[int(np.argmax(np.array(support) > max(support) / 2))]
+        alike = [(r.unit, found.kind) == (speaker.unit, first.kind) for r, found in measured]
+        draws = np.concatenate([found.draws for _, found in measured])
+        weights = np.concatenate(
+            [
+                np.full(len(f.draws), w / len(f.draws))
+                for (_, f), w in zip(measured, np.multiply(support, alike), strict=True)
+            ]
+        )
+        low, size, high = np.quantile(draws, [0.025, 0.5, 0.975], weights=weights, method="inverted_cdf").tolist()
+        return Verdict(round(min(probability, _MOST_CERTAIN), 3), size, low, high, speaker, first.detail)
+
+    def _weight(self, reading: Reading) -> float:
+        return float(np.exp(self.best.fit.score - reading.fit.score))
+
+
+def average(mask: np.ndarray) -> np.ndarray:
+    """Weights that take the mean of the chosen rows."""
+    return mask / max(mask.sum(), 1)
+
+
+def slope_weights(x: np.ndarray, mask: np.ndarray | bool = True) -> np.ndarray:
+    """Weights that take the least-squares slope over the chosen rows."""
+    chosen = np.broadcast_to(mask, x.shape)
+    centred = (x - average(chosen) @ x) * chosen
+    return centred / max(centred @ centred, 1e-300)

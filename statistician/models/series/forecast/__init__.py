@@ -1,0 +1,1 @@
+"""The ensemble, its forecasts, and tests of them."""

@@ -1,0 +1,93 @@
+"""Rolling-origin trials of the whole method: at each origin, everything is chosen from earlier rows alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from statistician.data.series import Series
+from statistician.facts.series import Backtest, Trial
+from statistician.models.series.forecast.ensemble import build_ensemble
+from statistician.models.series.forecast.predictive import Predictive
+from statistician.models.series.model import MIN_POINTS, Model, Workspace
+from statistician.models.series.options import Options
+from statistician.models.series.search.long.search import search_any
+from statistician.parallel.workers import Mapper, Progress
+
+_ORIGINS = 3
+_LONG = 500  # rows, beyond which the trials search at quick effort
+
+
+def backtest(
+    series: Series, options: Options, horizon: int, seasons: list[float], mapper: Mapper, progress: Progress
+) -> Backtest | None:
+    """None when the series is too short to hold anything back. `seasons` are the seasonal-naive periods to try."""
+    steps = max(1, min(horizon, int(series.span / 8)))
+    steps = int(max((season * (steps // season) for season in seasons if season <= steps), default=steps))
+    options = replace(options, effort="quick" if len(series.x) > _LONG else options.effort)
+    runs: list[tuple[Series, np.ndarray, np.ndarray, str]] = []
+    seeds: list[Model] = []
+    for number in range(_ORIGINS):
+        origin = series.span - steps * (_ORIGINS - number)
+        seen, through = np.searchsorted(series.x, [origin + 1e-9, origin + steps + 1e-9])
+        past, rows = series.head(int(seen)), np.arange(seen, through)
+        if len(np.unique(past.x)) < MIN_POINTS or not len(rows) or np.ptp(past.values) == 0:
+            continue
+        progress(f"Backtest {number + 1} of {_ORIGINS}")
+        space = Workspace(past, options)
+        found = search_any(space, mapper, seeds=seeds)
+        seeds = [fit.model for fit in found.models[:3]]
+        table = Predictive(build_ensemble(found, space, mapper), past, series.x[rows], mapper).table()
+        runs.append((past, rows, table, str(seeds[0].form)))
+    if not runs:
+        return None
+
+    def seasonal_error(season: float, chosen: list) -> float:
+        return _error(series, chosen, [_repeat(past, series.x[rows], season) for past, rows, _, _ in chosen])
+
+    # The baseline gets the best of the seasons in hindsight, which can only make it harder to beat.
+    season = min((s for s in seasons if s <= runs[0][0].span), key=lambda s: seasonal_error(s, runs), default=None)
+
+    def errors(chosen: list) -> dict:
+        return {
+            "error": _error(series, chosen, [table[1] for _, _, table, _ in chosen]),
+            "naive_error": _error(series, chosen, [np.full(len(rows), past.values[-1]) for past, rows, _, _ in chosen]),
+            "seasonal_error": season and seasonal_error(season, chosen),
+            "inside95": _inside(series, chosen, 4),
+        }
+
+    trials = tuple(
+        Trial(
+            origin=series.axis.stamps(run[0].times[[0, -2, -1]])[-1],
+            rows=run[1],
+            table=run[2],
+            expression=run[3],
+            **errors([run]),
+        )
+        for run in runs
+    )
+    count = sum(len(trial.rows) for trial in trials)
+    inside80 = _inside(series, runs, 2)
+    return Backtest(
+        horizon=steps, season=season, n=count, inside80=inside80, effort=options.effort, trials=trials, **errors(runs)
+    )
+
+
+def _repeat(past: Series, future: np.ndarray, season: float) -> np.ndarray:
+    """The latest value seen at the same point of the cycle, or failing that the nearest to it."""
+    recent = past.x[past.x > past.span - 10 * season][-20_000:]
+    offsets = np.abs((future[:, None] - recent + season / 2) % season - season / 2)
+    close = offsets <= np.maximum(offsets.min(axis=1, keepdims=True), 0.5)
+    return past.values[len(past.x) - 1 - np.argmax(close[:, ::-1], axis=1)]
+
+
+def _error(series: Series, runs: list, forecasts: list[np.ndarray]) -> float:
+    actual = series.values[np.concatenate([run[1] for run in runs])]
+    return float(np.abs(np.concatenate(forecasts) - actual).mean())
+
+
+def _inside(series: Series, runs: list, row: int) -> int:
+    """How many values fell between the table's given row and the next."""
+    return sum(
+        int(np.sum((table[row] <= series.values[rows]) & (series.values[rows] <= table[row + 1])))
+        for _, rows, table, _ in runs
+    )

@@ -1,0 +1,37 @@
+"""Widening a long series' bands until they hold 95% of its own past errors.
+
+The likelihood judges a model one step ahead and without its outliers. A forecast must reach further, and meet them.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from statistician.gp.long.blocks import is_fixed
+from statistician.gp.long.posterior import predict
+from statistician.gp.plan import Background
+from statistician.models.series.findings.reading import Z95
+from statistician.models.series.forecast.horizon import default_horizon
+from statistician.models.series.model import EXACT_POINTS, Model, Workspace
+
+_ORIGINS = 24
+_MOST = 4.0  # of either factor
+
+
+def widening(model: Model, space: Workspace) -> tuple[float, float]:
+    """Factors of at least 1: on all the variance, and on the part that builds up after the first step."""
+    posterior: Any = space.posterior(model)
+    x, y, n = posterior.x, posterior.residual, len(posterior.y)
+    held = min(0.95 * len(space.series.x) / n, 0.995)  # the outliers are all misses
+    overall = float(np.clip((np.quantile(np.abs(posterior.innovations), held) / Z95) ** 2, 1, _MOST))
+    form = model.form.only(term for term in model.form.terms if not is_fixed(term))
+    horizon, background = min(default_horizon(space, []), n // 8), Background(1e-12, posterior.background.jitter)
+    needed = []
+    for origin in np.linspace(n // 2, n - horizon, _ORIGINS).astype(int):
+        first = max(origin - EXACT_POINTS, 0)
+        mean, factor = predict(form, x[first : origin + horizon], y[first:origin], background)
+        variance, squares = np.sum(factor**2, axis=1), ((y[origin : origin + horizon] - mean) / Z95) ** 2 / overall
+        built = np.maximum(variance - variance[0], 0)
+        if np.median(built / variance) > 0.1:
+            needed.append(1 + (squares - variance) / np.maximum(built, 1e-9 * variance))
+    return overall, float(np.clip(np.quantile(needed, held), 1, _MOST)) if needed else 1.0

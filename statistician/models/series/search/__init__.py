@@ -1,0 +1,1 @@
+"""The grammar, its moves and scans, and fitting."""

@@ -1,0 +1,246 @@
+"""The moves that add, share or take away a changepoint or a window, and those that set outliers aside."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from statistician.kernels.expression import Base, Fixed, Switch
+from statistician.kernels.normal_form import Gate, NormalForm, Term
+from statistician.models.series.model import Model, Outlier
+from statistician.models.series.priors import ABRUPT
+from statistician.models.series.search import scans
+from statistician.models.series.search.moves import Move, Parent
+
+_WN = Base("WN")
+# The least gain, in nats, that a scan must promise before its switch is worth fitting.
+_STEP_GAIN, _BEND_GAIN, _PULSE_GAIN, _SHOCK_GAIN = 3.0, 1.5, 6.0, 9.0
+_SPREAD_GAIN, _SPREAD_WINDOW_GAIN = 5.0, 8.0
+
+
+def shifts(parent: Parent) -> Iterator[Move]:
+    """A step, a bend or a temporary shift, on top of what is there, and in place of the wandering."""
+    yield from _shifts_of(parent, eager=True)
+    yield from _shocks(parent)
+    # Wandering may be standing in for the shift, which hides both its date and how much it gains.
+    if steady := _without_wandering(parent):
+        sloped = [] if any(term.names == ("LIN",) for term in steady) else [parent.parts.term(0.7, parent.parts.line())]
+        for terms in [steady, steady + sloped] if sloped else [steady]:
+            plain = replace(parent, model=replace(parent.model, form=parent.model.form.only(terms)))
+            for label, form in _shifts_of(plain, eager=False):
+                yield f"{label} in place of wandering", form
+
+
+def _without_wandering(parent: Parent) -> list[Term]:
+    """Empty when the model has no wandering to lose."""
+    steady = [term for term in parent.terms if term.is_noise or term.periods or term.names in ((), ("LIN",))]
+    if len(steady) == len(parent.terms):
+        return []
+    return [term for term in steady if term.names != ("WN",) or term.gates] + [Term(parent.error, (_WN,))]
+
+
+def _shocks(parent: Parent) -> Iterator[Move]:
+    """A sudden shift that dies away: a step, behind a second, gradual switch whose tail is the decay."""
+    step, switches = parent.shifts[0], parent.model.form.switches
+    if step and step.gain > _SHOCK_GAIN:
+        on, off = Gate(len(switches), True), Gate(len(switches) + 1, False)
+        pair = Switch(False, step.start, None, ABRUPT), _decay(parent, step.start)
+        for terms in filter(None, (parent.terms, _without_wandering(parent))):
+            yield "add a fading shock", NormalForm.of([*terms, Term(abs(step.size), (), (on, off))], [*switches, *pair])
+    for number, switch in enumerate(switches):
+        behind = [term for term in parent.terms if number in dict(term.gates)]
+        added = [t for t in behind if t.gates == (Gate(number, True),) and "LIN" not in t.names and not t.periods]
+        if switch.window or added != behind or all(term.factors for term in added):
+            continue
+        rest = [term for term in parent.terms if term not in added]
+        fading = [replace(term, gates=(*term.gates, _next_gate(parent, False))) for term in added]
+        plain = [term for term in fading if not term.factors]
+        choices = [[*rest, *fading], [*rest, *plain]]
+        if steady := [term for term in _without_wandering(parent) if term not in added]:
+            choices.append([*steady, *plain])
+        for terms in choices:
+            yield "let a step fade", NormalForm.of(terms, [*switches, _decay(parent, switch.start or 0.0)])
+
+
+def _decay(parent: Parent, start: float) -> Switch:
+    width = max(min(parent.space.span / 25, (parent.space.span - start) / 4), parent.space.spacing)
+    return Switch(False, min(start + width, parent.space.span), None, width)
+
+
+def _shifts_of(parent: Parent, eager: bool) -> Iterator[Move]:
+    step, bend, pulse = parent.shifts
+    on = (_next_gate(parent, True),)
+    # Without its wandering a model fits badly, and only a shift that mends most of the misfit is worth trying.
+    misfit = 0.0 if eager else (np.sum(parent.posterior.innovations**2) - 1.5 * len(parent.posterior.y)) / 2
+    for place, least, label in ((step, _STEP_GAIN, "add a step"), (pulse, _PULSE_GAIN, "add an episode")):
+        if place and place.gain > max(least, misfit):
+            for width in (ABRUPT, 1.0) if eager else (ABRUPT,):
+                yield label, _switched(parent, place, width, [*parent.terms, Term(abs(place.size), (), on)])
+    if bend and bend.gain > max(_BEND_GAIN, misfit):
+        hinge = Term(abs(bend.size), (Base("LIN"),), on)
+        yield "add a bend", _switched(parent, bend, Fixed(ABRUPT), [*parent.terms, hinge])
+    if eager and step and step.gain > 3 * _STEP_GAIN:
+        shift = Term(abs(step.size), (), on)
+        yield "split the model at a step", split(parent, step._replace(size=1.0), parent.terms, shift)
+
+
+def spreads(parent: Parent) -> Iterator[Move]:
+    """A date or a window at which the one-step errors, or a cycle, change in size."""
+    posterior = parent.posterior
+    x = posterior.design.x
+    moving = [term for term in parent.terms if term.names not in ((), ("LIN",))]
+    for place in _worthwhile(scans.spreads(x, posterior.innovations)):
+        on = (_next_gate(parent, True),)
+        yield "split the model", split(parent, place, moving)
+        for term in sorted(moving, key=lambda term: bool(term.periods))[:4] if len(moving) > 1 else ():
+            yield "split a term", split(parent, place, [term])
+        if place.size > 1:
+            burst = Term(parent.error * place.size, (_WN,), on)
+            yield "add a burst of noise", _switched(parent, place, 0.5, [*parent.terms, burst])
+            swing = Term(2 * parent.error * place.size, (parent.parts.wandering("EXP", 3.0),), on)
+            yield "add a disturbance", _switched(parent, place, 0.5, [*parent.terms, swing])
+        else:
+            rest = [_behind(term, _next_gate(parent, False)) if term in moving else term for term in parent.terms]
+            calm = [Term(0.7, (), on), Term(parent.error * place.size, (_WN,), on)]
+            yield "add a calm stretch", _switched(parent, place, _gentle(parent), rest + calm)
+    for term in moving:
+        if term.periods and not term.gates:
+            for place in _worthwhile(scans.spreads(x, posterior.mean([term]))):
+                gated = _behind(term, _next_gate(parent, place.size > 1))
+                others = [other for other in parent.terms if other is not term]
+                yield "switch a cycle off", _switched(parent, place, _gentle(parent), [*others, gated])
+
+
+def sharing(parent: Parent) -> Iterator[Move]:
+    """Put a switch that is already paid for to more use, or less."""
+    parts = parent.parts
+    for number in range(len(parent.model.form.switches)):
+        off, on = Gate(number, False), Gate(number, True)
+        behind = [term for term in parent.terms if off in term.gates or on in term.gates]
+        for term in parent.terms:
+            if not term.gates and term.factors:
+                yield "split a term", parent.swap(term, _behind(term, off), _behind(term, on))
+                if not term.is_noise:
+                    yield "confine a term", parent.swap(term, _behind(term, off))
+                    yield "confine a term", parent.swap(term, _behind(term, on))
+            elif term in behind and len(term.gates) == 1 and term.factors:
+                twins = [other for other in behind if other.names == term.names and len(other.gates) == 1]
+                rest = [other for other in parent.terms if other not in twins]
+                yield "share a term", parent.model.form.only([*rest, _freed(parent, term, ())])
+        for gate in (off, on) if any(off in term.gates for term in behind) else (on,):
+            present = [term.names for term in behind if term.gates == (gate,)]
+            side = Term(gates=(gate,))
+            if () not in present and gate.on:
+                yield "add a step", parent.plus(replace(side, sd=0.5))
+            if ("LIN",) not in present:
+                yield "add a bend", parent.plus(parts.term(0.5, Base("LIN"), like=side))
+            if not {("SE",), ("EXP",)} & set(present):
+                yield "add EXP", parent.plus(parts.term(parent.error, parts.wandering("EXP"), like=side))
+
+
+def removals(parent: Parent) -> Iterator[Move]:
+    """Each switch taken away, taken away with a random walk in its place, or moved."""
+    for number in range(len(parent.model.form.switches)):
+        form = without(parent, number, False)
+        yield "remove a change", form
+        if any(Gate(number, False) in term.gates for term in parent.terms):
+            yield "remove a change", without(parent, number, True)
+        elif not any("RW" in term.names for term in form.terms):
+            walk = parent.parts.term(0.5, parent.parts.wandering("RW"))
+            yield "replace a change with RW", form.only([*form.terms, walk])
+        yield from _moved(parent, number)
+        yield from _as_two_steps(parent, number)
+
+
+def outlier_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
+    """The parent with other rows set aside. `restored` is the parent with none."""
+    series, scale = parent.space.series, parent.model.scale
+    found = []
+    for row, miss in scans.outliers(restored.posterior, most=max(1, len(series.x) // 20)):
+        slope = math.exp(scale.log_slope(series.values[row : row + 1])[0])
+        # The miss is converted by the same slope as the row's likelihood would be, so that no scale gains by it.
+        found.append(Outlier(row, max(abs(miss), 1e-9) / slope))
+    counts = {0, 1, 2, len(found) // 2, len(found), len(parent.model.outliers) - 1, len(parent.model.outliers) + 1}
+    for count in sorted(count for count in counts if 0 <= count <= len(found)):
+        model = replace(parent.model, outliers=tuple(sorted(found[:count])))
+        if model.dropped != parent.model.dropped:
+            yield model
+
+
+def _worthwhile(places: tuple[scans.Place | None, scans.Place | None]) -> list[scans.Place]:
+    date, window = places
+    chosen = [date] if date and date.gain > _SPREAD_GAIN else []
+    beats_the_date = window and window.gain > max(_SPREAD_WINDOW_GAIN, date.gain + 3 if date else 0)
+    return [*chosen, window] if window and beats_the_date else chosen
+
+
+def _gentle(parent: Parent) -> float:
+    return max(0.5, parent.space.span / 200)
+
+
+def _next_gate(parent: Parent, on: bool) -> Gate:
+    return Gate(len(parent.model.form.switches), on)
+
+
+def _behind(term: Term, gate: Gate) -> Term:
+    """The term behind one more gate: outermost, so that a bend stays tied to its own switch."""
+    factors = term.factors if term.gates or term.names != ("LIN",) else (Base("LIN"),)
+    return Term(term.sd, factors, (gate, *term.gates))
+
+
+def _freed(parent: Parent, term: Term, gates: tuple[Gate, ...]) -> Term:
+    line = parent.parts.line()
+    return Term(term.sd, tuple(line if f == Base("LIN") and not gates else f for f in term.factors), gates)
+
+
+def _switched(parent: Parent, place: scans.Place, width: float, terms: Sequence[Term]) -> NormalForm:
+    switch = Switch(place.end is not None, place.start, place.end, width)
+    return NormalForm.of(terms, [*parent.model.form.switches, switch])
+
+
+def split(parent: Parent, place: scans.Place, chosen: Sequence[Term], *extra: Term) -> NormalForm:
+    """Give the chosen terms a twin on the other side of a new switch, scaled by what the scan saw."""
+    x = parent.space.view(parent.model).design.x
+    share = float(np.mean((x > place.start) & (x < (place.end or math.inf))))
+    outside = 1 / math.sqrt(1 - share + share * place.size**2)
+    terms = [term for term in parent.terms if term not in chosen]
+    for on, ratio in ((False, outside), (True, outside * place.size)):
+        terms += [_behind(replace(term, sd=(term.sd or 1.0) * ratio), _next_gate(parent, on)) for term in chosen]
+    return _switched(parent, place, ABRUPT if extra else _gentle(parent), [*terms, *extra])
+
+
+def without(parent: Parent, number: int, side: bool) -> NormalForm:
+    """The form in which one side of a switch holds everywhere."""
+    kept = [term for term in parent.terms if Gate(number, not side) not in term.gates]
+    freed = [_freed(parent, term, tuple(gate for gate in term.gates if gate.switch != number)) for term in kept]
+    return parent.model.form.only(term for term in freed if term.factors or term.gates)
+
+
+def _as_two_steps(parent: Parent, number: int) -> Iterator[Move]:
+    """A shift that ends need not end where it began."""
+    switches = list(parent.model.form.switches)
+    window, behind = switches[number], [term for term in parent.terms if number in dict(term.gates)]
+    if window.window and [(term.factors, term.gates) for term in behind] == [((), (Gate(number, True),))]:
+        switches[number] = Switch(False, window.start, None, window.width)
+        back = replace(behind[0], gates=(_next_gate(parent, True),))
+        ending = Switch(False, window.end, None, window.width)
+        yield "turn an episode into two steps", NormalForm.of([*parent.terms, back], [*switches, ending])
+
+
+def _moved(parent: Parent, number: int) -> Iterator[Move]:
+    """An abrupt switch has no gradient towards the next sample, so it is nudged, widened or sharpened by hand."""
+    switches = list(parent.model.form.switches)
+    switch: Any = switches[number]
+    spacing = parent.space.spacing
+    if isinstance(switch.width, Fixed):  # a bend, which slides smoothly
+        return
+    if switch.width < 0.4 * spacing:
+        others = [replace(switch, width=spacing)]
+        for name in switch.parameter_names[:-1]:
+            others += [replace(switch, **{name: getattr(switch, name) + nudge}) for nudge in (-spacing, spacing)]
+    else:
+        others = [replace(switch, width=max(ABRUPT, switch.width / 4))]
+    for other in others:
+        yield "move a change", NormalForm.of(parent.terms, [*switches[:number], other, *switches[number + 1 :]])

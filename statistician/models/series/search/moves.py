@@ -1,0 +1,239 @@
+"""The grammar's moves: add, multiply, replace and remove. Each child starts from its parent's parameters."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from statistician.gp.plan import line_frame, line_gain
+from statistician.gp.posterior import Posterior
+from statistician.kernels.expression import Base, Fixed
+from statistician.kernels.normal_form import NormalForm, Term
+from statistician.models.series.model import Model, Workspace
+from statistician.models.series.priors import WALK_MEMORY
+from statistician.models.series.search import scans
+
+Move = tuple[str, NormalForm]
+WANDERING = ("SE", "RQ", "EXP", "RW")
+_PEAK_GAIN = 4.0  # nats; the highest of a hundred peaks of noise reaches about 5
+
+
+class Parts:
+    """New terms and factors with sensible starting values for one series."""
+
+    def __init__(self, space: Workspace) -> None:
+        self.span = space.span
+        self.centre, self.spread = line_frame(space.distinct_x)
+        self.short = max(2.0, self.span / 100)
+
+    def wandering(self, name: str, lengthscale: float | None = None) -> Base:
+        if name == "RW":
+            return Base(name, lengthscale=Fixed(WALK_MEMORY * self.span))
+        return Base(name, lengthscale=lengthscale or 2 * self.short, alpha=1.0 if name == "RQ" else None)
+
+    def line(self) -> Base:
+        """A plain trend. Its zero would only trade off against the level, so it is not fitted."""
+        return Base("LIN", zero=Fixed(self.centre))
+
+    def growth(self) -> Base:
+        """A LIN so far from its zero that it starts as nearly a constant."""
+        return Base("LIN", zero=self.centre - 10 * self.spread)
+
+    def cycle(self, period: float, lengthscale: float = 1.0) -> Base:
+        return Base("PER", period=period, lengthscale=lengthscale)
+
+    def drift(self, name: str, period: float) -> Base:
+        return self.wandering(name, max(self.span / 2, 3 * period) * (4 if name == "EXP" else 1))
+
+    def size(self, term: Term) -> float:
+        """A term's typical deviation over the data."""
+        return (term.sd or 0.0) * self._gain(term)
+
+    def term(self, size: float, *factors: Base, like: Term | None = None) -> Term:
+        """A term of that typical deviation, behind the same switches as `like`."""
+        term = Term(1.0, factors, like.gates if like else ())
+        return replace(term, sd=max(size, 1e-6) / self._gain(term))
+
+    def _gain(self, term: Term) -> float:
+        return line_gain(term, self.centre, self.spread) * (math.sqrt(self.span / 6) if "RW" in term.names else 1.0)
+
+
+@dataclass
+class Parent:
+    """A fitted model, and what the moves read from it."""
+
+    model: Model
+    space: Workspace
+    parts: Parts
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        return self.space.posterior(self.model)
+
+    @cached_property
+    def error(self) -> float:
+        """The typical one-step error."""
+        return float(np.median(self.posterior.step_sd))
+
+    @cached_property
+    def home(self) -> Term:
+        """A term whose gates new terms should share: where the series falls silent, an ungated term cannot fit."""
+        moving = [term for term in self.terms if not term.is_noise and term.names not in ((), ("LIN",))]
+        if not moving or not all(term.gates for term in moving):
+            return Term()
+        widest = max(moving, key=lambda term: self.posterior.exposure(term).sum())
+        return widest if self.posterior.exposure(widest).mean() > 0.5 else Term()
+
+    @cached_property
+    def peaks(self) -> list[scans.Peak]:
+        weight = self.posterior.exposure(self.home) if self.home.gates else None
+        return [p for p in scans.periods(self.posterior, self.space.longest_period, 3, weight) if p.gain > _PEAK_GAIN]
+
+    @cached_property
+    def shifts(self) -> tuple[scans.Place | None, scans.Place | None, scans.Place | None]:
+        """The best step, bend and temporary shift."""
+        return scans.shifts(self.posterior)
+
+    def add(self, size: float, *factors: Base) -> NormalForm:
+        return self.plus(self.parts.term(size, *factors, like=self.home))
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.model.form.terms
+
+    def plus(self, *terms: Term) -> NormalForm:
+        return self.model.form.only([*self.terms, *terms])
+
+    def swap(self, old: Term, *new: Term) -> NormalForm:
+        return self.model.form.only([*(term for term in self.terms if term is not old), *new])
+
+    def refactored(self, term: Term, old: Base | None, *new: Base) -> NormalForm:
+        """The form with one factor of a term exchanged, and the term's size kept."""
+        factors = [factor for factor in term.factors if factor is not old]
+        return self.swap(term, self.parts.term(self.parts.size(term), *factors, *new, like=term))
+
+    def has_period(self, period: float) -> bool:
+        return any(abs(math.log(p / period)) < 0.5 * period / self.space.span for t in self.terms for p in t.periods)
+
+
+def additions(parent: Parent) -> Iterator[Move]:
+    parts, error = parent.parts, parent.error
+    present = [term.names for term in parent.terms if term.gates in ((), parent.home.gates)]
+    if ("LIN",) not in present:
+        yield "add LIN", parent.plus(parts.term(0.7, parts.line()))
+    if () not in present and not parent.space.by_evidence:
+        yield "add C", parent.plus(parts.term(0.7))
+    if ("RW",) not in present:
+        yield "add RW", parent.add(0.1 * error * math.sqrt(parts.span), parts.wandering("RW"))
+    if ("EXP",) not in present:
+        yield "add EXP", parent.add(error, parts.wandering("EXP", parts.short))
+    if not any(set(names) & set(WANDERING) for names in present):
+        yield "add RQ", parent.add(error, parts.wandering("RQ"))
+    yield "add a slow SE", parent.plus(parts.term(0.7, parts.wandering("SE", parts.span / 5)))
+    yield "add SE", parent.add(max(error, 0.1), parts.wandering("SE", parts.span / 25))
+    yield "add a fast SE", parent.add(0.7 * error, parts.wandering("SE", 1.5))
+
+
+def cycles(parent: Parent) -> Iterator[Move]:
+    parts = parent.parts
+    for known in parent.space.cycles.values():
+        if not parent.has_period(known):
+            yield "add PER", parent.add(parent.error, parts.cycle(Fixed(known)))
+            yield "add SE*PER", parent.add(parent.error, parts.drift("SE", known), parts.cycle(Fixed(known)))
+    fresh = [peak for peak in parent.peaks if not parent.has_period(peak.period)]
+    for period, _, size in fresh:
+        yield "add PER", parent.add(size, parts.cycle(period, 2.0))
+    for period, _, size in fresh[:1]:
+        yield "add SE*PER", parent.add(1.5 * size, parts.wandering("SE", 3 * period), parts.cycle(period, 2.0))
+    # A spiky cycle spreads its power over harmonics, so two peaks may be multiples of one lower frequency.
+    for first, second in itertools.pairwise(fresh[:2]):
+        shared = (multiple * first.period for multiple in range(2, 8))
+        period = next((p for p in shared if abs(math.remainder(p / second.period, 1)) < p / parts.span / 2), math.inf)
+        if period <= parent.space.longest_period and not parent.has_period(period):
+            yield "add PER", parent.add(2 * first.size, parts.cycle(period, 0.5))
+
+
+def multiplications(parent: Parent) -> Iterator[Move]:
+    parts = parent.parts
+    for term in parent.terms:
+        wanders = set(term.names) & set(WANDERING)
+        # RW stands on a vast constant, which a LIN would turn into a hidden trend.
+        if term.factors and not {"LIN", "RW"} & set(term.names):
+            yield "multiply by LIN", parent.refactored(term, None, parts.growth())
+        if term.names == ("LIN",) and not term.gates:
+            yield "multiply by LIN", parent.swap(term, parts.term(parts.size(term), parts.line(), parts.growth()))
+        if term.periods and not wanders:
+            for name in ("SE", "EXP"):
+                yield f"multiply by {name}", parent.refactored(term, None, parts.drift(name, max(term.periods)))
+        if len(term.periods) == 1:
+            for period in parent.space.cycles.values():
+                if period > 1.5 * term.periods[0]:
+                    product = parts.term(parts.size(term) / 2, *term.factors, parts.cycle(Fixed(period)), like=term)
+                    yield "add a product of cycles", parent.plus(product)
+        if wanders and not term.periods and "RW" not in wanders and parent.peaks:
+            yield "multiply by PER", parent.refactored(term, None, parts.cycle(parent.peaks[0].period, 2.0))
+
+
+def replacements(parent: Parent) -> Iterator[Move]:
+    parts = parent.parts
+    for term in parent.terms:
+        size = parts.size(term)
+        if term.names == ("LIN",):
+            yield (
+                "replace LIN with SE",
+                parent.swap(term, parts.term(2 * size, parts.wandering("SE", parts.span), like=term)),
+            )
+            yield "replace LIN with RW", parent.swap(term, parts.term(size, parts.wandering("RW"), like=term))
+        for factor in term.factors:
+            if factor.name == "PER":
+                yield from _other_periods(parent, term, factor)
+            elif factor.name in WANDERING and term.periods:
+                other = "EXP" if factor.name == "SE" else "SE"
+                yield (
+                    f"replace {factor.name} with {other}",
+                    parent.refactored(term, factor, parts.drift(other, max(term.periods))),
+                )
+            elif factor.name in WANDERING:
+                yield from _other_wandering(parent, term, factor)
+
+
+def _other_wandering(parent: Parent, term: Term, factor: Any) -> Iterator[Move]:
+    parts = parent.parts
+    for name in WANDERING:
+        if name == factor.name or (name == "RW" and len(term.factors) > 1):
+            continue
+        # Going between rough and smooth keeps the feel, not the number: EXP's lengthscale is the longer.
+        rough = min(factor.lengthscale, parts.span / 2) if factor.name in ("EXP", "RW") else 3 * factor.lengthscale
+        lengthscale = rough if name == "EXP" else max(rough / 3, 1.0)
+        yield f"replace {factor.name} with {name}", parent.refactored(term, factor, parts.wandering(name, lengthscale))
+    if len(term.factors) == 1 and factor.lengthscale > parts.span / 8 and not term.gates:
+        yield f"replace {factor.name} with LIN", parent.swap(term, parts.term(parts.size(term), parts.line()))
+
+
+def _other_periods(parent: Parent, term: Term, factor: Any) -> Iterator[Move]:
+    period, space = factor.period, parent.space
+    if isinstance(period, Fixed):
+        yield "free the period", parent.refactored(term, factor, replace(factor, period=float(period)))
+        return
+    for known in space.cycles.values():
+        harmonic = round(known / period)
+        if 1 <= harmonic <= 6 and abs(known / period / harmonic - 1) < 0.04:
+            exact = parent.parts.cycle(Fixed(known), min(factor.lengthscale, 2.0) / harmonic)
+            yield "use the calendar's period", parent.refactored(term, factor, exact)
+    for ratio in (1 / 2, 2, 3):
+        if 2 <= period * ratio <= space.longest_period:
+            other = parent.parts.cycle(period * ratio, min(factor.lengthscale, 1.5) / ratio)
+            yield "halve the period" if ratio < 1 else "lengthen the period", parent.refactored(term, factor, other)
+
+
+def removals(parent: Parent) -> Iterator[Move]:
+    for term in parent.terms:
+        yield "remove a term", parent.swap(term)
+        if len(term.factors) > 1:
+            for factor in term.factors:
+                if factor.name != "WN":
+                    yield f"remove {factor.name}", parent.refactored(term, factor)
