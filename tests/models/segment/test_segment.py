@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from places import ROOT
 from scipy.signal import lfilter
 
 import statistician
@@ -12,7 +13,7 @@ from statistician import InputError
 from statistician.api import segments
 from statistician.models.segment import search, training
 
-MACHINE = Path(__file__).parents[1] / "docs" / "machine.csv"
+MACHINE = ROOT / "docs" / "machine.csv"
 
 
 def quick(data, **options):

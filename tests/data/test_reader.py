@@ -4,7 +4,6 @@ import io
 import json
 import sys
 import zipfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,6 +13,7 @@ import pytest
 import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from places import TESTS
 
 from statistician import InputError
 from statistician.data import options
@@ -22,7 +22,7 @@ from statistician.data.parsing.dates import parse_any_dates, parse_dates
 from statistician.data.reader import list_series, read_series
 from statistician.data.tables.table import read_table
 
-INPUTS = Path(__file__).parent / "inputs"
+INPUTS = TESTS / "inputs"
 MONTHS = pd.date_range("2021-01-01", periods=14, freq="MS")
 SALES = pd.DataFrame({"Month": MONTHS, "Sales": 1.234 + np.arange(14)})
 

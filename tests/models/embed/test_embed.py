@@ -1,8 +1,7 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
+from places import ROOT
 
 import statistician
 from statistician import InputError
@@ -14,7 +13,7 @@ from statistician.models.embed.fitting import Fit
 from statistician.models.embed.gaussian import Gaussian
 from statistician.models.embed.links import linked_columns
 
-PUMPS = Path(__file__).parents[1] / "docs" / "pumps.csv"
+PUMPS = ROOT / "docs" / "pumps.csv"
 
 
 def arc(n, seed):

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from places import ROOT
 from scipy import stats
 
 import statistician
@@ -16,7 +17,7 @@ from statistician.gp.tabular.shapes import read_shape
 from statistician.models.regress import contest, training
 from statistician.models.regress.mixtures import Mixture, Tails, fit_tails
 
-HARVEST = Path(__file__).parents[1] / "docs" / "harvest.csv"
+HARVEST = ROOT / "docs" / "harvest.csv"
 
 
 def houses(n, seed):

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from places import TESTS
 
-FOLDER = Path(__file__).parent / "inputs"
+FOLDER = TESTS / "inputs"
 CASES = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
 
 

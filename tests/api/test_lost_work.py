@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from places import TESTS
 
 import statistician
 from statistician.report.locks import locked
 
-SAVED = Path(__file__).parent / "saved" / "format-1"
+SAVED = TESTS / "saved" / "format-1"
 FAST = ("--format", "none", "--effort", "quick")
 SERIES = (*FAST, "--no-backtest")
 

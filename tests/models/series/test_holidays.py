@@ -1,13 +1,13 @@
 """A holiday keeps its identity from the record into the forecast, in every calendar."""
 
 from datetime import date
-from pathlib import Path
 
 import holidays
 import numpy as np
 import pandas as pd
 import pytest
 from dateutil.easter import EASTER_ORTHODOX, easter
+from places import TESTS
 from strategies import noise, of_type
 
 import statistician
@@ -17,7 +17,7 @@ from statistician.data.time.calendar import period_edges
 from statistician.data.time.holiday_calendar import holiday_calendar
 from statistician.models.series.drivers import Driver, candidates, columns
 
-CASES = Path(__file__).parent / "cases"
+CASES = TESTS / "cases"
 
 
 def analysed(data, place, **options):

@@ -4,17 +4,17 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import dask
 import pytest
 from distributed import LocalCluster
+from places import ROOT
 
 import statistician
 from statistician.parallel.executors import as_finished, open_pool
 from statistician.parallel.processes import WorkerLostError
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = ROOT / "docs"
 
 
 def test_shards_work_in_a_script_with_no_main_guard(tmp_path):

@@ -1,10 +1,10 @@
 import tracemalloc
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from places import TESTS
 from strategies import analysed, monthly, noise
 
 import statistician
@@ -15,7 +15,7 @@ from statistician.models.series.forecast.diagnostics import diagnose, holm
 from statistician.models.series.forecast.predictive import Ensemble, Predictive
 from statistician.models.series.transforms import Bounds, Scale
 
-CASES = Path(__file__).parent / "cases"
+CASES = TESTS / "cases"
 T = np.arange(100)
 FALLING = 62 - 0.6 * T + noise(0, 100)  # reaches zero just after the data end
 

@@ -6,7 +6,6 @@ import io
 import lzma
 import zipfile
 from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -21,6 +20,7 @@ from hypothesis import strategies as st
 from odf.opendocument import OpenDocumentSpreadsheet
 from odf.table import CoveredTableCell, Table, TableCell, TableRow
 from odf.text import P
+from places import TESTS
 
 from statistician import InputError
 from statistician.batch.datasets import find_datasets
@@ -33,7 +33,7 @@ from statistician.data.streams.stream import open_stream
 from statistician.data.tables.predictors import as_cases, as_regression
 from statistician.data.tables.table import read_table
 
-CASES = Path(__file__).parent / "cases"
+CASES = TESTS / "cases"
 MONTHS = pd.date_range("2021-01-01", periods=20, freq="MS")
 VALUES = [float(50 + 7 * k % 23) for k in range(20)]
 FRAME = pd.DataFrame({"date": MONTHS, "visits": VALUES})

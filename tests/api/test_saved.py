@@ -3,18 +3,18 @@
 import io
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from places import TESTS
 
 import statistician
 from statistician.api.analyses import ANALYSES
 from statistician.api.storage import FORMAT
 from statistician.models.series.forecast.predictive import Predictive
 
-SAVED = sorted((Path(__file__).parent / "saved").glob("*/*"))
+SAVED = sorted((TESTS / "saved").glob("*/*"))
 
 
 def test_every_analysis_has_one_in_the_present_format():
@@ -31,20 +31,20 @@ def test_it_opens_whole(folder):
 
 
 def test_a_saved_model_still_forecasts_as_it_did():
-    result = statistician.load(Path(__file__).parent / "saved" / "format-1" / "report")
+    result = statistician.load(TESTS / "saved" / "format-1" / "report")
     table = Predictive(result.ensemble, result.series, result.series.future(4)).table()
     np.testing.assert_allclose(table, result.facts.forecast.table, rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["regress", "regress-deep", "embed"])
 def test_a_saved_model_still_predicts_as_it_did(name):
-    folder = Path(__file__).parent / "saved" / "format-1" / name
+    folder = TESTS / "saved" / "format-1" / name
     found = statistician.load(folder).predict(folder / "rows.txt")
     pd.testing.assert_frame_equal(found, pd.read_csv(folder / "predictions.csv"), rtol=1e-4)
 
 
 def test_a_saved_density_still_scores_as_it_did_and_can_be_updated():
-    folder = Path(__file__).parent / "saved" / "format-1" / "density"
+    folder = TESTS / "saved" / "format-1" / "density"
     result = statistician.load(folder)
     np.testing.assert_allclose(result.log_density(folder / "rows.txt"), result.scores().log_density, atol=1e-5)
     assert statistician.density(folder / "rows.txt", update=folder).model.learnt_rows == result.model.learnt_rows + 5

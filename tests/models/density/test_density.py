@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from places import ROOT, TESTS
 from scipy.stats import multivariate_normal
 
 import statistician
 from statistician import InputError
 from statistician.data.streams import stream
 
-ORDERS = Path(__file__).parents[1] / "docs" / "orders.csv"
+ORDERS = ROOT / "docs" / "orders.csv"
 
 
 def quick(data, **options):
@@ -250,7 +251,7 @@ def test_an_update_with_other_columns_or_of_another_analysis_is_refused(orders):
     with pytest.raises(InputError, match=r"to learn lacks 'items'.* has 'a', 'b' and 'c'"):
         quick(groups(), update=orders)
     with pytest.raises(InputError, match="this one is of matrix"):
-        quick(groups(), update=Path(__file__).parent / "saved" / "format-1" / "matrix")
+        quick(groups(), update=TESTS / "saved" / "format-1" / "matrix")
 
 
 @pytest.mark.parametrize("kind", ["one", "words", "word", "zeros", "huge", "gaps", "wide", "label"])
