@@ -17,6 +17,7 @@ _AVERAGING = (
 _SOLVERS = {
     "dense": f"Its likelihood was computed exactly, by the dense solver. {_AVERAGING}",
     "toeplitz": f"Its likelihood was computed exactly, by the Toeplitz solver. {_AVERAGING}",
+    "state-space": f"Its likelihood was computed by the state-space solver. {_AVERAGING}",
     "semiseparable": (
         "Every observation counts in the final fit and the forecast, through a semiseparable approximation of the "
         "covariance: cycles keep their leading harmonics, smooth terms take a rational spectrum, and the other terms "

@@ -1,4 +1,4 @@
-"""The likelihood and its derivatives, by whichever solver suits the model and the times."""
+"""The likelihood and its derivatives, by whichever solver costs least for the model and the times."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,15 @@ import numpy as np
 from statistician.gp.design import Design
 from statistician.gp.native import compiled, zeros
 from statistician.gp.plan import Packed, Plan
-from statistician.gp.solvers import dense, toeplitz
+from statistician.gp.solvers import dense, state_space, toeplitz
+
+SOLVERS = ("state-space", "toeplitz", "dense")  # in the order in which they take over from one another
 
 
 class Problem(NamedTuple):
     plan: Plan
     design: Design
     y: np.ndarray
-    use_toeplitz: bool
 
 
 class Evaluation(NamedTuple):
@@ -24,16 +25,33 @@ class Evaluation(NamedTuple):
 
 
 def pose(packed: Packed, design: Design, y: np.ndarray) -> Problem:
-    return Problem(packed.plan, design, np.array(y, dtype=float), bool(toeplitz.applies(packed.plan, design)))
+    return Problem(packed.plan, design, np.array(y, dtype=float))
 
 
 @compiled
 def evaluate(problem: Problem, theta: np.ndarray, ceiling: float, with_information: bool) -> Evaluation:
     """The derivatives are left at zero unless the negative log likelihood is below `ceiling`."""
-    plan, design, y, use_toeplitz = problem
+    return _solved(problem, theta, ceiling, with_information)[0]
+
+
+def solver_name(problem: Problem, theta: np.ndarray) -> str:
+    """The one that `evaluate` uses, for the report's method section."""
+    return SOLVERS[_solved(problem, theta, -np.inf, False)[1]]
+
+
+@compiled
+def _solved(problem: Problem, theta: np.ndarray, ceiling: float, with_information: bool) -> tuple[Evaluation, int]:
+    """Also the solver's place in SOLVERS. One that would lose too many digits declines with NaN."""
+    plan, design, y = problem
     size = plan.n_free if with_information else 0
-    gradient, information = zeros(1, plan.n_free)[0], zeros(size, size)
-    value = toeplitz.evaluate(plan, theta, design, y, ceiling, gradient, information) if use_toeplitz else np.nan
+    gradient, information, value, solver = zeros(1, plan.n_free)[0], zeros(size, size), np.nan, 0
+    by_lags, in_full = toeplitz.cost(plan, design), dense.cost(plan, design)
+    if min(by_lags, in_full) > state_space.LEAST_COST:
+        form = state_space.arrange(plan, theta, design.x)
+        if state_space.cost(form) < min(by_lags, in_full):
+            value = state_space.evaluate(plan, form, design.x, y, ceiling, gradient, information)
+    if np.isnan(value) and by_lags < in_full:
+        value, solver = toeplitz.evaluate(plan, theta, design, y, ceiling, gradient, information), 1
     if np.isnan(value):
-        value = dense.evaluate(plan, theta, design, y, ceiling, gradient, information)
-    return Evaluation(np.inf if np.isnan(value) else value, gradient, information)
+        value, solver = dense.evaluate(plan, theta, design, y, ceiling, gradient, information), 2
+    return Evaluation(np.inf if np.isnan(value) else value, gradient, information), solver

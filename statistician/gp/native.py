@@ -35,6 +35,7 @@ _trtri = _routine("cython_lapack", "dtrtri", 6)
 _lauum = _routine("cython_lapack", "dlauum", 5)
 _trmm = _routine("cython_blas", "dtrmm", 11)
 _trsm = _routine("cython_blas", "dtrsm", 11)
+_gemm = _routine("cython_blas", "dgemm", 13)
 _LOWER = _LEFT = np.array([ord("L")], np.uint8)
 _RIGHT = np.array([ord("R")], np.uint8)
 _NO = np.array([ord("N")], np.uint8)
@@ -140,3 +141,15 @@ def add_gram(target: np.ndarray, scale: float, rows: np.ndarray) -> None:
         for b in range(a + 1):
             target[a, b] += scale * dot(rows[a], rows[b])
             target[b, a] = target[a, b]
+
+
+@compiled
+def add_cross(target: np.ndarray, scale: float, a: np.ndarray, b: np.ndarray) -> None:
+    """target (p, q) += scale × aᵀb, for a (n, p) and b (n, q)."""
+    p, q, n, factor = _integer(a.shape[1]), _integer(b.shape[1]), _integer(len(a)), zeros(1, 1)
+    factor[0, 0] = scale
+    if target.size:
+        _gemm(
+            _NO.ctypes, _TRANSPOSE.ctypes, q.ctypes, p.ctypes, n.ctypes, factor.ctypes, b.ctypes, q.ctypes,
+            a.ctypes, p.ctypes, _ONE.ctypes, target.ctypes, q.ctypes,
+        )  # fmt: skip

@@ -2,18 +2,18 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from strategies import BENDS, KERNELS, LINES, SAMPLES, STATIONARY, sample
 
 from statistician.gp import native, plain
 from statistician.gp.design import arrange
-from statistician.gp.likelihood import evaluate, pose
+from statistician.gp.likelihood import evaluate, pose, solver_name
 from statistician.gp.optimiser import Prior, begin, improve
 from statistician.gp.plan import Background, pack
 from statistician.gp.posterior import Posterior, predict
-from statistician.gp.solvers import toeplitz
-from statistician.kernels import EXP, LIN, PER, RQ, SE, WN, ZERO, normal_form
+from statistician.gp.solvers import dense, state_space, toeplitz
+from statistician.kernels import CP, EXP, LIN, PER, RQ, SE, WN, ZERO, Fixed, normal_form
 
 BACKGROUND = Background(level=2.0, jitter=1e-3)
 
@@ -81,30 +81,78 @@ def test_a_model_of_gpys_stock_kernels_has_the_same_likelihood(gpy):
     assert evaluate(problem, packed.theta, np.inf, False).nll == pytest.approx(-oracle.log_likelihood(), rel=1e-6)
 
 
+def solved_by(solve, plan, *arguments):
+    gradient, information = np.zeros(plan.n_free), np.zeros((plan.n_free, plan.n_free))
+    return solve(plan, *arguments, np.inf, gradient, information), gradient, information
+
+
+def in_state_space(packed, x, y):
+    form = state_space.arrange(packed.plan, packed.theta, x)
+    assume(form.is_complete)
+    return solved_by(state_space.evaluate, packed.plan, form, x, y)
+
+
+def assert_agree(found, expected, tolerance):
+    for own, other in zip(found, expected, strict=True):
+        np.testing.assert_allclose(own, other, rtol=0, atol=tolerance * (1 + np.abs(other).max()))
+
+
 @given(STATIONARY, STATIONARY, STATIONARY, st.just(ZERO) | LINES, st.just(ZERO) | BENDS, st.booleans())
 def test_toeplitz_equals_dense(a, b, c, line, bend, gaps):
     x, y = sample("few gaps" if gaps else "full", 1)
-    packed, problem = posed(a + b * c + line + bend + WN(sd=0.3), x, y)
-    assert problem.use_toeplitz
-    size = packed.plan.n_free
-    gradient, information = np.zeros(size), np.zeros((size, size))
-    nll = toeplitz.evaluate(packed.plan, packed.theta, problem.design, y, np.inf, gradient, information)
-    dense = evaluate(problem._replace(use_toeplitz=False), packed.theta, np.inf, True)
-    assert nll == pytest.approx(dense.nll, rel=1e-9)
-    np.testing.assert_allclose(gradient, dense.gradient, rtol=1e-6, atol=1e-6)
-    np.testing.assert_allclose(information, dense.information, rtol=1e-6, atol=1e-6)
+    packed, (plan, design, _) = posed(a + b * c + line + bend + WN(sd=0.3), x, y)
+    assert np.isfinite(toeplitz.cost(plan, design))
+    assert_agree(*(solved_by(one.evaluate, plan, packed.theta, design, y) for one in (toeplitz, dense)), 1e-7)
 
 
-@pytest.mark.parametrize("layout", ["sparse", "repeated", "irregular"])
-def test_other_layouts_take_the_dense_solver(layout):
-    assert not posed(SE(sd=1.0, lengthscale=3.0) + WN(sd=0.3), *sample(layout, 0))[1].use_toeplitz
+@settings(max_examples=150)
+@given(KERNELS, SAMPLES, st.integers(0, 2))
+def test_the_state_space_solver_equals_the_plain_twin_and_the_dense_solver(kernel, data, regressors):
+    x, y = data
+    columns = np.random.default_rng(0).standard_normal((regressors, len(x)))
+    packed, problem = posed(kernel, x, y, BACKGROUND._replace(columns=columns))
+    found, tolerance = in_state_space(packed, x, y), 3e-3 if "SE" in kernel.text() else 2e-4
+    exact = plain.negative_log_likelihood(plain_matrix(kernel, x) + columns.T @ columns, y)
+    assert found[0] == pytest.approx(exact, abs=10 * tolerance)
+    assert_agree(found, solved_by(dense.evaluate, packed.plan, packed.theta, problem.design, y), tolerance)
 
 
-def test_a_nearly_noiseless_model_falls_back_to_the_dense_solver():
-    x = np.arange(100.0)
+@given(KERNELS, SAMPLES)
+def test_the_state_space_solver_equals_gpy(to_gpy, kernel, data):
+    packed = posed(kernel, *data)[0]
+    nll = in_state_space(packed, *data)[0]
+    assert nll == pytest.approx(-to_gpy(packed.form, *data, BACKGROUND).log_likelihood(), abs=0.03)
+
+
+WEEKLY = PER(sd=0.5, period=Fixed(7), lengthscale=0.8)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "layout", "solver"),
+    [
+        (RQ(sd=1.0, lengthscale=9.0, alpha=1.0) + WEEKLY, "full", "toeplitz"),
+        (RQ(sd=1.0, lengthscale=9.0, alpha=1.0), "irregular", "dense"),
+        (SE(sd=1.0, lengthscale=3.0) + WEEKLY, "sparse", "state-space"),
+        (SE(sd=1.0, lengthscale=900.0) * WEEKLY, "repeated", "state-space"),
+        (CP(WEEKLY, EXP(sd=1.0, lengthscale=99.0) * WEEKLY, start=200.0, width=2.0), "irregular", "state-space"),
+    ],
+)
+def test_the_cheapest_solver_is_chosen_and_agrees_with_the_dense_one(kernel, layout, solver):
+    packed, problem = posed(kernel + WN(sd=0.8), *sample(layout, 0, n=600))
+    assert solver_name(problem, packed.theta) == solver
+    found, exact = (
+        evaluate(problem, packed.theta, np.inf, True),
+        solved_by(dense.evaluate, packed.plan, packed.theta, *problem[1:]),
+    )
+    assert found.nll == pytest.approx(exact[0], abs=0.03)
+    assert_agree(found, exact, 3e-3)
+
+
+@pytest.mark.parametrize("n", [100, 600])
+def test_a_nearly_noiseless_model_falls_back_to_the_dense_solver(n):
+    x = np.arange(float(n))
     packed, problem = posed(SE(sd=3.0, lengthscale=30.0) + WN(sd=1e-4), x, np.sin(x / 30), Background())
-    dense = evaluate(problem._replace(use_toeplitz=False), packed.theta, np.inf, False)
-    assert evaluate(problem, packed.theta, np.inf, False).nll == dense.nll
+    assert solver_name(problem, packed.theta) == "dense"
 
 
 def test_the_optimiser_reaches_gpys_optimum_in_a_few_steps(to_gpy):

@@ -6,15 +6,15 @@ spectrum, and RQ is a mixture of SEs. A product's columns are the products of it
 
 import math
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial import Polynomial
 from scipy.special import ive
 
 from statistician.errors import InputError
 from statistician.gp.posterior import exposure
+from statistician.gp.solvers.modes import SE_RATES, SE_SIZES
 from statistician.kernels.expression import Base, Switch
 from statistician.kernels.normal_form import Term
 
@@ -99,27 +99,10 @@ def _wandering(factor: Any, x: np.ndarray) -> Block:
         ]
         u, v = np.hstack([w * part.u for part, w in parts]), np.hstack([part.v for part, _ in parts])
         return Block(u, v, np.concatenate([part.decay for part, _ in parts]))
-    rates, sizes = _se_exponentials()
+    rates, sizes = SE_RATES, SE_SIZES
     turning = np.exp(-1j * np.outer(x, rates.imag / length))
     u = sizes * turning
     return Block(np.hstack([u.real, u.imag]), np.hstack([turning.real, turning.imag]), np.tile(rates.real / length, 2))
-
-
-@cache
-def _se_exponentials() -> tuple[np.ndarray, np.ndarray]:
-    """Complex r and s with exp(−τ²/2) ≈ Re Σ s exp(−r|τ|), from the [2/10] Padé approximant of its spectrum.
-
-    That approximant is positive, so the result is a true covariance.
-    """
-
-    def half(own: int, other: int, sign: int) -> Polynomial:
-        terms = [math.comb(own, k) / math.perm(own + other, k) * (sign / 2) ** k for k in range(own + 1)]
-        return Polynomial(terms)(Polynomial([0, 0, 1]))  # in ω²
-
-    top, bottom = half(2, 10, -1), half(10, 2, 1)
-    roots = np.asarray(bottom.roots(), complex)
-    poles = roots[(roots.imag > 0) & (roots.real > 0)]
-    return -1j * poles, 2j * math.sqrt(2 * math.pi) * top(poles) / bottom.deriv()(poles)
 
 
 def _rq_mixture(alpha: float) -> list[tuple[float, float]]:

@@ -20,6 +20,13 @@ from statistician.gp.solvers.tables import Table, tabulate
 
 
 @compiled
+def cost(plan: Plan, design: Design) -> float:
+    """Of one evaluation with derivatives, in nanoseconds on a typical core."""
+    n = len(design.x)
+    return 20_000 + n * n * (6 + 0.2 * plan.n_free + 0.021 * n) + 20 * len(design.lags) * len(plan.factors)
+
+
+@compiled
 def _along_row(table: np.ndarray, index: np.ndarray, i: int, scratch: np.ndarray) -> np.ndarray:
     """The table's entries for the pairs (i, i), (i, i + 1), ..."""
     if len(index) == 0:

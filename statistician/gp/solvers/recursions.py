@@ -131,3 +131,68 @@ def norms(
             for b in range(d):
                 quadratic[a, b] += other * u[i, b] - own * t[b]
     return spike, step
+
+
+@compiled
+def factor_adjoint(
+    x: np.ndarray, decay: np.ndarray, u: np.ndarray, v: np.ndarray, w: np.ndarray, variance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The derivatives of ½ log|T| by U and V (n, d) below the diagonal, and by the diagonal (n,). O(nd²).
+
+    `factor` in reverse, where M is the derivative by S and t = SU:  V̄ = 2MW,  D̄ = 1/2D − WᵀMW,  t̄ = −V̄ − D̄U,
+    M += ½(t̄Uᵀ + Ut̄ᵀ),  Ū = −2D̄t − SV̄. A second pass forwards rebuilds S, which would take nd² numbers to keep.
+    """
+    n, d = u.shape
+    by_u, by_v, by_diagonal = np.zeros((n, d)), np.zeros((n, d)), np.empty(n)
+    m, s, fade, by_t = np.zeros((d, d)), np.zeros((d, d)), np.ones(d), np.zeros(d)
+    gap = 0.0
+    for i in range(n - 1, -1, -1):
+        later = min(i + 1, n - 1)
+        if x[later] - x[i] != gap:
+            gap = x[later] - x[i]
+            _fade(fade, decay, gap)
+        by_variance = 0.5 / variance[i]
+        for a in range(d):
+            total, own, other, fading = 0.0, by_t[a] / 2, u[later, a] / 2, fade[a]
+            for b in range(d):
+                entry = (m[a, b] + own * u[later, b] + other * by_t[b]) * fading * fade[b]
+                m[a, b] = entry
+                total += entry * w[i, b]
+            by_v[i, a] = 2 * total
+            by_variance -= total * w[i, a]
+        by_diagonal[i] = by_variance
+        for a in range(d):
+            by_t[a] = -by_v[i, a] - by_variance * u[i, a]
+    for i in range(1, n):
+        if x[i] - x[i - 1] != gap:
+            gap = x[i] - x[i - 1]
+            _fade(fade, decay, gap)
+        for a in range(d):
+            total, own, fading = 0.0, variance[i - 1] * w[i - 1, a], fade[a]
+            for b in range(d):
+                entry = (s[a, b] + own * w[i - 1, b]) * fading * fade[b]
+                s[a, b] = entry
+                total += entry * by_v[i, b]
+            by_u[i, a] = -2 * by_diagonal[i] * (v[i, a] - variance[i] * w[i, a]) - total
+    return by_u, by_v, by_diagonal
+
+
+@compiled
+def pair_sums(
+    x: np.ndarray, decay: np.ndarray, carry: np.ndarray, z: np.ndarray, target: np.ndarray, backwards: bool
+) -> None:
+    """targetᵢₐ −= Σ over earlier j of (zᵢ · zⱼ) × decayed carryⱼₐ, for z (n, m). O(ndm)."""
+    n, m = z.shape
+    state, fade, gap = np.zeros((len(decay), m)), np.ones(len(decay)), 0.0
+    for count in range(n):
+        i = n - 1 - count if backwards else count
+        if count and abs(x[i] - x[i + 1 if backwards else i - 1]) != gap:
+            gap = abs(x[i] - x[i + 1 if backwards else i - 1])
+            _fade(fade, decay, gap)
+        for a in range(len(decay)):
+            total, own, fading = 0.0, carry[i, a], fade[a]
+            for k in range(m):
+                entry = fading * state[a, k]
+                total += entry * z[i, k]
+                state[a, k] = entry + own * z[i, k]
+            target[i, a] -= total

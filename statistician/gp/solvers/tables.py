@@ -140,3 +140,9 @@ def tabulate(plan: Plan, theta: np.ndarray, lags: np.ndarray, x: np.ndarray) -> 
     """The tables k and u."""
     # np.bool_ keeps numba from compiling `_table` once for each literal.
     return _table(plan, theta, lags, np.bool_(True)), _table(plan, theta, x, np.bool_(False))  # type: ignore[arg-type]
+
+
+@compiled
+def weights(plan: Plan, theta: np.ndarray, x: np.ndarray) -> Table:
+    """The table u alone."""
+    return _table(plan, theta, x, np.bool_(False))  # type: ignore[arg-type]

@@ -24,12 +24,15 @@ _MAX_PREDICTABILITY = 1e7
 _MAX_LEVERAGE = 1e9
 
 
-def applies(plan: Plan, design: Design) -> bool:
-    """Whether K has this form, with few enough missing steps that the dense solver would be slower."""
-    kinds, weighted = plan.terms[:, 0], plan.terms[:, 1]
-    missing = len(design.lags) - len(design.x)
-    few = missing + len(plan.columns) <= len(design.x) / 12
-    return len(design.slots) > 0 and few and not weighted[kinds != RANK_ONE].any()
+@compiled
+def cost(plan: Plan, design: Design) -> float:
+    """Of one evaluation with derivatives, in nanoseconds on a typical core. Infinite unless K has this form."""
+    steps, rows = len(design.lags), len(design.lags) - len(design.x) + len(plan.columns)
+    for term in plan.terms:
+        if term[1] and term[0] != RANK_ONE:
+            return np.inf
+        rows += term[0] == RANK_ONE
+    return 20_000 + steps * steps * (0.8 + 0.2 * plan.n_free + 0.3 * rows) if len(design.slots) else np.inf
 
 
 @compiled

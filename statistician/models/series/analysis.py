@@ -12,7 +12,7 @@ from statistician.data.options import TOTALS
 from statistician.data.series import Series
 from statistician.facts.findings import Period
 from statistician.facts.series import Forecast, Limits, ModelFacts, Rival, SeriesFacts, Total
-from statistician.gp.likelihood import pose
+from statistician.gp.likelihood import pose, solver_name
 from statistician.models.series.findings import tails
 from statistician.models.series.findings.components import decompose
 from statistician.models.series.findings.conclusions import conclude
@@ -104,7 +104,7 @@ def _model_facts(best: Reading, tried: int) -> ModelFacts:
     fit, view = best.fit, best.space.view(best.model)
     solver = "semiseparable"
     if not best.space.is_long:
-        solver = "toeplitz" if pose(fit.packed, view.design, view.y).use_toeplitz else "dense"
+        solver = solver_name(pose(fit.packed, view.design, view.y), fit.optimum.theta)
     return ModelFacts(
         expression=str(best.form),
         transform=best.scale.name,

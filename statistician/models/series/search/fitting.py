@@ -12,7 +12,6 @@ import numpy as np
 from statistician.gp.likelihood import pose
 from statistician.gp.optimiser import Optimum, Prior, begin, improve, penalty
 from statistician.gp.plan import Packed, pack
-from statistician.gp.solvers import toeplitz
 from statistician.kernels.expression import Fixed
 from statistician.models.series.model import Model, Workspace
 from statistician.models.series.priors import ABRUPT, prior_for, structure_cost
@@ -93,7 +92,7 @@ class Race:
         self.space, self.mapper, self.finalists = space, mapper, finalists
         self.best = math.inf
         self.tried = 0
-        self.work = 0.0  # in dense fits of 1,000 points: a measure of time that is the same on every machine
+        self.work = 0.0  # in fits of any model to 1,000 points: a measure of time that is the same on every machine
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[Fit]:
         fits = [fit for fit in self.mapper(self._open, candidates) if math.isfinite(fit.score)]
@@ -118,8 +117,12 @@ class Race:
         return [advanced.get(fit, fit) for fit in fits]
 
     def _cost(self, fit: Fit) -> float:
-        size = len(self.space.series.x) / 1000
-        return size**2 / 8 if toeplitz.applies(fit.packed.plan, self.space.view(fit.start.model).design) else size**3
+        size, view = len(self.space.series.x) / 1000, self.space.view(fit.start.model)
+        design, terms = view.design, fit.start.model.form.terms
+        irregular = len(design.lags) - len(design.x) + len(view.background.columns)
+        # Lines and steps only add columns, but any other term that varies with time breaks the symmetry of the lags.
+        varies = any((term.gates or "LIN" in term.names) and set(term.names) - {"LIN"} for term in terms)
+        return size**2 / 8 if len(design.slots) and irregular <= len(design.x) / 12 and not varies else size**3
 
     def _open(self, candidate: Candidate) -> Fit:
         view = self.space.view(candidate.model)

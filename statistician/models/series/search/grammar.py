@@ -29,7 +29,7 @@ class Effort(NamedTuple):
     limits: Limits
     finalists: int  # candidates fitted to convergence in each heat
     growing_rounds: int
-    budget: float  # candidates that may be fitted to 1,000 points by the dense solver
+    budget: float  # in the units of `Race.work`
 
 
 class Found(NamedTuple):
