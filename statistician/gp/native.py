@@ -153,3 +153,14 @@ def add_cross(target: np.ndarray, scale: float, a: np.ndarray, b: np.ndarray) ->
             _NO.ctypes, _TRANSPOSE.ctypes, q.ctypes, p.ctypes, n.ctypes, factor.ctypes, b.ctypes, q.ctypes,
             a.ctypes, p.ctypes, _ONE.ctypes, target.ctypes, q.ctypes,
         )  # fmt: skip
+
+
+@compiled
+def fill_lower(matrix: np.ndarray, scale: float) -> None:
+    """Overwrite the lower triangle with a multiple of the upper one, in blocks that stay in the processor's cache."""
+    n = len(matrix)
+    for top in range(0, n, _BLOCK):
+        for left in range(0, top + 1, _BLOCK):
+            for i in range(top, min(top + _BLOCK, n)):
+                for j in range(left, min(left + _BLOCK, i)):
+                    matrix[i, j] = scale * matrix[j, i]

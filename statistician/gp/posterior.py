@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from statistician.gp.design import Design
-from statistician.gp.native import cholesky, invert
+from statistician.gp.native import cholesky, fill_lower, invert
 from statistician.gp.plain import switch_weight
 from statistician.gp.plan import Background, pack
 from statistician.gp.solvers import dense
@@ -27,7 +27,8 @@ def factorise(matrix: np.ndarray) -> np.ndarray:
         factor = matrix.copy()
         factor.flat[:: len(factor) + 1] *= 1 + nudge
         if np.isfinite(cholesky(factor)):
-            return np.triu(factor).T
+            fill_lower(factor, 0.0)
+            return factor.T
     raise np.linalg.LinAlgError("The covariance is not positive definite.")
 
 
@@ -66,7 +67,8 @@ class Posterior:
         """K⁻¹."""
         upper = self.factor.T.copy()
         invert(upper)
-        return upper + np.triu(upper, 1).T
+        fill_lower(upper, 1.0)
+        return upper
 
     @property
     def precision_diagonal(self) -> np.ndarray:

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from statistician.errors import InputError
@@ -30,7 +31,7 @@ class Term:
     factors: tuple[Base, ...] = ()
     gates: tuple[Gate, ...] = ()  # outermost first
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(factor.name for factor in self.factors)
 
@@ -38,7 +39,7 @@ class Term:
     def is_noise(self) -> bool:
         return "WN" in self.names
 
-    @property
+    @cached_property
     def periods(self) -> tuple[float, ...]:
         return tuple(factor.period for factor in self.factors if factor.period is not None)
 

@@ -156,6 +156,8 @@ def holds_dates(column: pd.Series) -> bool:
 
 
 def holds_years(column: pd.Series) -> bool:
+    if column.dtype.kind in "mM":
+        return False
     if _share(column, TWO_YEARS) <= 0.7:
         return _share(column, r"^(1\d|2[012])\d\d(\.0+)?\W*$") > 0.7
     pairs = as_text(column.iloc[:200]).str.extract(r"(\d\d) ?[-–/] ?(?:\d\d)?(\d\d)$").dropna().astype(int)

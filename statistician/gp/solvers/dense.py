@@ -10,6 +10,7 @@ from statistician.gp.native import (
     cholesky,
     compiled,
     dot,
+    fill_lower,
     forward_solve,
     invert,
     zeros,
@@ -79,9 +80,7 @@ def covariance(plan: Plan, theta: np.ndarray, design: Design) -> np.ndarray:
     """(n, n): K in full."""
     k, u = tabulate(plan, theta, design.lags, design.x)
     matrix = _assemble(plan, k, u, design.places)
-    for i in range(len(matrix)):
-        for j in range(i):
-            matrix[i, j] = matrix[j, i]
+    fill_lower(matrix, 1.0)
     return matrix
 
 

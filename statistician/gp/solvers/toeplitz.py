@@ -32,7 +32,11 @@ def cost(plan: Plan, design: Design) -> float:
         if term[1] and term[0] != RANK_ONE:
             return np.inf
         rows += term[0] == RANK_ONE
-    return 20_000 + steps * steps * (0.8 + 0.2 * plan.n_free + 0.3 * rows) if len(design.slots) else np.inf
+    return (
+        20_000 + steps * steps * (1 + 0.2 * plan.n_free + 0.07 * rows) + 0.3 * steps * rows * rows
+        if len(design.slots)
+        else np.inf
+    )
 
 
 @compiled
@@ -65,23 +69,31 @@ def _add_correlation(out: np.ndarray, scale: float, a: np.ndarray, v: np.ndarray
 
 
 @compiled
-def _solve(filters: np.ndarray, v: np.ndarray, out: np.ndarray) -> None:
-    """out = T⁻¹v. Multiplying by A is multiplying by Aᵀ between two reversals."""
-    n = len(v)
-    work = zeros(3, n)
-    for side in range(2):
+def _solve(filters: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """T⁻¹v for each row v. T⁻¹ is built a column at a time, by (T⁻¹)ᵢⱼ = (T⁻¹)ᵢ₋₁,ⱼ₋₁ + aᵢaⱼ − bᵢbⱼ.
+
+    A missing step or a holiday is nearly all zeros, and so costs almost nothing.
+    """
+    n = rows.shape[1]
+    solved, diagonals = zeros(len(rows), n), zeros(1, 2 * n)[0]
+    for j in range(n):
+        column, first, second = diagonals[n - j : 2 * n - j], filters[0, j], filters[1, j]
         for i in range(n):
-            work[side, n - 1 - i] = dot(filters[side], v[i:])
-        _add_correlation(work[2], 1.0 - 2 * side, filters[side], work[side])
-    for i in range(n):
-        out[i] = work[2, n - 1 - i]
+            column[i] += first * filters[0, i] - second * filters[1, i]
+        for a in range(len(rows)):
+            if rows[a, j]:
+                add_scaled(solved[a], rows[a, j], column)
+    return solved
 
 
 @compiled
 def _low_rank(plan: Plan, u: Table, slots: np.ndarray) -> tuple[np.ndarray, int]:
-    """U, as the rank-one terms, the level, the regressors and the missing steps; and how many are not the last."""
+    """U, as the rank-one terms, the level, the regressors and the missing steps; and how many are not the last.
+
+    A spare row follows them.
+    """
     n = u.values.shape[1]
-    rows = zeros(len(plan.terms) + 1 + len(plan.columns) + n - len(slots), n)
+    rows = zeros(len(plan.terms) + 2 + len(plan.columns) + n - len(slots), n)
     count = 0
     for term in range(len(plan.terms)):
         if plan.terms[term, 0] == RANK_ONE:
@@ -98,15 +110,14 @@ def _low_rank(plan: Plan, u: Table, slots: np.ndarray) -> tuple[np.ndarray, int]
         for missing in range(slots[i - 1] + 1, slots[i]):
             rows[count, missing] = 1.0
             count += 1
-    return rows[:count], finite
+    return rows[: count + 1], finite
 
 
 @compiled
-def _woodbury(filters: np.ndarray, rows: np.ndarray, finite: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """Y, Gᵀ and log|GGᵀ|, which is NaN to decline."""
-    solved, factor = zeros(len(rows), rows.shape[1]), zeros(len(rows), len(rows))
+def _woodbury(rows: np.ndarray, solved: np.ndarray, finite: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """Y in place of `solved` = UT⁻¹, Gᵀ and log|GGᵀ|, which is NaN to decline."""
+    factor = zeros(len(rows), len(rows))
     for a in range(len(rows)):
-        _solve(filters, rows[a], solved[a])
         for b in range(a + 1):
             factor[b, a] = dot(rows[b], solved[a])
         if a < finite:
@@ -176,11 +187,9 @@ def evaluate(
 ) -> float:
     """As `dense.evaluate`, but NaN means that the dense solver should be asked."""
     n = len(design.lags)
-    grid, filled, alpha, filters = zeros(1, n)[0], zeros(1, n)[0], zeros(1, n)[0], zeros(2, n)
+    grid, filters = zeros(1, n)[0], zeros(2, n)
     for i in range(n):
         grid[i] = design.x[0] + i
-    for i in range(len(y)):
-        filled[design.slots[i]] = y[i]
     k, u = tabulate(plan, theta, design.lags, grid)
     column = unweighted_sum(plan, k)
     column[0] += plan.jitter
@@ -190,8 +199,12 @@ def evaluate(
 
     log_determinant = _durbin(column, filters)
     rows, finite = _low_rank(plan, u, design.slots)
-    corrections, factor, low_rank_determinant = _woodbury(filters, rows, finite)
-    _solve(filters, filled, alpha)
+    filled = rows[-1]
+    for i in range(len(y)):
+        filled[design.slots[i]] = y[i]
+    solved = _solve(filters, rows)
+    corrections, factor, low_rank_determinant = _woodbury(rows[:-1], solved[:-1], finite)
+    alpha = solved[-1]
     for a in range(len(corrections)):
         add_scaled(alpha, -dot(corrections[a], filled), corrections[a])
     value = (dot(filled, alpha) + log_determinant + low_rank_determinant + len(y) * np.log(2 * np.pi)) / 2

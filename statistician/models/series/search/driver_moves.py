@@ -59,7 +59,17 @@ def _greedy(
             total, sized = total + gain - driver.cost, [*sized, replace(driver, size=size)]
         return total, sized
 
-    while trials := [trial(group) for d in spots if not any(map(d.overlaps, chosen)) for group in bundles(d)]:
+    def could_pay(group: Sequence[Driver]) -> bool:
+        """One column gains at most b²/2G."""
+        if len(group) != 1 or group[0].width > 1:
+            return True
+        first = spots[group[0]][0]
+        return bool(score[first] ** 2 > 2 * group[0].cost * gram[first, first])
+
+    def offers() -> Iterator[list[Driver]]:
+        return (group for d in spots for group in bundles(d) if could_pay(group) and not any(map(d.overlaps, chosen)))
+
+    while trials := [*map(trial, offers())]:
         gain, group = max(trials, key=lambda pair: pair[0])
         if gain <= 0:
             break

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from statistician.gp.native import compiled
 from statistician.gp.posterior import Posterior
 
 _MAX_GRID = 1 << 14
@@ -28,16 +29,14 @@ class Place(NamedTuple):
 
 def periods(posterior: Posterior, longest: float, count: int, weight: np.ndarray | None = None) -> list[Peak]:
     """The highest peaks of the whitened periodogram: u is `weight` × a sinusoid, and K⁻¹ is summed by lag."""
-    alpha, precision = posterior.alpha, posterior.precision
-    if weight is not None:
-        alpha, precision = alpha * weight, precision * np.outer(weight, weight)
+    weight = np.ones(len(posterior.y)) if weight is None else weight
+    alpha = posterior.alpha * weight
     x = posterior.design.x - posterior.design.x[0]
     tick = max(1.0 if np.all(x % 1 == 0) else 0.25, x[-1] / _MAX_GRID)
     slots = np.round(x / tick).astype(np.int64)
     length = 1 << int(np.ceil(np.log2(8 * (slots[-1] + 1))))
     power = np.abs(np.fft.rfft(np.bincount(slots, alpha), length)) ** 2
-    by_lag = np.bincount(np.abs(slots[:, None] - slots).ravel(), precision.ravel())
-    expected = np.maximum(np.fft.rfft(by_lag, length).real, 1e-300)
+    expected = np.maximum(np.fft.rfft(_by_lag(posterior.precision, weight, slots), length).real, 1e-300)
     gain = power / expected
     padded = np.concatenate([[np.inf], gain, [0.0]])
     lengths = tick * length / np.maximum(np.arange(len(gain)), 1e-9)
@@ -48,26 +47,55 @@ def periods(posterior: Posterior, longest: float, count: int, weight: np.ndarray
 
 def shifts(posterior: Posterior) -> tuple[Place | None, Place | None, Place | None]:
     """The best step, bend and temporary shift."""
-    x, alpha, precision = posterior.design.x, posterior.alpha, posterior.precision
-    n, edges = len(x), gaps(x)
-    # Sums over rows from i onwards, and over blocks from (i, j) onwards.
-    tail, block = from_end(alpha), from_end(from_end(precision).T)
-    inner = np.diag(block)
+    x, alpha = posterior.design.x, posterior.alpha
+    n, edges, t = len(x), gaps(x), (x - x.mean()) / np.ptp(x)
+    tail = from_end(alpha)
+    (inner, cross, square), (start, end, gain, size) = _block_sums(posterior.precision, t, tail, np.isfinite(edges))
     allowed = np.isfinite(edges) & (np.arange(n) <= n - 2) & (np.arange(n) >= 2)
     step = _best(tail, inner, allowed, edges)
 
-    t = (x - x.mean()) / np.ptp(x)
     centres = np.nan_to_num((edges - x.mean()) / np.ptp(x))
-    cross = np.diag(from_end(from_end(precision * t).T))
-    square = np.diag(from_end(from_end(precision * np.outer(t, t)).T))
     norm = square - 2 * centres * cross + centres**2 * inner
     roomy = allowed & (np.arange(n) <= n - 6) & (np.arange(n) >= 6)
     bend = _best(from_end(alpha * t) - centres * tail, norm, roomy, edges)
-
-    lengths = np.arange(n) - np.arange(n)[:, None]
-    open_ = np.isfinite(edges)[:, None] & np.isfinite(edges) & (lengths >= 2) & (lengths <= n // 2)
-    pulse = _best(tail[:, None] - tail, inner[:, None] + inner - 2 * block, open_, edges)
+    pulse = Place(float(edges[int(start)]), float(edges[int(end)]), gain, size) if gain >= 0 else None
     return step, bend and bend._replace(size=bend.size / np.ptp(x)), pulse
+
+
+@compiled
+def _block_sums(
+    precision: np.ndarray, t: np.ndarray, tail: np.ndarray, is_edge: np.ndarray
+) -> tuple[np.ndarray, tuple[float, float, float, float]]:
+    """(3, n): uᵀK⁻¹u, uᵀK⁻¹(tu) and (tu)ᵀK⁻¹(tu), for u = 1 from each row on. `tail` holds each uᵀα.
+
+    Also the best stretch of 2 to n/2 rows: its first row, the row after it, its gain and its size.
+    """
+    n = len(t)
+    sums, stretches, best = np.zeros((3, n + 1)), np.zeros(n + 1), (0.0, 0.0, -1.0, 0.0)
+    for i in range(n - 1, -1, -1):
+        plain, timed = precision[i, i] / 2, precision[i, i] * t[i] / 2
+        for j in range(i + 1, n + 1):
+            stretches[j] += 2 * plain  # now the sum over the block of rows from i to just before j
+            if 2 <= j - i <= n // 2 and j < n and is_edge[i] and is_edge[j] and stretches[j] > 0:
+                projection = tail[i] - tail[j]
+                if projection * projection > 2 * best[2] * stretches[j]:
+                    best = (float(i), float(j), projection * projection / stretches[j] / 2, projection / stretches[j])
+            if j < n:
+                plain, timed = plain + precision[i, j], timed + precision[i, j] * t[j]
+        sums[0, i], sums[1, i] = stretches[n], sums[1, i + 1] + timed + plain * t[i]
+        sums[2, i] = sums[2, i + 1] + 2 * timed * t[i]
+    return sums[:, :n], best
+
+
+@compiled
+def _by_lag(precision: np.ndarray, weight: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """Σ wᵢwⱼ(K⁻¹)ᵢⱼ over the ordered pairs at each distance between ascending slots."""
+    sums = np.zeros(slots[-1] + 1)
+    for i in range(len(slots)):
+        sums[0] += precision[i, i] * weight[i] * weight[i]
+        for j in range(i + 1, len(slots)):
+            sums[slots[j] - slots[i]] += 2 * precision[i, j] * weight[i] * weight[j]
+    return sums
 
 
 def spreads(x: np.ndarray, errors: np.ndarray) -> tuple[Place | None, Place | None]:
@@ -135,6 +163,5 @@ def _best(projection: np.ndarray, norm: np.ndarray, allowed: np.ndarray, edges: 
     if not allowed.any():
         return None
     gain = np.where(allowed, projection**2 / np.where(allowed, 2 * norm, 1.0), -1.0)
-    where = np.unravel_index(np.argmax(gain), gain.shape)
-    end = float(edges[where[1]]) if len(where) == 2 else None
-    return Place(float(edges[where[0]]), end, float(gain[where]), float(projection[where] / norm[where]))
+    where = int(np.argmax(gain))
+    return Place(float(edges[where]), None, float(gain[where]), float(projection[where] / norm[where]))
