@@ -34,6 +34,16 @@ def evaluate(problem: Problem, theta: np.ndarray, ceiling: float, with_informati
     return _solved(problem, theta, ceiling, with_information)[0]
 
 
+@compiled
+def cost(problem: Problem, theta: np.ndarray) -> float:
+    """Of `evaluate`, in seconds on a typical core. It is a count of operations, and the same on every machine."""
+    plan, design, _ = problem
+    least = min(toeplitz.cost(plan, design), dense.cost(plan, design))
+    if least > state_space.LEAST_COST:
+        least = min(least, state_space.cost(state_space.arrange(plan, theta, design.x)))
+    return 1e-9 * least
+
+
 def solver_name(problem: Problem, theta: np.ndarray) -> str:
     """The one that `evaluate` uses, for the report's method section."""
     return SOLVERS[_solved(problem, theta, -np.inf, False)[1]]

@@ -1,7 +1,6 @@
 """What a model with known parameters says about its parts and about new times."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -56,19 +55,22 @@ def exposure(term: Term, switches: Sequence[Switch], x: np.ndarray) -> np.ndarra
 
 
 class Posterior:
+    _precision: np.ndarray | None = None
+
     def __init__(self, form: NormalForm, design: Design, y: np.ndarray, background: Background) -> None:
         self.form, self.design, self.y, self.background = form, design, y, background
         self.factor = factorise(covariance(form, design, background))
         self.innovations = lower_solve(self.factor, y)  # each row's one-step error, in standard deviations
         self.alpha = lower_solve(self.factor, self.innovations, transposed=True)
 
-    @cached_property
+    @property
     def precision(self) -> np.ndarray:
         """K⁻¹."""
-        upper = self.factor.T.copy()
-        invert(upper)
-        fill_lower(upper, 1.0)
-        return upper
+        if self._precision is None:  # before Python 3.12, cached_property makes every thread wait for every other
+            invert(upper := self.factor.T.copy())
+            fill_lower(upper, 1.0)
+            self._precision = upper
+        return self._precision
 
     @property
     def precision_diagonal(self) -> np.ndarray:

@@ -20,6 +20,7 @@ from statistician.models.series.transforms import Scale, candidate_scales, is_in
 _LEVEL_VARIANCE = 25.0  # wide enough that the unknown level favours no model
 _MIN_JITTER = 1e-8
 MIN_POINTS = 8
+_SMALL_POINTS = 400  # up to this, every candidate can be fitted in full
 EXACT_POINTS = 1_500  # beyond this, a series is long
 
 
@@ -68,6 +69,7 @@ class Workspace:
         self.cycles = {name: p for name, p in self.series.axis.cycles.items() if 2 * p <= self.span + 1}
         self.longest_period = self.span / 3
         self.is_long = len(self.series.x) > EXACT_POINTS
+        self.is_large = len(self.series.x) > _SMALL_POINTS
         self.drivers = candidates(self.series, self.options.holidays)
         self.driver_columns = candidate_columns(self.drivers, self.series)
         self._latest: tuple[tuple, Posterior] | None = None

@@ -11,7 +11,7 @@ from statistician.models.series.forecast.calibration import widening
 from statistician.models.series.forecast.predictive import Ensemble, Member
 from statistician.models.series.model import Model, Workspace
 from statistician.models.series.search.fitting import Fit
-from statistician.models.series.search.grammar import Found
+from statistician.models.series.search.greedy import Found
 from statistician.models.series.transforms import infer_bounds, is_small_count
 from statistician.parallel.workers import Mapper
 

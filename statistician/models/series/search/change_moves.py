@@ -163,6 +163,9 @@ def outlier_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
         # The miss is converted by the same slope as the row's likelihood would be, so that no scale gains by it.
         found.append(Outlier(row, max(abs(miss), 1e-9) / slope))
     counts = {0, 1, 2, len(found) // 2, len(found), len(parent.model.outliers) - 1, len(parent.model.outliers) + 1}
+    if parent.space.is_large:  # so only counts near the present one, or near that of the rows that stand out
+        now = len(parent.model.outliers)
+        counts = {len(found) // 2, len(found), *(({0, 1, 2} if now < 6 else {now}) | {now - 1, now + 1})}
     for count in sorted(count for count in counts if 0 <= count <= len(found)):
         model = replace(parent.model, outliers=tuple(sorted(found[:count])))
         if model.dropped != parent.model.dropped:

@@ -1,24 +1,22 @@
-"""Fitting candidates and scoring them, with clear losers dropped after a few steps."""
+"""Fitting one candidate, and scoring it by its marginal likelihood."""
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from statistician.gp.likelihood import pose
+from statistician.gp.likelihood import Problem, cost, pose
 from statistician.gp.optimiser import Optimum, Prior, begin, improve, penalty
 from statistician.gp.plan import Packed, pack
 from statistician.kernels.expression import Fixed
 from statistician.models.series.model import Model, Workspace
 from statistician.models.series.priors import ABRUPT, prior_for, structure_cost
-from statistician.parallel.workers import Mapper
 
 _SHARP = math.log(2.5 * ABRUPT)
-_CONTENDING = 8.0  # nats behind the best, beyond which a model's exact score no longer matters
 
 
 Key = frozenset[Hashable]
@@ -29,6 +27,7 @@ class Candidate(NamedTuple):
     move: str  # how it came from its parent
     edit: Hashable = None  # the pieces that the move added or took away
     to_beat: float = math.inf  # its parent's score
+    parent: Any = None  # a `moves.Parent`, when the move changes only the kernel or the outliers
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +40,7 @@ class Fit:
     nll: float  # of the kept values in their own units
     score: float  # the negative log evidence, or half the BIC
     span: float
+    cost: float  # of one evaluation, in seconds
 
     @cached_property
     def model(self) -> Model:
@@ -85,57 +85,34 @@ def model_key(model: Model, span: float) -> Key:
     return frozenset([*copies, model.scale, *model.dropped, *model.drivers])
 
 
-class Race:
-    """Fits each round's candidates in heats: all get a few steps, and only the promising get more."""
+@dataclass(frozen=True)
+class Fitter:
+    space: Workspace
+    held: np.ndarray | None = None  # (n,) a part of the standardised series that is taken as known
 
-    def __init__(self, space: Workspace, mapper: Mapper, finalists: int) -> None:
-        self.space, self.mapper, self.finalists = space, mapper, finalists
-        self.best = math.inf
-        self.tried = 0
-        self.work = 0.0  # in fits of any model to 1,000 points: a measure of time that is the same on every machine
+    def cost(self, model: Model) -> float:
+        packed = self._packed(model)
+        return cost(self._problem(model, packed), packed.theta)
 
-    def __call__(self, candidates: Sequence[Candidate]) -> list[Fit]:
-        fits = [fit for fit in self.mapper(self._open, candidates) if math.isfinite(fit.score)]
-        self.tried += len(candidates)
-        self.work += sum(map(self._cost, fits))
-        fits = self._heat(fits, places=max(3 * self.finalists, len(fits) // 4), steps=3, margin=5 * _CONTENDING)
-        return self._heat(fits, places=self.finalists, steps=30, margin=2 * _CONTENDING)
+    def open(self, candidate: Candidate, steps: int) -> Fit:
+        packed = self._packed(candidate.model)
+        problem, prior = self._problem(candidate.model, packed), prior_for(packed, self.space)
+        optimum = improve(problem, prior, begin(problem, prior, packed.theta), steps)
+        return self._scored(candidate, packed, prior, optimum, cost(problem, optimum.theta))
 
-    def in_full(self, candidates: Sequence[Candidate]) -> list[Fit]:
-        """Fit every candidate to convergence, however it scores."""
-        return list(self.mapper(lambda candidate: self._advance(self._open(candidate), 25), candidates))
+    def advance(self, fit: Fit, steps: int) -> Fit:
+        optimum = improve(self._problem(fit.start.model, fit.packed), fit.prior, fit.optimum, steps)
+        return self._scored(fit.start, fit.packed, fit.prior, optimum, fit.cost)
 
-    def finish(self, fits: Sequence[Fit], places: int) -> list[Fit]:
-        """Converge the runners-up, whose weights depend on it."""
-        return self._heat(list(fits), places, steps=20, margin=_CONTENDING)
+    def _packed(self, model: Model) -> Packed:
+        view = self.space.view(model)
+        return pack(model.form, view.design.x, view.background)
 
-    def _heat(self, fits: list[Fit], places: int, steps: int, margin: float) -> list[Fit]:
-        self.best = min([self.best, *(fit.score for fit in fits)])
-        running = [fit for fit in fits if not fit.optimum.converged and fit.hope < self.best + margin]
-        chosen = sorted(running, key=lambda fit: fit.hope)[:places]
-        advanced = dict(zip(chosen, self.mapper(lambda fit: self._advance(fit, steps), chosen), strict=True))
-        return [advanced.get(fit, fit) for fit in fits]
+    def _problem(self, model: Model, packed: Packed) -> Problem:
+        view = self.space.view(model)
+        return pose(packed, view.design, view.y if self.held is None else view.y - self.held[view.rows])
 
-    def _cost(self, fit: Fit) -> float:
-        size, view = len(self.space.series.x) / 1000, self.space.view(fit.start.model)
-        design, terms = view.design, fit.start.model.form.terms
-        irregular = len(design.lags) - len(design.x) + len(view.background.columns)
-        # Lines and steps only add columns, but any other term that varies with time breaks the symmetry of the lags.
-        varies = any((term.gates or "LIN" in term.names) and set(term.names) - {"LIN"} for term in terms)
-        return size**2 / 8 if len(design.slots) and irregular <= len(design.x) / 12 and not varies else size**3
-
-    def _open(self, candidate: Candidate) -> Fit:
-        view = self.space.view(candidate.model)
-        packed = pack(candidate.model.form, view.design.x, view.background)
-        problem, prior = pose(packed, view.design, view.y), prior_for(packed, self.space)
-        return self._scored(candidate, packed, prior, improve(problem, prior, begin(problem, prior, packed.theta), 2))
-
-    def _advance(self, fit: Fit, steps: int) -> Fit:
-        view = self.space.view(fit.start.model)
-        optimum = improve(pose(fit.packed, view.design, view.y), fit.prior, fit.optimum, steps)
-        return self._scored(fit.start, fit.packed, fit.prior, optimum)
-
-    def _scored(self, start: Candidate, packed: Packed, prior: Prior, optimum: Optimum) -> Fit:
+    def _scored(self, start: Candidate, packed: Packed, prior: Prior, optimum: Optimum, seconds: float) -> Fit:
         """Laplace: −log evidence = −log likelihood − log prior + ½ log|curvature/2π|, at the optimum."""
         space, model = self.space, start.model
         nll = optimum.at.nll - space.view(model).log_slope
@@ -156,4 +133,6 @@ class Race:
             score += sum(driver.cost for driver in model.drivers)
         else:
             score = nll + (packed.plan.n_free + 1 + len(model.drivers)) * math.log(len(space.series.x)) / 2
-        return Fit(start, packed, prior, optimum, curvature, nll, float(score), space.span)
+        return Fit(
+            start._replace(parent=None), packed, prior, optimum, curvature, nll, float(score), space.span, seconds
+        )

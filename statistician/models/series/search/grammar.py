@@ -1,93 +1,31 @@
-"""The kernel search: where it starts, which children a model has, and which models are allowed."""
+"""Where the kernel search starts, which children a model has, and which models are allowed."""
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from statistician.errors import InputError
 from statistician.kernels.expression import Base, Fixed
 from statistician.kernels.normal_form import Gate, NormalForm, Term
 from statistician.models.series.model import Model, Workspace
 from statistician.models.series.search import change_moves, moves
 from statistician.models.series.search.driver_moves import driver_sets
-from statistician.models.series.search.fitting import Candidate, Fit, Race, model_key
+from statistician.models.series.search.fitting import Candidate, Fit, model_key
 from statistician.models.series.search.given import starts_for
-from statistician.models.series.search.moves import Parent, Parts
-from statistician.parallel.workers import Mapper, Progress
-from statistician.search.beam import Limits, beam_search
+from statistician.models.series.search.moves import Move, Parent, Parts
+from statistician.models.series.search.scans import patience
+from statistician.parallel.workers import Mapper
 
 _MAX_TERMS = 12
 _MAX_GATES = 2
-_CLEAR_GAIN = 2.0
-
-
-class Effort(NamedTuple):
-    limits: Limits
-    finalists: int  # candidates fitted to convergence in each heat
-    growing_rounds: int
-    budget: float  # in the units of `Race.work`
-
-
-class Found(NamedTuple):
-    models: list[Any]  # fits, best first
-    leaders: list[Any]  # the path to the best
-    hedges: list[Any]
-    tried: int
-
-
-_EFFORTS = {
-    "quick": Effort(Limits(width=1, rounds=8, min_gain=1.0), 3, 5, 120),
-    "normal": Effort(Limits(width=1, rounds=20, min_gain=0.3), 5, 14, 300),
-    "thorough": Effort(Limits(width=3, rounds=30, patience=2, min_gain=0.1), 16, 24, 4_000),
-}
-
-
-def search(
-    space: Workspace, mapper: Mapper = map, progress: Progress = lambda message: None, seeds: Sequence[Model] = ()
-) -> Found:
-    """`seeds` are models of an earlier part of the same series, to start from beside the usual ones."""
-    effort = _EFFORTS[space.options.effort]
-    grammar, race = Grammar(space), Race(space, mapper, effort.finalists)
-    failed: set[Hashable] = set()
-
-    def score(candidates: Sequence[Candidate]) -> list[Fit]:
-        # An edit that did not help an earlier model seldom helps this one, so it waits until nothing else does.
-        best, waiting = race.best, [candidate for candidate in candidates if candidate.edit in failed]
-        fits = [fit for fit in race([c for c in candidates if c.edit not in failed]) if grammar.admits(fit)]
-        enough = _CLEAR_GAIN if race.work < effort.budget / 10 else effort.limits.min_gain
-        if all(fit.score > best - enough for fit in fits):
-            fits += [fit for fit in race(waiting) if grammar.admits(fit)]
-        failed.update(candidate.edit for candidate in candidates if candidate.edit)
-        failed.difference_update(fit.start.edit for fit in fits if fit.hope < fit.start.to_beat)
-        space.forget_views()
-        if not fits and best == math.inf:
-            raise InputError("No model could be fitted to these values. With --kernel, check its parameters.")
-        return fits
-
-    def on_round(number: int, leader: Fit) -> None:
-        progress(f"Round {number + 1}: {leader.model.form}")
-        race.best = leader.score
-        # Out of rounds or of work, the model stops growing, but what it holds must still face the dull rivals.
-        grammar.growing = number < effort.growing_rounds and (race.work < effort.budget or number < 2)
-
-    outcome = beam_search(grammar.starts(seeds), grammar.expand, score, effort.limits, on_round)
-    distinct: dict[Hashable, Fit] = {}
-    for fit in sorted(race.finish(outcome.models, 3 * effort.finalists), key=lambda fit: fit.score):
-        if grammar.admits(fit):
-            distinct.setdefault(fit.key, fit)
-    models = list(distinct.values()) or outcome.models
-    leaders = [fit for fit in outcome.leaders if fit.score > models[0].score and fit.key != models[0].key]
-    hedges = [fit for fit in race.in_full(grammar.hedges(models[0])) if grammar.admits(fit)]
-    return Found(models, [*leaders, models[0]], hedges, race.tried)
 
 
 class Grammar:
-    def __init__(self, space: Workspace) -> None:
-        self.space, self.parts = space, Parts(space)
+    def __init__(self, space: Workspace, mapper: Mapper = map) -> None:
+        self.space, self.mapper, self.parts = space, mapper, Parts(space)
         self.given = space.options.kernel is not None
         self.settled: set[Hashable] = set()
         self.growing = True
@@ -108,18 +46,32 @@ class Grammar:
         models = [Model(form, scale) for scale in scales for form in forms]
         if lines := tuple(driver for driver in self.space.drivers if driver.kind == "linear"):
             models += [replace(model, drivers=lines) for model in models]
+        models = [] if seeds and self.space.is_large else models
         for seed in seeds:
             same = [s for s in self.space.scales if (s.name, s.power) == (seed.scale.name, seed.scale.power)]
             models += [replace(seed, scale=scale) for scale in same]
-        return [Candidate(model, "start") for model in models]
+        return [Candidate(model, "start") for model in models] or self.starts(())
 
-    def expand(self, fit: Fit) -> list[Candidate]:
-        fresh = []
-        for model, move, *_ in dict.fromkeys(self._children(fit)):
-            key = model_key(model, self.space.span)
-            if key not in self.settled or move == "move a change":
-                fresh.append(Candidate(model, move, (move, key ^ fit.key), fit.score))
-        return fresh
+    def expand(self, fit: Fit) -> Iterator[list[Candidate]]:
+        """The children, in stages. On a large series the scale, outliers and drivers are settled before the kernel."""
+        model = fit.model
+        parent = Parent(model, self.space, self.parts)
+        restored = Parent(replace(model, outliers=()), self.space, self.parts) if model.outliers else parent
+
+        def fresh(children: Iterable[Candidate], screened_by: Parent | None = None) -> list[Candidate]:
+            keys = {child[:2]: model_key(child.model, self.space.span) for child in children}
+            return [
+                Candidate(other, move, (move, key ^ fit.key), fit.score, screened_by)
+                for (other, move), key in keys.items()
+                if key not in self.settled or move == "move a change"
+            ]
+
+        if self.space.is_large:
+            # These depend on the whole model, so one that failed before is always worth another try.
+            yield [child._replace(edit=None) for child in fresh(self._settlings(fit, parent, restored))]
+            yield fresh(self._edits(parent, restored), parent)
+        else:
+            yield fresh([*self._settlings(fit, parent, restored), *self._edits(parent, restored)])
 
     def hedges(self, best: Fit) -> list[Candidate]:
         """The best model with its slow part made as plain as can be: a random walk, with a raw drift or with none.
@@ -141,16 +93,17 @@ class Grammar:
 
     def admits(self, fit: Fit) -> bool:
         """Whether a fit stayed meaningful. Remembers converged ones, so that they are not fitted again."""
-        if not math.isfinite(fit.score) or not (self.given or self._switches_hold_data(fit.model.form)):
+        if not math.isfinite(fit.score) or not (self.given or self._switches_hold_data(fit.model)):
             return False
         if fit.optimum.converged:
             self.settled.add(fit.key)
         return True
 
-    def _children(self, fit: Fit) -> Iterator[Candidate]:
+    def _settlings(self, fit: Fit, parent: Parent, restored: Parent) -> Iterator[Candidate]:
+        """The same kernel, on another scale or with other outliers or drivers."""
         model, space = fit.model, self.space
-        parent = Parent(model, space, self.parts)
-        restored = Parent(replace(model, outliers=()), space, self.parts) if model.outliers else parent
+        tasks = (lambda: restored.posterior.precision, lambda: [*driver_sets(model, space)])
+        _, drivers = self.mapper(lambda task: task(), tasks) if space.is_large else (None, driver_sets(model, space))
         if not fit.optimum.converged:
             yield Candidate(model, "refit")
         for scale in space.scales:
@@ -159,26 +112,32 @@ class Grammar:
         if space.by_evidence and not space.intermittent:
             for other in change_moves.outlier_sets(parent, restored):
                 yield Candidate(other, "set outliers aside")
-        for label, other in driver_sets(model, space):
+        for label, other in drivers:
             yield Candidate(other, label)
             if label == "remove a regressor" and not self.given:  # a trending regressor must beat a trend and a walk
                 for term in (self.parts.term(0.7, self.parts.line()), self.parts.term(0.5, self.parts.wandering("RW"))):
                     if self._allows(form := other.form.only([*other.form.terms, term])):
                         yield Candidate(replace(other, form=form), f"replace a regressor with {term.names[0]}")
+
+    def _edits(self, parent: Parent, restored: Parent) -> Iterator[Candidate]:
+        """Other kernels."""
         if self.given:
             return
         families = [moves.removals, moves.replacements, change_moves.removals]
         if self.growing:
             families += [moves.additions, moves.cycles, moves.multiplications, change_moves.shifts]
-            families += [] if space.intermittent else [change_moves.spreads, change_moves.sharing]
+            families += [] if self.space.intermittent else [change_moves.spreads, change_moves.sharing]
         # What looked like outliers may be an episode, a late step, a spiky cycle or a noisy stretch.
-        second_looks = [moves.cycles, change_moves.shifts, change_moves.spreads] * (
-            self.growing and restored is not parent
-        )
-        for source, family in [*((parent, f) for f in families), *((restored, f) for f in second_looks)]:
-            for label, form in family(source):
-                if self._allows(form):
-                    yield Candidate(replace(source.model, form=form), label)
+        second_looks = [moves.cycles, change_moves.shifts, change_moves.spreads]
+        looks = [(parent, families), (restored, second_looks if self.growing and restored is not parent else [])]
+
+        def children(look: tuple[Parent, Sequence[Callable[[Parent], Iterator[Move]]]]) -> list[Candidate]:
+            source, own = look
+            forms = (pair for family in own for pair in family(source))
+            return [Candidate(replace(source.model, form=form), label) for label, form in forms if self._allows(form)]
+
+        for found in self.mapper(children, looks):
+            yield from found
 
     def _allows(self, form: NormalForm) -> bool:
         walks = [term.gates for term in form.terms if term.names == ("RW",)]
@@ -193,12 +152,18 @@ class Grammar:
             and _covers([set(term.gates) for term in form.terms if term.is_noise])
         )
 
-    def _switches_hold_data(self, form: NormalForm) -> bool:
-        """Two times or more on each side of every switch: one alone is an outlier, not a change."""
-        x = self.space.distinct_x
+    def _switches_hold_data(self, model: Model) -> bool:
+        """Two times or more on each side of every switch: one alone is an outlier, not a change.
+
+        A large series has shown how long its excursions last, and a change near its end must have outlived them.
+        """
+        x, form = self.space.distinct_x, model.form
         least = max(2, len(x) // 6) if self.space.intermittent else 2  # a few spikes in a row are no change either
         switches: Any = form.switches
-        fades = form.fades
+        fades, waiting = form.fades, least
+        if self.space.is_large:
+            windows = [np.arange(*np.searchsorted(x, [s.start, s.end])) for s in switches if s.window]
+            waiting = max(least, patience(np.unique(np.concatenate([model.dropped, *windows])), len(x)))
         steps = [s.start for number, s in enumerate(switches) if not s.window and number not in fades]
         for number, switch in enumerate(switches):
             if number in fades:
@@ -211,7 +176,8 @@ class Grammar:
             if any(abs(np.searchsorted(x, step) - edge) < 2 for step in steps for edge in edges):
                 return False
             before, through = np.searchsorted(x, [switch.start, switch.end if switch.window else np.inf])
-            if through - before < least or (not 1 <= before < through < len(x) if switch.window else before < least):
+            needed = least if switch.window else waiting
+            if through - before < needed or (not 1 <= before < through < len(x) if switch.window else before < least):
                 return False
         return True
 

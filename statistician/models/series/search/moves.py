@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -69,10 +69,13 @@ class Parent:
     model: Model
     space: Workspace
     parts: Parts
+    _posterior: Posterior | None = field(default=None, init=False)  # not cached_property, as in `Posterior`
+    _shifts: scans.Shifts | None = field(default=None, init=False)
 
-    @cached_property
+    @property
     def posterior(self) -> Posterior:
-        return self.space.posterior(self.model)
+        self._posterior = self._posterior or self.space.posterior(self.model)
+        return self._posterior
 
     @cached_property
     def error(self) -> float:
@@ -93,10 +96,19 @@ class Parent:
         weight = self.posterior.exposure(self.home) if self.home.gates else None
         return [p for p in scans.periods(self.posterior, self.space.longest_period, 3, weight) if p.gain > _PEAK_GAIN]
 
+    @property
+    def shifts(self) -> scans.Shifts:
+        self._shifts = self._shifts or scans.shifts(self.posterior)
+        return self._shifts
+
     @cached_property
-    def shifts(self) -> tuple[scans.Place | None, scans.Place | None, scans.Place | None]:
-        """The best step, bend and temporary shift."""
-        return scans.shifts(self.posterior)
+    def cycle_means(self) -> dict[Term, np.ndarray]:
+        """Each ungated cycle's posterior mean (n,), at the outliers too."""
+        everywhere, rows = self.space.view(replace(self.model, outliers=())).design, self.space.view(self.model).rows
+        alpha = np.zeros(len(everywhere.x))
+        alpha[rows] = self.posterior.alpha
+        cycles = [term for term in self.terms if term.periods and not term.gates]
+        return {term: self.posterior.prior_covariance([term], everywhere) @ alpha for term in cycles}
 
     def add(self, size: float, *factors: Base) -> NormalForm:
         return self.plus(self.parts.term(size, *factors, like=self.home))

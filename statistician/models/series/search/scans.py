@@ -27,6 +27,9 @@ class Place(NamedTuple):
     size: float  # of a shift; or the ratio of deviations, inside to outside
 
 
+Shifts = tuple[Place | None, Place | None, Place | None]  # the best step, bend and temporary shift
+
+
 def periods(posterior: Posterior, longest: float, count: int, weight: np.ndarray | None = None) -> list[Peak]:
     """The highest peaks of the whitened periodogram: u is `weight` × a sinusoid, and K⁻¹ is summed by lag."""
     weight = np.ones(len(posterior.y)) if weight is None else weight
@@ -45,8 +48,7 @@ def periods(posterior: Posterior, longest: float, count: int, weight: np.ndarray
     return [Peak(float(lengths[i]), float(gain[i]), float(np.sqrt(2 * power[i]) / expected[i])) for i in best]
 
 
-def shifts(posterior: Posterior) -> tuple[Place | None, Place | None, Place | None]:
-    """The best step, bend and temporary shift."""
+def shifts(posterior: Posterior) -> Shifts:
     x, alpha = posterior.design.x, posterior.alpha
     n, edges, t = len(x), gaps(x), (x - x.mean()) / np.ptp(x)
     tail = from_end(alpha)
@@ -147,6 +149,17 @@ def outliers(posterior: Posterior, most: int) -> list[tuple[int, float]]:
         kept[worst] = False
     misses = np.linalg.lstsq(posterior.precision[np.ix_(found, found)], posterior.alpha[found])[0] if found else []
     return [(row, float(miss)) for row, miss in zip(found, misses, strict=True)]
+
+
+def patience(outliers: np.ndarray, n: int) -> int:
+    """The rows that a shift must last to outlive the series' past excursions, such as holidays."""
+    runs = np.split(outliers, np.flatnonzero(np.diff(outliers) > 1) + 1)
+    return 3 + 3 * min(max(map(len, runs)), run_length(n))
+
+
+def run_length(n: int) -> int:
+    """The longest run of rows that is set aside. A longer one is an episode of the model."""
+    return max(4, min(n // 300, 24))
 
 
 def gaps(x: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from statistician.gp.long.posterior import LongPosterior
 from statistician.kernels.expression import Switch
 from statistician.kernels.normal_form import Gate
 from statistician.models.series.search import scans
-from statistician.models.series.search.scans import Peak, Place
+from statistician.models.series.search.scans import Peak, Place, patience, run_length
 
 _MAX_GRID = 1 << 19
 _DRAWS = 6
@@ -158,17 +158,6 @@ def passing(rows: np.ndarray, n: int) -> np.ndarray:
         return len(crowd) > 2 and (np.ptp(crowd) > run_length(n) if crowd[-1] < n - 3 else n - crowd[0] >= waiting)
 
     return np.concatenate([np.full(len(crowd), not is_shift(crowd)) for crowd in crowds])
-
-
-def patience(outliers: np.ndarray, n: int) -> int:
-    """The rows that a shift must last to outlive the series' past excursions, such as holidays."""
-    runs = np.split(outliers, np.flatnonzero(np.diff(outliers) > 1) + 1)
-    return 3 + 3 * min(max(map(len, runs)), run_length(n))
-
-
-def run_length(n: int) -> int:
-    """The longest run of rows that is set aside. A longer one is an episode of the model."""
-    return max(4, min(n // 300, 24))
 
 
 def periods(posterior: LongPosterior, longest: float, count: int) -> tuple[list[Peak], list[Peak]]:

@@ -22,7 +22,7 @@ from statistician.kernels.normal_form import NormalForm, Term
 from statistician.models.series.model import Model, Outlier, View, Workspace
 from statistician.models.series.search import driver_moves
 from statistician.models.series.search.fitting import Candidate
-from statistician.models.series.search.grammar import Found, search
+from statistician.models.series.search.greedy import Found, search
 from statistician.models.series.search.long import cycles, scans
 from statistician.models.series.search.long.fitting import LongFit, fit_long
 from statistician.models.series.search.long.slow import SlowSearch

@@ -18,7 +18,7 @@ from statistician.models.series.search.fitting import Candidate, model_key
 from statistician.models.series.search.long import scans
 from statistician.models.series.search.long.fitting import LongFit, fit_long
 from statistician.models.series.search.moves import Parent, Parts
-from statistician.models.series.search.scans import Place
+from statistician.models.series.search.scans import Place, patience, run_length
 from statistician.parallel.workers import Mapper, Progress
 from statistician.search.beam import Limits, Outcome, beam_search
 
@@ -112,7 +112,7 @@ class SlowSearch:
     def _changes(self, model: Model, posterior: LongPosterior) -> Iterator[tuple[str, NormalForm]]:
         form, x = model.form, posterior.x
         least = math.log(len(x))
-        patience = scans.patience(np.array(model.dropped, int), len(x))
+        waiting = patience(np.array(model.dropped, int), len(x))
         if len(form.switches) >= _MAX_SWITCHES:
             return
 
@@ -139,12 +139,12 @@ class SlowSearch:
                 )
             )
         for base, seen, how in views:
-            steps = [p for p in scans.steps(seen, 4, patience) if p.gain > least and scans.stands_out(seen, p)]
+            steps = [p for p in scans.steps(seen, 4, waiting) if p.gain > least and scans.stands_out(seen, p)]
             for count in {1, len(steps)} - {0} if steps and not how else [1] * bool(steps):
                 yield f"add {'a step' if count == 1 else 'steps'}{how}", shifted(base, steps[:count])
             if (bend := scans.bend(seen)).gain > least / 2 and not (steps and steps[0].gain > 1.5 * bend.gain):
                 yield f"add a bend{how}", shifted(base, [bend], Base("LIN"))
-        for start, stop in scans.windows(posterior, scans.run_length(len(x)), len(x) // 8):
+        for start, stop in scans.windows(posterior, run_length(len(x)), len(x) // 8):
             place = Place((x[start - 1] + x[start]) / 2, (x[stop - 1] + x[stop]) / 2, 0.0, 0.0)
             size, variance = posterior.regress(((x > place.start) & (x < place.end))[:, None] * 1.0)
             place = place._replace(size=float(size[0]))
