@@ -3,8 +3,10 @@
 import html
 import os
 import shlex
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from dataclasses import fields
 from functools import wraps
 from importlib.metadata import version
@@ -16,10 +18,12 @@ import pandas as pd
 
 from statistician.api import storage
 from statistician.api.claims import Claim, claimed, input_paths
+from statistician.api.progress_bar import notebook_bar
 from statistician.data.series import Source
 from statistician.describe.method import Provenance
 from statistician.facts.digest import Digest
 from statistician.parallel.interrupts import interruptible
+from statistician.parallel.progress import COMPILING
 from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak, Paragraph
 from statistician.report.folder import write_folder
 from statistician.report.formats.csv_format import to_csv
@@ -125,12 +129,21 @@ class Result(ABC):
 
 
 def entry_point(function: Callable[Parameters, Found]) -> Callable[Parameters, Found]:
-    """For an analysis's public function: Ctrl-C is safe in it, and its result knows its input files."""
+    """For an analysis's public function: Ctrl-C is safe in it, it shows progress, and its result knows its inputs."""
+
+    def announced(*arguments: Any, **keywords: Any) -> Found:
+        if not (progress := keywords.get("progress")) or "numba" not in sys.modules:
+            return function(*arguments, **keywords)
+        from statistician.gp.caching import whenever_compiling
+
+        with whenever_compiling(lambda: progress(COMPILING)):
+            return function(*arguments, **keywords)
 
     @wraps(function)
     def run(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Found:
         inputs = input_paths([*arguments[:1], *map(keywords.get, ("data", "predict", "score"))])
-        result = interruptible(function)(*arguments, **keywords)
+        with nullcontext(keywords["progress"]) if keywords.get("progress") else notebook_bar() as progress:
+            result = interruptible(announced)(*arguments, **{**keywords, "progress": progress})
         object.__setattr__(result, "_inputs", inputs)
         return result
 

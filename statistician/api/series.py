@@ -40,9 +40,25 @@ def analyze(
 ) -> SeriesResult:
     """Find the structure of one time series.
 
-    `data` is a path, a pandas Series or DataFrame, an array of values, or an array of times when `values` is given.
-    The options are those of `statistician report`. `reading` takes the options that say how to read the data,
-    such as `time` and `value`. Raises `InputError` for a problem with the data or the options.
+    Raises `InputError` for a problem with the data or the options.
+
+    Args:
+        data: A path, a pandas or polars object, an array of values, or an array of times when `values` is given.
+        values: The values at those times.
+        horizon: Observations to forecast. By default whole cycles, up to a third of the span.
+        kernel: A structure to fit in place of the search, such as "LIN + SE*PER + WN".
+        base: The kernels and changes that the search may use.
+        criterion: "evidence" for the marginal likelihood, or "bic".
+        transform: "auto", "none", "log", "boxcox" or "logit".
+        bounds: The least and the greatest possible value, with None for an open side. By default they are inferred.
+        backtest: Whether to repeat the analysis from three earlier dates and score its forecasts.
+        effort: "quick", "normal" or "thorough".
+        seed: For parameter draws and sample paths.
+        holidays: A country or region whose holidays are tested, such as "US" or "DE-BY".
+        jobs: Cores to use, by default all. The result does not depend on it.
+        progress: Called with a line of text at each step. By default a notebook shows a bar.
+        **reading: How to read the data: `time`, `value`, `series`, `regressor`, `per`, `aggregate`, `dayfirst`,
+            `monthfirst`, `decimal`, `missing`, `sheet` and `encoding`.
     """
     options = Options(
         horizon=horizon,

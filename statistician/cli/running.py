@@ -4,15 +4,17 @@ import hashlib
 import itertools
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
 from statistician.api.analyses import ANALYSES
 from statistician.api.claims import BATCH, Claim, Held, claimed, input_paths
+from statistician.api.progress_bar import terminal_bar
 from statistician.data.files.content import shown_name, unpacked_name
 from statistician.parallel.interrupts import check, interruptible
+from statistician.parallel.progress import Step
 from statistician.report.folder import MANIFEST, OWNER, check_folder, write_folder
 from statistician.report.locks import locked
 from statistician.report.render import format_names
@@ -30,9 +32,9 @@ def run_analysis(name: str, params: dict[str, Any]) -> None:
         check_folder(folder, analysis.files(formats))
         if (held := Held.within(folder)) and not held.learnt and not claim.owns(folder):
             print(f"Replacing the result for '{held.file.name or 'other data'}' in {folder}", file=sys.stderr)
-        with _progress() as progress:
+        with terminal_bar() as progress:
             result = run(file, jobs=params["jobs"], progress=progress, **keywords(params))
-            progress("Writing the report")
+            progress(Step("Writing the report", 0.92))
             files = interruptible(result.outputs)(formats)
             Claim.of(cast(bytes, files["result.json"]), claim.inputs).check(folder)
             write_folder(folder, {**files, OWNER: claim.owner})
@@ -91,16 +93,3 @@ def _owner(command: str, path: Path, folder: Path, params: dict[str, Any]) -> by
         places.append(os.path.relpath(path.resolve(), folder.resolve()))
     identities = (repr((command, place, *map(params.get, _SUBJECT))) for place in places)
     return "\n".join(hashlib.sha256(identity.encode()).hexdigest() for identity in identities).encode()
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str], None]]:
-    """A spinner on a terminal, and a line for each step anywhere else."""
-    if not sys.stderr.isatty():
-        yield lambda message: print(message, file=sys.stderr, flush=True)
-        return
-    from rich.console import Console
-    from rich.text import Text
-
-    with Console(stderr=True).status("Starting") as status:
-        yield lambda message: status.update(Text(message, no_wrap=True, overflow="ellipsis"))

@@ -6,13 +6,14 @@ import re
 import stat
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
+from numba.core import event
 
 _TOP = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^ *from (statistician[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -71,3 +72,19 @@ def _source(module: str) -> str:
     return next(
         (own.read_text("utf-8") for own in (path / "__init__.py", path.with_suffix(".py")) if own.is_file()), ""
     )
+
+
+class _OnStart(event.Listener):
+    def __init__(self, call: Callable[[], None]) -> None:
+        self.call = call
+
+    def on_start(self, _: Any) -> None:
+        self.call()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def whenever_compiling(call: Callable[[], None]) -> AbstractContextManager[Any]:
+    """Loading from the cache does not count."""
+    return event.install_listener("numba:compile", _OnStart(call))

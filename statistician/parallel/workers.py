@@ -14,7 +14,6 @@ from statistician.errors import InputError
 from statistician.parallel.interrupts import checked
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
-Progress = Callable[[str], None]
 
 
 def available_cores() -> int:

@@ -18,7 +18,7 @@ def test_the_readme_command_writes_a_report(examples, tmp_path):
     words = [sys.executable, "-m", "statistician", "report", examples / "airline.csv"]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "yearly cycle" in done.stdout
-    assert "Round 1" in done.stderr
+    assert "round 1" in done.stderr and "WN" not in done.stderr
     assert "Warning" not in done.stderr
     wanted = {"report.pdf", "report.html", "result.json", "forecast.csv", "components.csv"}
     assert wanted <= set(contents(tmp_path / "reports" / "airline"))

@@ -18,7 +18,8 @@ from statistician.models.density.structure import chosen_fits, sizes_for
 from statistician.models.density.tasks import Learning, Scorer, Scores, Scoring, Starting
 from statistician.models.density.warm import Sample
 from statistician.parallel.interrupts import check
-from statistician.parallel.workers import Progress, workers
+from statistician.parallel.progress import Progress
+from statistician.parallel.workers import workers
 from statistician.search.starts import filled_from_neighbours
 
 WARM = {"quick": (1000, 1), "normal": (4000, 3), "thorough": (10_000, 6)}  # the most rows, and the restarts

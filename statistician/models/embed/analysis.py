@@ -16,7 +16,8 @@ from statistician.models.embed.forecasts import Dynamics, withheld_rows
 from statistician.models.embed.options import Options
 from statistician.models.embed.reading import agreement, nothing, read
 from statistician.models.embed.search import EFFORTS, Search
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress
+from statistician.parallel.workers import Mapper
 
 _LEAST_EXPLAINED = 0.02  # by all the factors together, in units of one column's variance
 

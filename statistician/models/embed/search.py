@@ -15,7 +15,8 @@ from statistician.models.embed.fitting import Fit, fit
 from statistician.models.embed.gaussian import Gaussian
 from statistician.models.embed.pruning import alive, pruned
 from statistician.models.embed.state import Latent, Observed, State
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress
+from statistician.parallel.workers import Mapper
 from statistician.search.comparison import paired_gain
 
 

@@ -11,7 +11,8 @@ from statistician.models.matrix.grammar import Step
 from statistician.models.matrix.nodes import Slot
 from statistician.models.matrix.options import Options
 from statistician.models.matrix.search import CO_CLUSTERING, LEAST_GAIN, Scored, Search, fitted, gain, search
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress
+from statistician.parallel.workers import Mapper
 
 _RIVALS = 8
 _Z95 = 1.959964

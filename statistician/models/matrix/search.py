@@ -14,7 +14,8 @@ from statistician.models.matrix.folds import Fold
 from statistician.models.matrix.grammar import Step, Structure
 from statistician.models.matrix.nodes import Slot
 from statistician.models.matrix.options import Options
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress
+from statistician.parallel.workers import Mapper
 from statistician.search.beam import Limits, beam_search
 
 _WIDTHS = {"quick": 1, "normal": 3, "thorough": 6}

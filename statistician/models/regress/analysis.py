@@ -18,7 +18,8 @@ from statistician.models.regress.gaps import donor_pool, training_rows
 from statistician.models.regress.layers import DeepModel
 from statistician.models.regress.options import Options
 from statistician.models.regress.samples import samples
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress
+from statistician.parallel.workers import Mapper
 
 _PAIRED = 8  # the most important columns, among which interactions are sought
 _SHOWN_ROWS = 600

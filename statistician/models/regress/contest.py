@@ -16,7 +16,8 @@ from statistician.kernels.expression import LIN, SE
 from statistician.models.regress.layers import DeepModel
 from statistician.models.regress.linear import Linear
 from statistician.models.regress.mixtures import Check, Mixture, Regressor, predict
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress
+from statistician.parallel.workers import Mapper
 from statistician.search.tabular.fitting import fit
 from statistician.search.tabular.moves import chance_of_fit
 from statistician.search.tabular.search import search

@@ -29,7 +29,8 @@ from statistician.models.segment.rows import (
 )
 from statistician.models.segment.search import EFFORTS, Candidate, Search
 from statistician.models.segment.stays import lasting, motion_of, stays_of
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress
+from statistician.parallel.workers import Mapper
 from statistician.search.comparison import paired_gain
 
 _MOST_STEPS = 500_000

@@ -16,7 +16,8 @@ from statistician.models.segment.rows import Rows
 from statistician.models.segment.spaces import lagged, predictive_states, projections, slow_states
 from statistician.models.segment.stays import lasting, reverts
 from statistician.models.segment.valleys import find_groups
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress
+from statistician.parallel.workers import Mapper
 from statistician.search.comparison import bounded, paired_gain
 
 _SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24)

@@ -26,7 +26,8 @@ from statistician.models.series.model import Workspace, check_series
 from statistician.models.series.options import Options
 from statistician.models.series.search.fitting import Fit
 from statistician.models.series.search.long.search import search_any
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress, Step, within
+from statistician.parallel.workers import Mapper
 
 _RIVALS_SHOWN = 8
 _PATHS = 8_000
@@ -42,8 +43,10 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
     check_series(series)
     check_future(series, options.horizon or 0)
     space = Workspace(series, options)
-    outcome = search_any(space, mapper, progress)
-    progress("Weighing the findings")
+    # The usual shares of the time. A small series' backtests search afresh, and a large one's hardly at all.
+    searched = 0.75 if not options.backtest else 0.5 if space.is_large else 0.25
+    outcome = search_any(space, mapper, within(progress, 0, searched))
+    progress(Step("Weighing the findings", searched))
     jury = Jury(outcome.models, space)
     best, conclusions = jury.best, conclude(jury)
     components, baseline_error = decompose(best)
@@ -52,12 +55,12 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
     del jury, best  # each reading holds n × n matrices
     space.forget_views()
 
-    progress("Forecasting")
+    progress(Step("Forecasting", searched + 0.05))
     forecasters, blind = outcome, bool(series.regressors) and series.planned is None
     if blind:  # without their future, the regressors can only count as part of the noise
         series = replace(series, regressors={})
         space = Workspace(series, options)
-        forecasters = search_any(space, mapper, progress)
+        forecasters = search_any(space, mapper, within(progress, searched + 0.05, searched + 0.1, "Forecasting"))
     ensemble, weights = build_ensemble(forecasters, space, mapper), forecast_weights(forecasters, space)
     found = [
         f.period / series.axis.duration(1.0) for f in conclusions.findings if isinstance(f, Period) and not f.cycle
@@ -67,6 +70,7 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
     forecast = _forecast(ensemble, series, horizon, rng, mapper)
     reach = max(1, round(series.future(horizon)[-1] - series.span))
     seasons = [*space.cycles.values(), *found]
+    testing = within(progress, searched + 0.1, 0.9)
     facts = SeriesFacts(
         model=model,
         **conclusions._asdict(),
@@ -74,7 +78,7 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
         baseline_error=baseline_error,
         bounds=Limits(**asdict(ensemble.bounds)),
         forecast=forecast,
-        backtest=backtest(series, options, reach, seasons, mapper, progress) if options.backtest else None,
+        backtest=backtest(series, options, reach, seasons, mapper, testing) if options.backtest else None,
         diagnostics=diagnose(errors, min(seasons, default=0.0), rng),
         path=_rivals(outcome.leaders, outcome.models[0], weights),
         rivals=_rivals(

@@ -12,6 +12,7 @@ from statistician.gp.design import Design, arrange, unarranged
 from statistician.gp.long.posterior import LongPosterior
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior
+from statistician.gp.prediction import MOST_DENSE_ROWS
 from statistician.kernels.normal_form import NormalForm
 from statistician.models.series.drivers import Driver, candidate_columns, candidates, columns
 from statistician.models.series.options import Options
@@ -21,7 +22,6 @@ _LEVEL_VARIANCE = 25.0  # wide enough that the unknown level favours no model
 _MIN_JITTER = 1e-8
 MIN_POINTS = 8
 _SMALL_POINTS = 400  # up to this, every candidate can be fitted in full
-EXACT_POINTS = 1_500  # beyond this, a series is long
 
 
 class Outlier(NamedTuple):
@@ -68,7 +68,7 @@ class Workspace:
         # One cycle proves nothing. A period that the calendar vouches for needs two, and any other three.
         self.cycles = {name: p for name, p in self.series.axis.cycles.items() if 2 * p <= self.span + 1}
         self.longest_period = self.span / 3
-        self.is_long = len(self.series.x) > EXACT_POINTS
+        self.is_long = len(self.series.x) > MOST_DENSE_ROWS
         self.is_large = len(self.series.x) > _SMALL_POINTS
         self.drivers = candidates(self.series, self.options.holidays)
         self.driver_columns = candidate_columns(self.drivers, self.series)

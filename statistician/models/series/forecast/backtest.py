@@ -11,7 +11,8 @@ from statistician.models.series.forecast.predictive import Predictive
 from statistician.models.series.model import MIN_POINTS, Model, Workspace
 from statistician.models.series.options import Options
 from statistician.models.series.search.long.search import search_any
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress, Step
+from statistician.parallel.workers import Mapper
 
 _ORIGINS = 3
 _LONG = 500  # rows, beyond which the trials search at quick effort
@@ -32,7 +33,7 @@ def backtest(
         past, rows = series.head(int(seen)), np.arange(seen, through)
         if len(np.unique(past.x)) < MIN_POINTS or not len(rows) or np.ptp(past.values) == 0:
             continue
-        progress(f"Backtest {number + 1} of {_ORIGINS}")
+        progress(Step(f"Backtest {number + 1} of {_ORIGINS}", number / _ORIGINS))
         space = Workspace(past, options)
         found = search_any(space, mapper, seeds=seeds)
         seeds = [fit.model for fit in found.models[:3]]

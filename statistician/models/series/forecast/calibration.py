@@ -10,9 +10,10 @@ import numpy as np
 from statistician.gp.long.blocks import is_fixed
 from statistician.gp.long.posterior import predict
 from statistician.gp.plan import Background
+from statistician.gp.prediction import MOST_DENSE_ROWS
 from statistician.models.series.findings.reading import Z95
 from statistician.models.series.forecast.horizon import default_horizon
-from statistician.models.series.model import EXACT_POINTS, Model, Workspace
+from statistician.models.series.model import Model, Workspace
 
 _ORIGINS = 24
 _MOST = 4.0  # of either factor
@@ -28,7 +29,7 @@ def widening(model: Model, space: Workspace) -> tuple[float, float]:
     horizon, background = min(default_horizon(space, []), n // 8), Background(1e-12, posterior.background.jitter)
     needed = []
     for origin in np.linspace(n // 2, n - horizon, _ORIGINS).astype(int):
-        first = max(origin - EXACT_POINTS, 0)
+        first = max(origin - MOST_DENSE_ROWS, 0)
         mean, factor = predict(form, x[first : origin + horizon], y[first:origin], background)
         variance, squares = np.sum(factor**2, axis=1), ((y[origin : origin + horizon] - mean) / Z95) ** 2 / overall
         built = np.maximum(variance - variance[0], 0)

@@ -9,13 +9,11 @@ from scipy.special import ndtr
 
 from statistician.data.series import Series
 from statistician.gp.design import Design, arrange
-from statistician.gp.long import posterior as long
 from statistician.gp.plan import Background
-from statistician.gp.posterior import predict
+from statistician.gp.prediction import predict
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
 from statistician.models.series.drivers import Driver, columns
-from statistician.models.series.model import EXACT_POINTS
 from statistician.models.series.transforms import Bounds, Scale
 from statistician.parallel.workers import Mapper
 
@@ -73,10 +71,8 @@ class Predictive:
         y = member.scale.standardise(np.delete(series.values, member.dropped))
         known = np.delete(columns(member.drivers, series, times), member.dropped, axis=1)
         form, background = normal_form(parse(member.kernel)), Background(member.level, member.jitter, known)
-        if len(series.x) > EXACT_POINTS:
-            mean, factor = long.predict(form, np.delete(np.append(series.x, future), member.dropped), y, background)
-        else:
-            mean, factor = predict(form, self._design(len(times), member.dropped), y, background)
+        x, arranged = np.append(series.x, future), partial(self._design, len(times), member.dropped)
+        mean, factor = predict(form, np.delete(x, member.dropped), y, background, arranged)
         variance = np.sum(factor**2, axis=1)
         if self.ensemble.spike_quantiles:
             return _as_spikes(mean, factor / np.sqrt(variance)[:, None], self.ensemble.spike_quantiles)

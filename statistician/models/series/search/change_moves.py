@@ -20,10 +20,15 @@ _STEP_GAIN, _BEND_GAIN, _PULSE_GAIN, _SHOCK_GAIN = 3.0, 1.5, 6.0, 9.0
 _SPREAD_GAIN, _SPREAD_WINDOW_GAIN = 5.0, 8.0
 
 
-def shifts(parent: Parent) -> Iterator[Move]:
-    """A step, a bend or a temporary shift, on top of what is there, and in place of the wandering."""
+def added_shifts(parent: Parent) -> Iterator[Move]:
+    """A step, a bend or a temporary shift, on top of what is there."""
     yield from _shifts_of(parent, eager=True)
     yield from _shocks(parent)
+
+
+def shifts(parent: Parent) -> Iterator[Move]:
+    """Those, and the same in place of the wandering."""
+    yield from added_shifts(parent)
     # Wandering may be standing in for the shift, which hides both its date and how much it gains.
     if steady := _without_wandering(parent):
         sloped = [] if any(term.names == ("LIN",) for term in steady) else [parent.parts.term(0.7, parent.parts.line())]

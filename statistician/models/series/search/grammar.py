@@ -128,7 +128,8 @@ class Grammar:
             families += [moves.additions, moves.cycles, moves.multiplications, change_moves.shifts]
             families += [] if self.space.intermittent else [change_moves.spreads, change_moves.sharing]
         # What looked like outliers may be an episode, a late step, a spiky cycle or a noisy stretch.
-        second_looks = [moves.cycles, change_moves.shifts, change_moves.spreads]
+        shifts = change_moves.added_shifts if self.space.is_large else change_moves.shifts
+        second_looks = [moves.cycles, shifts, change_moves.spreads]
         looks = [(parent, families), (restored, second_looks if self.growing and restored is not parent else [])]
 
         def children(look: tuple[Parent, Sequence[Callable[[Parent], Iterator[Move]]]]) -> list[Candidate]:

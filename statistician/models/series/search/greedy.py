@@ -11,7 +11,8 @@ from statistician.models.series.model import Model, Workspace
 from statistician.models.series.search.fitting import Candidate, Fit
 from statistician.models.series.search.grammar import Grammar
 from statistician.models.series.search.race import Race
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress, search_round
+from statistician.parallel.workers import Mapper
 from statistician.search.beam import Limits, beam_search
 
 _CLEAR_GAIN = 2.0
@@ -74,7 +75,7 @@ def search(
         return fits
 
     def on_round(number: int, leader: Fit) -> None:
-        progress(f"Round {number + 1}: {leader.model.form}")
+        progress(search_round(number))
         race.best = leader.score
         # Out of rounds or of work, the model stops growing, but what it holds must still face the dull rivals.
         grammar.growing = number < effort.growing_rounds and (race.work < effort.budget or number < 2)

@@ -27,7 +27,8 @@ from statistician.models.series.search.long import cycles, scans
 from statistician.models.series.search.long.fitting import LongFit, fit_long
 from statistician.models.series.search.long.slow import SlowSearch
 from statistician.models.series.search.moves import Parts
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress, Step, within
+from statistician.parallel.workers import Mapper
 
 LATEST = 8_000  # rows on which drifting cycles are fitted
 _SAMPLE = 6_000  # rows on which the scale is chosen
@@ -56,21 +57,21 @@ class _Stages:
     def searched(self) -> Found:
         self.progress("Choosing the scale")
         model = self.first_model()
-        self.progress("Looking for cycles")
+        self.progress(Step("Looking for cycles", 0.1))
         model = self.settled(self.with_noise_refitted(model))
         model = self.settled(self.with_free_periods(self.with_noise_refitted(model)))
         model, drifting = self.with_drift(model)
         fast = [term for term in model.form.terms if cycles.is_fast(term, self.space)]
         calendar = tuple(driver for driver in model.drivers if not driver.is_regressor)
 
-        slow = SlowSearch(self.space, self.left_by_fast(model), self.mapper, self.progress)
+        slow = SlowSearch(self.space, self.left_by_fast(model), self.mapper, within(self.progress, 0.5, 0.9))
         outcome = slow.run(self.slow_part(model))
 
         def whole(fit: LongFit) -> Model:
             form = fit.model.form
             return replace(fit.model, form=form.only([*form.terms, *fast]), drivers=fit.model.drivers + calendar)
 
-        self.progress("Refitting")
+        self.progress(Step("Refitting", 0.9))
         best = outcome.models[0]
         final = self.with_fast_refitted(whole(best)) if drifting else whole(best)
         final, posterior = self.without_outliers(self.with_calendar(self.with_exact_dates(final)))
@@ -248,7 +249,7 @@ class _Stages:
         best = fitted(moving, math.inf)
         extras = [term for term in extras if set(term.names) <= set(space.options.base)]
         while extras:
-            self.progress(f"Fitting the latest rows: {best.model.form}")
+            self.progress(Step("Fitting the latest rows", 0.4))
             bar, terms = best.score - 5, best.model.form.terms
             trials = list(self.mapper(partial(fitted, to_beat=bar), [[*terms, extra] for extra in extras]))
             useful = sorted(

@@ -19,7 +19,8 @@ from statistician.models.series.search.long import scans
 from statistician.models.series.search.long.fitting import LongFit, fit_long
 from statistician.models.series.search.moves import Parent, Parts
 from statistician.models.series.search.scans import Place, patience, run_length
-from statistician.parallel.workers import Mapper, Progress
+from statistician.parallel.progress import Progress, search_round
+from statistician.parallel.workers import Mapper
 from statistician.search.beam import Limits, Outcome, beam_search
 
 _ROUNDS = {"quick": 4, "normal": 8, "thorough": 16}
@@ -71,7 +72,7 @@ class SlowSearch:
         return self._fresh(found) or self._fresh(self._removals(model))
 
     def _on_round(self, number: int, leader: LongFit) -> None:
-        self.progress(f"Round {number + 1}: {leader.model.form}")
+        self.progress(search_round(number))
 
     def _view(self, model: Model) -> View:
         return self.left._replace(
