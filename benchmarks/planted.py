@@ -15,30 +15,29 @@ from scipy.signal import lfilter
 import statistician
 from statistician.facts.findings import AnyFinding
 
-N = 150
-MONTHS = pd.date_range("2005-01-01", periods=N, freq="MS")
+MONTHS = pd.date_range("2005-01-01", periods=1_500, freq="MS")
 NULLS = ("white noise", "random walk", "AR(1) at 0.8", "Student-t(3)")
 PLANTS = ("trend", "period 12", "period 7.3", "level shift", "outlier", "trend and growing season")
 
 
-def simulate(kind: str, rng: np.random.Generator, strength: float) -> tuple[np.ndarray, dict[str, float]]:
+def simulate(kind: str, rng: np.random.Generator, strength: float, n: int) -> tuple[np.ndarray, dict[str, float]]:
     """The values, and each planted finding's direction, period or row."""
-    t, noise = np.arange(N), rng.standard_normal(N)
-    sign, row, phase = rng.choice([-1, 1]), int(rng.integers(25, N - 25)), rng.uniform(0, 2 * np.pi)
+    t, noise = np.arange(n), rng.standard_normal(n)
+    sign, row, phase = rng.choice([-1, 1]), int(rng.integers(25, n - 25)), rng.uniform(0, 2 * np.pi)
 
     def wave(period: float) -> np.ndarray:
         return np.sin(2 * np.pi * t / period + phase)
 
-    nulls = (noise, noise.cumsum(), lfilter([1], [1, -0.8], rng.standard_normal(N + 50))[50:], rng.standard_t(3, N))
+    nulls = (noise, noise.cumsum(), lfilter([1], [1, -0.8], rng.standard_normal(n + 50))[50:], rng.standard_t(3, n))
     if kind in NULLS:
         return nulls[NULLS.index(kind)], {}
     signal, truth = {
-        "trend": (sign * 3 * t / N, {"trend": sign}),
+        "trend": (sign * 3 * t / n, {"trend": sign}),
         "period 12": (wave(12), {"period": 12}),
         "period 7.3": (wave(7.3), {"period": 7.3}),
         "level shift": (sign * 2.5 * (t >= row), {"change": row}),
         "outlier": (sign * 7 * (t == row), {"outlier": row}),
-        "trend and growing season": (8 * t / N + (1 + 2 * t / N) * wave(12), {"trend": 1, "period": 12}),
+        "trend and growing season": (8 * t / n + (1 + 2 * t / n) * wave(12), {"trend": 1, "period": 12}),
     }[kind]
     return strength * signal + noise, truth
 
@@ -55,11 +54,11 @@ def is_right(finding: AnyFinding, truth: dict[str, float]) -> bool:
     return steps_off == 0 if finding.type == "outlier" else steps_off <= 3 and finding.what == "level"
 
 
-def run(job: tuple[str, int, float]) -> tuple[bool, set[str]]:
+def run(job: tuple[str, int, float, int]) -> tuple[bool, set[str]]:
     """Whether everything planted was found, and the types of the false findings."""
-    kind, seed, strength = job
-    values, truth = simulate(kind, np.random.default_rng([seed, (*NULLS, *PLANTS).index(kind)]), strength)
-    findings = statistician.analyze(pd.Series(50 + values, MONTHS), backtest=False, jobs=1).findings
+    kind, seed, strength, n = job
+    values, truth = simulate(kind, np.random.default_rng([seed, (*NULLS, *PLANTS).index(kind)]), strength, n)
+    findings = statistician.analyze(pd.Series(50 + values, MONTHS[:n]), backtest=False, jobs=1).findings
     right = [finding for finding in findings if is_right(finding, truth)]
     return {f.type for f in right} == set(truth), {f.type for f in findings if f not in right}
 
@@ -69,11 +68,12 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--strength", type=float, default=1.0, help="multiplies every planted signal")
+    parser.add_argument("--points", type=int, default=150, help="up to 1,500")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     overall: Counter[str] = Counter()
     for kind in (*NULLS, *PLANTS):
-        results = in_parallel(run, [(kind, seed, arguments.strength) for seed in seeds])
+        results = in_parallel(run, [(kind, seed, arguments.strength, arguments.points) for seed in seeds])
         false = Counter(name for _, names in results for name in names)
         if kind in NULLS:
             overall += false

@@ -15,9 +15,10 @@ from common import abcd_parser, command, verdict
 from threadpoolctl import threadpool_limits
 
 from statistician.gp.design import arrange
+from statistician.gp.gpy_bridge import to_gpy
 from statistician.gp.likelihood import evaluate, pose
 from statistician.gp.plan import Background, pack
-from statistician.kernels import EXP, LIN, PER, SE, WN, normal_form
+from statistician.kernels import CP, EXP, LIN, PER, SE, WN, ZERO, C, Fixed, normal_form
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -48,6 +49,21 @@ def evaluations(n: int, stationary: bool) -> tuple[float, float]:
     return peer, seconds(lambda: evaluate(problem, packed.theta, np.inf, False))
 
 
+def with_changepoint(n: int = 1_000) -> tuple[float, float]:
+    """The same for daily data with 5% gaps, where the engine also gives the information. GPy has no changepoint of its
+    own, so it takes the engine's kernel through the bridge."""
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.choice(round(n / 0.95), n, replace=False)).astype(float)
+    y = np.sin(2 * np.pi * x / 7) + np.sin(2 * np.pi * x / 365.25) + (x > 600) + 0.3 * rng.standard_normal(n)
+    week, year = (PER(sd=0.7, period=Fixed(period), lengthscale=1.0) for period in (7, 365.25))
+    ours = week + year + EXP(sd=0.3, lengthscale=5.0) + CP(ZERO, C(sd=1.0), start=600.0, width=1.0) + WN(sd=0.3)
+    packed = pack(normal_form(ours), x, Background())
+    problem, model = pose(packed, arrange(x), y), to_gpy(packed.form, x, y, Background())
+    start = model.optimizer_array.copy()
+    peer = seconds(lambda: model._objective_grads(start + 1e-6 * rng.standard_normal(len(start))))
+    return peer, seconds(lambda: evaluate(problem, packed.theta, np.inf, True))
+
+
 def main() -> None:
     folder = abcd_parser(__doc__).parse_args().folder
     fit = {}
@@ -57,6 +73,8 @@ def main() -> None:
             fit.setdefault(n, 200 * peer)
             label = f"n={n}{', stationary' * stationary}: GPy {1e3 * peer:.1f} ms over our {1e3 * mine:.2f} ms"
             verdict(label, peer / mine, low=target)
+        peer, mine = with_changepoint()
+        verdict(f"n=1000, changepoint: GPy {1e3 * peer:.1f} ms over our {1e3 * mine:.2f} ms", peer / mine, low=150)
     airline = Path(__file__).parents[1] / "examples" / "airline.csv"
     command(airline)  # warms the caches
     taken = statistics.median(command(airline)[0] for _ in range(5))

@@ -8,10 +8,11 @@ from strategies import KERNELS, SAMPLES, sample
 from statistician import InputError
 from statistician.gp import plain
 from statistician.gp.design import arrange
-from statistician.gp.likelihood import evaluate, pose
+from statistician.gp.likelihood import evaluate, pose, solver_name
 from statistician.gp.long import posterior as long
 from statistician.gp.plan import Background, pack
 from statistician.gp.posterior import Posterior, covariance, predict
+from statistician.gp.solvers import dense
 from statistician.kernels import EXP, LIN, PER, RW, SE, WN, Fixed, normal_form
 
 
@@ -77,7 +78,8 @@ def test_regressors_enter_both_exact_solvers(layout):
     packed = pack(normal_form(kernel), x, background)
     problem = pose(packed, arrange(x), y)
     matrix = plain.covariance(kernel, x) + 2.0 + 1e-3 * np.eye(60) + background.columns.T @ background.columns
-    got, dense = (evaluate(p, packed.theta, np.inf, True) for p in (problem, problem._replace(use_toeplitz=False)))
-    assert problem.use_toeplitz == (layout != "irregular")
+    got, gradient = evaluate(problem, packed.theta, np.inf, True), np.zeros(packed.plan.n_free)
+    dense.evaluate(packed.plan, packed.theta, problem.design, y, np.inf, gradient, np.zeros((0, 0)))
+    assert solver_name(problem, packed.theta) == ("dense" if layout == "irregular" else "toeplitz")
     assert got.nll == pytest.approx(plain.negative_log_likelihood(matrix, y))
-    np.testing.assert_allclose(got.gradient, dense.gradient, atol=1e-6)
+    np.testing.assert_allclose(got.gradient, gradient, atol=1e-6)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -48,11 +50,12 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
     outcome = search_any(space, mapper, within(progress, 0, searched))
     progress(Step("Weighing the findings", searched))
     jury = Jury(outcome.models, space)
-    best, conclusions = jury.best, conclude(jury)
-    components, baseline_error = decompose(best)
+    best, readers = jury.best, (partial(conclude, jury), partial(decompose, jury.best))
+    _ = best.posterior  # before two threads want it; a long series has memory for only one at a time
+    conclusions, (components, baseline_error) = (map if space.is_long else mapper)(call, readers)
     heavy_tails = tails.heavy_tail_chance(best) > 0.9 and bool(best.model.outliers)
     errors, model, winner = best.posterior.innovations, _model_facts(best, outcome.tried), member(best.model, space)
-    del jury, best  # each reading holds n × n matrices
+    del jury, best, readers, _  # each reading holds n × n matrices
     space.forget_views()
 
     progress(Step("Forecasting", searched + 0.05))

@@ -20,22 +20,27 @@ _STEP_GAIN, _BEND_GAIN, _PULSE_GAIN, _SHOCK_GAIN = 3.0, 1.5, 6.0, 9.0
 _SPREAD_GAIN, _SPREAD_WINDOW_GAIN = 5.0, 8.0
 
 
-def added_shifts(parent: Parent) -> Iterator[Move]:
+def shifts(parent: Parent) -> Iterator[Move]:
     """A step, a bend or a temporary shift, on top of what is there."""
     yield from _shifts_of(parent, eager=True)
     yield from _shocks(parent)
 
 
-def shifts(parent: Parent) -> Iterator[Move]:
-    """Those, and the same in place of the wandering."""
-    yield from added_shifts(parent)
-    # Wandering may be standing in for the shift, which hides both its date and how much it gains.
-    if steady := _without_wandering(parent):
-        sloped = [] if any(term.names == ("LIN",) for term in steady) else [parent.parts.term(0.7, parent.parts.line())]
-        for terms in [steady, steady + sloped] if sloped else [steady]:
-            plain = replace(parent, model=replace(parent.model, form=parent.model.form.only(terms)))
-            for label, form in _shifts_of(plain, eager=False):
-                yield f"{label} in place of wandering", form
+def shifts_for_wandering(parent: Parent) -> Iterator[Move]:
+    """Wandering may be standing in for a shift, which hides both its date and how much it gains."""
+    yield from _shifts_beside(parent, _without_wandering(parent))
+
+
+def sloped_shifts_for_wandering(parent: Parent) -> Iterator[Move]:
+    """Or for a shift and a trend."""
+    if (steady := _without_wandering(parent)) and not any(term.names == ("LIN",) for term in steady):
+        yield from _shifts_beside(parent, [*steady, parent.parts.term(0.7, parent.parts.line())])
+
+
+def _shifts_beside(parent: Parent, terms: list[Term]) -> Iterator[Move]:
+    if terms:
+        plain = replace(parent, model=replace(parent.model, form=parent.model.form.only(terms)))
+        yield from ((f"{label} in place of wandering", form) for label, form in _shifts_of(plain, eager=False))
 
 
 def _without_wandering(parent: Parent) -> list[Term]:

@@ -16,6 +16,7 @@ from statistician.kernels.expression import Fixed
 from statistician.models.series.model import Model, Workspace
 from statistician.models.series.priors import ABRUPT, prior_for, structure_cost
 
+CHEAP = 2e-3  # seconds an evaluation, under which saving work is not worth a worse search
 _SHARP = math.log(2.5 * ABRUPT)
 
 

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,13 @@ from statistician.kernels.normal_form import Gate, NormalForm, Term
 from statistician.models.series.model import Model, Workspace
 from statistician.models.series.search import change_moves, moves
 from statistician.models.series.search.driver_moves import driver_sets
-from statistician.models.series.search.fitting import Candidate, Fit, model_key
+from statistician.models.series.search.fitting import CHEAP, Candidate, Fit, model_key
 from statistician.models.series.search.given import starts_for
 from statistician.models.series.search.moves import Move, Parent, Parts
 from statistician.models.series.search.scans import patience
 from statistician.parallel.workers import Mapper
 
+Family = Callable[[Parent], Iterator[Move]]
 _MAX_TERMS = 12
 _MAX_GATES = 2
 
@@ -66,12 +68,12 @@ class Grammar:
                 if key not in self.settled or move == "move a change"
             ]
 
-        if self.space.is_large:
+        if self.space.is_large and fit.cost > CHEAP:
             # These depend on the whole model, so one that failed before is always worth another try.
             yield [child._replace(edit=None) for child in fresh(self._settlings(fit, parent, restored))]
             yield fresh(self._edits(parent, restored), parent)
         else:
-            yield fresh([*self._settlings(fit, parent, restored), *self._edits(parent, restored)])
+            yield fresh(self._settlings(fit, parent, restored)) + fresh(self._edits(parent, restored), parent)
 
     def hedges(self, best: Fit) -> list[Candidate]:
         """The best model with its slow part made as plain as can be: a random walk, with a raw drift or with none.
@@ -103,7 +105,7 @@ class Grammar:
         """The same kernel, on another scale or with other outliers or drivers."""
         model, space = fit.model, self.space
         tasks = (lambda: restored.posterior.precision, lambda: [*driver_sets(model, space)])
-        _, drivers = self.mapper(lambda task: task(), tasks) if space.is_large else (None, driver_sets(model, space))
+        _, drivers = self.mapper(call, tasks) if space.is_large else (None, driver_sets(model, space))
         if not fit.optimum.converged:
             yield Candidate(model, "refit")
         for scale in space.scales:
@@ -124,20 +126,26 @@ class Grammar:
         if self.given:
             return
         families = [moves.removals, moves.replacements, change_moves.removals]
+        second_looks: list[Family] = []
+        in_place = [change_moves.shifts_for_wandering, change_moves.sloped_shifts_for_wandering]
         if self.growing:
-            families += [moves.additions, moves.cycles, moves.multiplications, change_moves.shifts]
+            families += [moves.additions, moves.cycles, moves.multiplications, change_moves.shifts, *in_place]
             families += [] if self.space.intermittent else [change_moves.spreads, change_moves.sharing]
-        # What looked like outliers may be an episode, a late step, a spiky cycle or a noisy stretch.
-        shifts = change_moves.added_shifts if self.space.is_large else change_moves.shifts
-        second_looks = [moves.cycles, shifts, change_moves.spreads]
-        looks = [(parent, families), (restored, second_looks if self.growing and restored is not parent else [])]
+        if self.growing and restored is not parent:
+            # What looked like outliers may be an episode, a late step, a spiky cycle or a noisy stretch.
+            second_looks = [moves.cycles, change_moves.shifts, *([] if self.space.is_large else in_place)]
+            second_looks.append(change_moves.spreads)
 
-        def children(look: tuple[Parent, Sequence[Callable[[Parent], Iterator[Move]]]]) -> list[Candidate]:
+        def children(look: tuple[Parent, Sequence[Family]]) -> list[Candidate]:
             source, own = look
             forms = (pair for family in own for pair in family(source))
             return [Candidate(replace(source.model, form=form), label) for label, form in forms if self._allows(form)]
 
-        for found in self.mapper(children, looks):
+        looks: list[tuple[Parent, Sequence[Family]]] = [(parent, families), (restored, second_looks)]
+        if self.space.is_large and self.growing:  # each of these inverts a matrix of its own
+            _ = parent.posterior
+            looks[:1] = [(parent, [f for f in families if f not in in_place]), *((parent, [f]) for f in in_place)]
+        for found in (self.mapper if self.space.is_large else map)(children, looks):
             yield from found
 
     def _allows(self, form: NormalForm) -> bool:

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from statistician.errors import InputError
 from statistician.models.series.model import Model, Workspace
-from statistician.models.series.search.fitting import Candidate, Fit
+from statistician.models.series.search.fitting import CHEAP, Candidate, Fit
 from statistician.models.series.search.grammar import Grammar
 from statistician.models.series.search.race import Race
 from statistician.parallel.progress import Progress, search_round
@@ -47,8 +46,6 @@ def search(
 ) -> Found:
     """`seeds` are models of an earlier part of the same series, to start from."""
     effort = _UPDATE if seeds and space.is_large else _EFFORTS[space.options.effort]
-    if space.is_large:  # its last few nats cost a round each, and change no finding
-        effort = effort._replace(limits=replace(effort.limits, min_gain=4 * effort.limits.min_gain))
     grammar, race = Grammar(space, mapper), Race(space, mapper, effort.finalists)
     failed: set[Hashable] = set()
 
@@ -63,7 +60,7 @@ def search(
             offered += stage
             if any(fit.score < best - _STAGE_GAIN for fit in fits):
                 break
-        enough = _CLEAR_GAIN if race.work < effort.budget / 2 else effort.limits.min_gain
+        enough = effort.limits.min_gain if space.is_large and race.work > effort.budget / 10 else _CLEAR_GAIN
         if all(fit.score > best - enough for fit in fits):
             fits += run([candidate for candidate in offered if candidate.edit in failed])
         failed.update(candidate.edit for candidate in offered if candidate.edit)
@@ -76,7 +73,7 @@ def search(
 
     def on_round(number: int, leader: Fit) -> None:
         progress(search_round(number))
-        race.best = leader.score
+        race.best, race.is_thrifty = leader.score, leader.cost > CHEAP
         # Out of rounds or of work, the model stops growing, but what it holds must still face the dull rivals.
         grammar.growing = number < effort.growing_rounds and (race.work < effort.budget or number < 2)
 

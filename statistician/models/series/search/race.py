@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from statistician.models.series.model import Workspace
-from statistician.models.series.search.fitting import Candidate, Fit, Fitter
-from statistician.models.series.search.screening import CHEAP, Estimate, screen
+from statistician.models.series.search.fitting import CHEAP, Candidate, Fit, Fitter
+from statistician.models.series.search.screening import Estimate, screen
 from statistician.parallel.workers import Mapper
 
 _CONTENDING = 8.0  # nats behind the best, beyond which a model's exact score no longer matters
@@ -15,6 +15,7 @@ class Race:
     def __init__(self, space: Workspace, mapper: Mapper, finalists: int) -> None:
         self.fitter, self.mapper, self.finalists, self.is_large = Fitter(space), mapper, finalists, space.is_large
         self.best = math.inf
+        self.is_thrifty = False  # the leader is costly to fit
         self.tried = 0
         self.work = 0.0  # in the seconds of `Fit.cost`
         self.reserve: list[Estimate] = []  # candidates of this round that were screened and not fitted
@@ -27,7 +28,7 @@ class Race:
             hopeful = [one for one in self.reserve if one.score < self.best - one.handicap]
             candidates = [*candidates, *self._called_up(hopeful[: self.finalists - 1])]
         fits = self._opened(candidates)
-        if self.is_large:
+        if self.is_large and self.is_thrifty:
             fits = self._heat(fits, places=self.finalists, steps=3, margin=5 * _CONTENDING)
             return self._heat(fits, places=self.finalists // 2 + 1, steps=15, margin=_CONTENDING)
         fits = self._heat(fits, places=max(3 * self.finalists, len(fits) // 4), steps=3, margin=5 * _CONTENDING)
@@ -45,7 +46,9 @@ class Race:
         near = [one for one in self.reserve if one.score < self.best + 5 * _CONTENDING and not one.handicap]
         rivals = [one for place, one in enumerate(near) if one.is_simpler or place < self.finalists]
         fits = [*fits, *self._opened(self._called_up(rivals))]
-        return self._heat(fits, 3 * self.finalists, steps=6 if self.is_large else 20, margin=_CONTENDING)
+        return self._heat(
+            fits, 3 * self.finalists, steps=6 if self.is_large and self.is_thrifty else 20, margin=_CONTENDING
+        )
 
     def _called_up(self, estimates: list[Estimate]) -> list[Candidate]:
         self.reserve = [one for one in self.reserve if not any(one is other for other in estimates)]

@@ -15,11 +15,10 @@ import numpy as np
 
 from statistician.kernels.normal_form import Term
 from statistician.models.series.model import Model
-from statistician.models.series.search.fitting import Candidate, Fit, Fitter
+from statistician.models.series.search.fitting import CHEAP, Candidate, Fit, Fitter
 from statistician.models.series.search.moves import Parent
 from statistician.parallel.workers import Mapper
 
-CHEAP = 1e-3  # seconds an evaluation; screening would save little
 _AFFORDABLE = 8e-3  # or three times the parent's cost
 _HANDICAP = 10.0  # nats that a model must gain if it would make every later fit unaffordable
 
