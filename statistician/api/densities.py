@@ -142,9 +142,21 @@ def density(
 ) -> DensityResult:
     """Learn what is typical of a table's rows in one pass, and score each row.
 
-    `data` and `score` are paths, DataFrames or two-dimensional arrays. `update` is an earlier result or its folder,
-    and is not changed. The options are those of `statistician density`. Raises `InputError` for a problem with the data
-    or the options.
+    Raises `InputError` for a problem with the data or the options.
+
+    Args:
+        data: A path, a DataFrame or a two-dimensional array.
+        score: Rows to score in place of those that are learnt.
+        update: An earlier result, or its folder, to continue. It is not changed.
+        label: A column that colours the plots and is never fitted.
+        ignore: Columns to drop.
+        shards: Parts to learn at a time, in separate processes.
+        scheduler: The address of a Dask cluster for the shards.
+        effort: "quick", "normal" or "thorough".
+        seed: For random draws.
+        jobs: Cores to use, by default all.
+        progress: Called with a line of text at each step. By default a notebook shows a bar.
+        **reading: How to read the data: `decimal`, `missing`, `sheet` and `encoding`.
     """
     options, how = Options(label, cast(Any, ignore), shards, effort, seed), ReadOptions(**reading)
     earlier = load(update) if isinstance(update, str | os.PathLike) else update

@@ -98,8 +98,22 @@ def embed(
 ) -> EmbeddingResult:
     """Find the few hidden factors behind a table's columns.
 
-    `data` and `predict` are paths, DataFrames or two-dimensional arrays. The options are those of `statistician embed`,
-    and a view may be a list of names. Raises `InputError` for a problem with the data or the options.
+    Raises `InputError` for a problem with the data or the options.
+
+    Args:
+        data: A path, a DataFrame or a two-dimensional array.
+        label: A column that colours the plots and is never fitted.
+        ignore: Columns to drop.
+        view: The columns of each view, as lists of names or with commas between them.
+        sequence: The column that names each row's recording.
+        horizon: Steps to forecast, by default a tenth of a recording.
+        autoencoder: Whether to tie the factors to an encoder, which can place new rows.
+        predict: Other rows to apply the model to, in any form that `data` takes.
+        effort: "quick", "normal" or "thorough".
+        seed: For random draws.
+        jobs: Cores to use, by default all.
+        progress: Called with a line of text at each step. By default a notebook shows a bar.
+        **reading: How to read the data: `time`, `decimal`, `missing`, `sheet` and `encoding`.
     """
     options = Options(
         label, cast(Any, ignore), cast(Any, view), sequence, horizon, autoencoder or predict is not None, effort, seed

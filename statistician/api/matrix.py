@@ -93,8 +93,20 @@ def analyze_matrix(
 ) -> MatrixResult:
     """Find which structure explains a table of numbers.
 
-    `data` is a path, a DataFrame or a two-dimensional array. The options are those of `statistician matrix`. Raises
-    `InputError` for a problem with the data or the options.
+    Raises `InputError` for a problem with the data or the options.
+
+    Args:
+        data: A path, a DataFrame or a two-dimensional array.
+        label: A column that colours the plots and is never fitted.
+        ignore: Columns to drop.
+        scale: "columns" divides each by its own deviation, "none" keeps one scale, and "auto" chooses.
+        depth: Levels of the grammar to search: 1, 2 or 3.
+        min_gain: Accepts a level by this gain in nats, in place of the test.
+        effort: "quick", "normal" or "thorough".
+        seed: For random draws.
+        jobs: Cores to use, by default all.
+        progress: Called with a line of text at each step. By default a notebook shows a bar.
+        **reading: How to read the data: `decimal`, `missing`, `sheet` and `encoding`.
     """
     options = Options(label, cast(Any, ignore), scale, depth, min_gain, effort, seed)
     matrix = as_matrix(read_table(data, **reading), options.label, options.ignore)

@@ -91,8 +91,19 @@ def regress(
 ) -> RegressionResult:
     """Find which columns go with the target, and how.
 
-    `data` and `predict` are paths, DataFrames or two-dimensional arrays. The options are those of
-    `statistician regress`. Raises `InputError` for a problem with the data or the options.
+    Raises `InputError` for a problem with the data or the options.
+
+    Args:
+        data: A path, a DataFrame or a two-dimensional array.
+        target: The column to explain.
+        predict: Other rows to apply the model to, in any form that `data` takes.
+        label: A column that colours the plots and is never fitted.
+        ignore: Columns to drop.
+        effort: "quick", "normal" or "thorough".
+        seed: For random draws.
+        jobs: Cores to use, by default all.
+        progress: Called with a line of text at each step. By default a notebook shows a bar.
+        **reading: How to read the data: `decimal`, `missing`, `sheet` and `encoding`.
     """
     options = Options(target, label, cast(Any, ignore), effort, seed)
     design, cases = as_regression(read_table(data, **reading), options.target, options.ignore, label)

@@ -81,8 +81,19 @@ def segment(
 ) -> SegmentResult:
     """Find the groups among a table's rows or, with `time` or `sequence`, the regimes in a recording.
 
-    `data` is a path, a DataFrame or a two-dimensional array. The options are those of `statistician segment`. Raises
-    `InputError` for a problem with the data or the options.
+    Raises `InputError` for a problem with the data or the options.
+
+    Args:
+        data: A path, a DataFrame or a two-dimensional array.
+        label: A column that colours the plots and is never fitted.
+        ignore: Columns to drop.
+        sequence: The column that names each row's recording.
+        horizon: Steps to forecast, by default a tenth of a recording.
+        effort: "quick", "normal" or "thorough".
+        seed: For random draws.
+        jobs: Cores to use, by default all.
+        progress: Called with a line of text at each step. By default a notebook shows a bar.
+        **reading: How to read the data: `time`, `decimal`, `missing`, `sheet` and `encoding`.
     """
     options = Options(label, cast(Any, ignore), sequence, horizon, effort, seed)
     if horizon and reading.get("time") is None and sequence is None:
