@@ -93,8 +93,7 @@ def others(_: Path) -> None:
 
 
 def growth(_: Path) -> None:
-    demand = data("tsibbledata", "vic_elec").Demand.to_numpy()[::2]
-    series = pd.Series(demand, pd.date_range("2012-01-01", periods=len(demand), freq="h"))
+    series = hourly(20_000).round(3)
     times = {n: timed(False, saved(series[:n], "growth"))[0] for n in (200, 400, 800, 1_500, 2_000, 5_000, 20_000)}
     print(", ".join(f"{n:,}: {taken:.1f} s" for n, taken in times.items()))
     worst = max(taken / later for n, taken in times.items() for m, later in times.items() if m > n)
@@ -110,7 +109,7 @@ def cpu(_: Path) -> None:
         verdict(f"{name} monthly: {seconds[0]:.2f} s over {seconds[1]:.2f} s", seconds[0] / seconds[1], low=target)
 
 
-def longest(folder: Path) -> None:
+def longest(_: Path) -> None:
     options = saved(hourly(100_000).round(3), "longest"), "--format", "none", "--no-backtest", "--horizon", WEEK
     (before, _), (now, memory) = (timed(released, *options) for released in (True, False))
     verdict(f"100,000 points: {before:.1f} s over {now:.1f} s", before / now, low=1)

@@ -22,6 +22,7 @@ class Evaluation(NamedTuple):
     nll: float
     gradient: np.ndarray  # (P,)
     information: np.ndarray  # (P, P)
+    solver: int = 0  # its place in SOLVERS
 
 
 def pose(packed: Packed, design: Design, y: np.ndarray) -> Problem:
@@ -30,8 +31,23 @@ def pose(packed: Packed, design: Design, y: np.ndarray) -> Problem:
 
 @compiled
 def evaluate(problem: Problem, theta: np.ndarray, ceiling: float, with_information: bool) -> Evaluation:
-    """The derivatives are left at zero unless the negative log likelihood is below `ceiling`."""
-    return _solved(problem, theta, ceiling, with_information)[0]
+    """The derivatives are left at zero unless the negative log likelihood is below `ceiling`.
+
+    A solver that would lose too many digits declines with NaN.
+    """
+    plan, design, y = problem
+    size = plan.n_free if with_information else 0
+    gradient, information, value, solver = zeros(1, plan.n_free)[0], zeros(size, size), np.nan, 0
+    by_lags, in_full = toeplitz.cost(plan, design), dense.cost(plan, design)
+    if min(by_lags, in_full) > state_space.LEAST_COST:
+        form = state_space.arrange(plan, theta, design.x)
+        if state_space.cost(form) < min(by_lags, in_full):
+            value = state_space.evaluate(plan, form, design.x, y, ceiling, gradient, information)
+    if np.isnan(value) and by_lags < in_full:
+        value, solver = toeplitz.evaluate(plan, theta, design, y, ceiling, gradient, information), 1
+    if np.isnan(value):
+        value, solver = dense.evaluate(plan, theta, design, y, ceiling, gradient, information), 2
+    return Evaluation(np.inf if np.isnan(value) else value, gradient, information, solver)
 
 
 @compiled
@@ -46,22 +62,4 @@ def cost(problem: Problem, theta: np.ndarray) -> float:
 
 def solver_name(problem: Problem, theta: np.ndarray) -> str:
     """The one that `evaluate` uses, for the report's method section."""
-    return SOLVERS[_solved(problem, theta, -np.inf, False)[1]]
-
-
-@compiled
-def _solved(problem: Problem, theta: np.ndarray, ceiling: float, with_information: bool) -> tuple[Evaluation, int]:
-    """Also the solver's place in SOLVERS. One that would lose too many digits declines with NaN."""
-    plan, design, y = problem
-    size = plan.n_free if with_information else 0
-    gradient, information, value, solver = zeros(1, plan.n_free)[0], zeros(size, size), np.nan, 0
-    by_lags, in_full = toeplitz.cost(plan, design), dense.cost(plan, design)
-    if min(by_lags, in_full) > state_space.LEAST_COST:
-        form = state_space.arrange(plan, theta, design.x)
-        if state_space.cost(form) < min(by_lags, in_full):
-            value = state_space.evaluate(plan, form, design.x, y, ceiling, gradient, information)
-    if np.isnan(value) and by_lags < in_full:
-        value, solver = toeplitz.evaluate(plan, theta, design, y, ceiling, gradient, information), 1
-    if np.isnan(value):
-        value, solver = dense.evaluate(plan, theta, design, y, ceiling, gradient, information), 2
-    return Evaluation(np.inf if np.isnan(value) else value, gradient, information), solver
+    return SOLVERS[evaluate(problem, theta, -np.inf, False).solver]

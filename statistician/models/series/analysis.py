@@ -26,8 +26,8 @@ from statistician.models.series.forecast.horizon import check_future, default_ho
 from statistician.models.series.forecast.predictive import Ensemble, Member, Predictive
 from statistician.models.series.model import Workspace, check_series
 from statistician.models.series.options import Options
+from statistician.models.series.search.choice import search_any
 from statistician.models.series.search.fitting import Fit
-from statistician.models.series.search.long.search import search_any
 from statistician.parallel.progress import Progress, Step, within
 from statistician.parallel.workers import Mapper
 

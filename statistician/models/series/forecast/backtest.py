@@ -10,7 +10,7 @@ from statistician.models.series.forecast.ensemble import build_ensemble
 from statistician.models.series.forecast.predictive import Predictive
 from statistician.models.series.model import MIN_POINTS, Model, Workspace
 from statistician.models.series.options import Options
-from statistician.models.series.search.long.search import search_any
+from statistician.models.series.search.choice import search_any
 from statistician.parallel.progress import Progress, Step
 from statistician.parallel.workers import Mapper
 

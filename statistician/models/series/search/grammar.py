@@ -31,6 +31,7 @@ class Grammar:
         self.given = space.options.kernel is not None
         self.settled: set[Hashable] = set()
         self.growing = True
+        self.edited = 0  # models whose kernels have been offered for change
 
     def starts(self, seeds: Sequence[Model]) -> list[Candidate]:
         """The dull explanations, with and without a trend and the calendar's cycles."""
@@ -48,11 +49,10 @@ class Grammar:
         models = [Model(form, scale) for scale in scales for form in forms]
         if lines := tuple(driver for driver in self.space.drivers if driver.kind == "linear"):
             models += [replace(model, drivers=lines) for model in models]
-        models = [] if seeds and self.space.is_large else models
         for seed in seeds:
             same = [s for s in self.space.scales if (s.name, s.power) == (seed.scale.name, seed.scale.power)]
             models += [replace(seed, scale=scale) for scale in same]
-        return [Candidate(model, "start") for model in models] or self.starts(())
+        return [Candidate(model, "start") for model in models]
 
     def expand(self, fit: Fit) -> Iterator[list[Candidate]]:
         """The children, in stages. On a large series the scale, outliers and drivers are settled before the kernel."""
@@ -123,6 +123,7 @@ class Grammar:
 
     def _edits(self, parent: Parent, restored: Parent) -> Iterator[Candidate]:
         """Other kernels."""
+        self.edited += 1
         if self.given:
             return
         families = [moves.removals, moves.replacements, change_moves.removals]

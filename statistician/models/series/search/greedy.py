@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -75,10 +76,14 @@ def search(
         progress(search_round(number))
         race.best, race.is_thrifty = leader.score, leader.cost > CHEAP
         # Out of rounds or of work, the model stops growing, but what it holds must still face the dull rivals.
-        grammar.growing = number < effort.growing_rounds and (race.work < effort.budget or number < 2)
+        grown = min(number, grammar.edited)
+        grammar.growing = grown < effort.growing_rounds and (race.work < effort.budget or grown < 2)
 
     starts: list[Iterable[list[Candidate]]] = [[grammar.starts(seeds)]]
-    outcome = beam_search(starts, lambda fit: [grammar.expand(fit)], score, effort.limits, on_round)
+    limits = effort.limits
+    if space.is_large:  # about every other round ends after its first stage
+        limits = replace(limits, rounds=2 * limits.rounds)
+    outcome = beam_search(starts, lambda fit: [grammar.expand(fit)], score, limits, on_round)
     distinct: dict[Hashable, Fit] = {}
     for fit in sorted(race.finish(outcome.models), key=lambda fit: fit.score):
         if grammar.admits(fit):

@@ -36,12 +36,8 @@ _CYCLE_GAIN = 8.0  # nats that a fast cycle must gain
 _FREE_PERIODS = 4
 
 
-def search_any(
-    space: Workspace, mapper: Mapper, progress: Progress = lambda message: None, seeds: Sequence[Model] = ()
-) -> Found:
-    """`seeds` are models of an earlier part of the same series. A long series keeps the first of them."""
-    if not space.is_long:
-        return search(space, mapper, progress, seeds)
+def search_long(space: Workspace, mapper: Mapper, progress: Progress, seeds: Sequence[Model]) -> Found:
+    """Given `seeds`, the first of them is kept."""
     stages = _Stages(space, mapper, progress)
     if seeds:
         only = LongFit(Candidate(model := stages.without_outliers(seeds[0])[0], "start"), model, math.nan, 0.0, None)
