@@ -93,7 +93,7 @@ def _cuts(cells: pd.DataFrame) -> list[int]:
     rows = np.flatnonzero(filled > 1)
     after_gap = np.diff(rows, prepend=-2) > 1
     wordy = np.arange(len(rows))
-    for _, column in cells.items():  # a few columns rule out nearly every row
+    for _, column in cells.iloc[:, ::-1].items():  # a few columns rule out nearly every row
         wordy = wordy[~matches(arrow(column).take(rows[wordy]), r"^[^\pL]*\d[^\pL]*$")]
     suspects = np.union1d(
         *(some if len(some) < _MOST_TABLES else some[:1] for some in (wordy, np.flatnonzero(after_gap)))

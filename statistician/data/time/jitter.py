@@ -11,9 +11,11 @@ _SPREAD = 0.1  # of a step; eight random times lie so close to a grid once in a 
 
 def on_schedule(times: np.ndarray, zone: str | None) -> tuple[np.ndarray, list[str]]:
     """The times as they were meant, in the same order, and a note if any moved."""
-    if times.dtype.kind != "M" or len(distinct := np.unique(times)) < 8:
+    if times.dtype.kind != "M":
         return times, []
-    gaps = np.diff(distinct).astype("timedelta64[us]").astype(np.int64)
+    gaps = np.diff(np.sort(times.astype("datetime64[us]").astype(np.int64)))
+    if len(gaps := gaps[gaps > 0]) < 7:
+        return times, []
     step = int(_ROUND[np.abs(np.log(_ROUND / np.median(gaps))).argmin()])
     if np.gcd.reduce(gaps) >= _SPREAD * min(step, gaps.min()) or gaps.min() < step / 2:
         return times, []

@@ -19,7 +19,7 @@ from statistician.models.series.search.fitting import CHEAP, Candidate, Fit, Fit
 from statistician.models.series.search.moves import Parent
 from statistician.parallel.workers import Mapper
 
-_AFFORDABLE = 8e-3  # or three times the parent's cost
+_AFFORDABLE = 16e-3  # or three times the parent's cost
 _HANDICAP = 10.0  # nats that a model must gain if it would make every later fit unaffordable
 
 
