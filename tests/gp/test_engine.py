@@ -145,7 +145,7 @@ def test_the_cheapest_solver_is_chosen_and_agrees_with_the_dense_one(kernel, lay
         solved_by(dense.evaluate, packed.plan, packed.theta, *problem[1:]),
     )
     assert found.nll == pytest.approx(exact[0], abs=0.03)
-    assert_agree(found, exact, 3e-3)
+    assert_agree(found[:3], exact, 3e-3)
 
 
 @pytest.mark.parametrize("n", [100, 600])
