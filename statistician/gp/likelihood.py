@@ -40,12 +40,12 @@ def evaluate(problem: Problem, theta: np.ndarray, ceiling: float, with_informati
     gradient, information, value, solver = zeros(1, plan.n_free)[0], zeros(size, size), np.nan, 0
     by_lags, in_full = toeplitz.cost(plan, design), dense.cost(plan, design)
     if min(by_lags, in_full) > state_space.LEAST_COST:
-        form = state_space.arrange(plan, theta, design.x)
+        form = state_space.arrange(plan, theta, design.x, min(by_lags, in_full))
         if state_space.cost(form) < min(by_lags, in_full):
             value = state_space.evaluate(plan, form, design.x, y, ceiling, gradient, information)
     if np.isnan(value) and by_lags < in_full:
         value, solver = toeplitz.evaluate(plan, theta, design, y, ceiling, gradient, information), 1
-    if np.isnan(value):
+    if np.isnan(value) and in_full < np.inf:
         value, solver = dense.evaluate(plan, theta, design, y, ceiling, gradient, information), 2
     return Evaluation(np.inf if np.isnan(value) else value, gradient, information, solver)
 
@@ -56,7 +56,7 @@ def cost(problem: Problem, theta: np.ndarray) -> float:
     plan, design, _ = problem
     least = min(toeplitz.cost(plan, design), dense.cost(plan, design))
     if least > state_space.LEAST_COST:
-        least = min(least, state_space.cost(state_space.arrange(plan, theta, design.x)))
+        least = min(least, state_space.cost(state_space.arrange(plan, theta, design.x, least)))
     return 1e-9 * least
 
 

@@ -24,11 +24,11 @@ class Optimum(NamedTuple):
     theta: np.ndarray
     at: Evaluation  # of the likelihood alone
     damping: float
-    promised: float  # the gain that one more step is predicted to bring
+    predicted_gain: float  # the gain that one more step is predicted to bring
 
     @property
     def converged(self) -> bool:
-        return not self.promised > _TOLERANCE
+        return not self.predicted_gain > _TOLERANCE
 
 
 @compiled
@@ -83,18 +83,18 @@ def begin(problem: Problem, prior: Prior, theta: np.ndarray) -> Optimum:
 @compiled
 def improve(problem: Problem, prior: Prior, state: Optimum, steps: int) -> Optimum:
     """Lower the negative log posterior by at most so many steps, each of one likelihood evaluation."""
-    theta, at, damping, promised = state
+    theta, at, damping, predicted_gain = state
     for taken in range(steps + 1):
-        if not promised > _TOLERANCE:
+        if not predicted_gain > _TOLERANCE:
             break
-        proposal, promised = propose(prior, theta, at, damping)
-        if taken == steps or not promised > _TOLERANCE:
+        proposal, predicted_gain = propose(prior, theta, at, damping)
+        if taken == steps or not predicted_gain > _TOLERANCE:
             break
         ceiling = at.nll + penalty(prior, theta) - penalty(prior, proposal)
         trial = evaluate(problem, proposal, ceiling, np.bool_(True))  # type: ignore[arg-type]
         if trial.nll < ceiling:
-            damping = damping / 5 if ceiling - trial.nll > promised / 4 else max(2 * damping, 0.1)
+            damping = damping / 5 if ceiling - trial.nll > predicted_gain / 4 else max(2 * damping, 0.1)
             theta, at = proposal, trial
         else:
             damping = max(5 * damping, 0.3)
-    return Optimum(theta, at, damping, promised)
+    return Optimum(theta, at, damping, predicted_gain)

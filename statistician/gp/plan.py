@@ -26,6 +26,8 @@ class Background(NamedTuple):
     level: float = 0.0  # the variance of a constant shared by all rows
     jitter: float = 0.0  # the variance of independent noise
     columns: np.ndarray = np.empty((0, 0))  # (m, n) known regressors, each with a standard normal coefficient
+    row_noise: np.ndarray = np.empty(0)  # (n,) a further noise variance for each row
+    row_steps: np.ndarray = np.empty(0)  # (n,) the variance of a lasting step in the level, just before each row
 
 
 class Plan(NamedTuple):
@@ -37,6 +39,8 @@ class Plan(NamedTuple):
     level: float
     jitter: float
     columns: np.ndarray
+    row_noise: np.ndarray
+    walk: np.ndarray  # (n,) or empty: the variance that the steps have built up by each row
 
 
 @dataclass(frozen=True)
@@ -74,8 +78,8 @@ class Packed:
 
 
 def line_frame(x: np.ndarray) -> tuple[float, float]:
-    """The centre and spread that standardise time."""
-    first, last = float(x.min()), float(x.max())
+    """The centre and spread that standardise ascending times."""
+    first, last = float(x[0]), float(x[-1])
     return (first + last) / 2, max(last - first, 1.0) / math.sqrt(12)
 
 
@@ -118,7 +122,8 @@ def pack(form: NormalForm, x: np.ndarray, background: Background) -> Packed:
         np.array(terms, np.int64).reshape(-1, 3),
         np.array(factors, np.int64).reshape(-1, 5),
         n_free, centre, spread, float(background.level), float(background.jitter),
-        np.ascontiguousarray(background.columns),
+        np.ascontiguousarray(background.columns), np.ascontiguousarray(background.row_noise),
+        background.row_steps.cumsum(),
     )  # fmt: skip
     return Packed(form, plan, theta, parameters, places)
 

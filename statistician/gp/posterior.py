@@ -1,22 +1,33 @@
-"""What a model with known parameters says about its parts and about new times."""
+"""What a model with known parameters says about its parts, whichever solver stands behind it.
 
-from collections.abc import Sequence
+K is the covariance of the rows, and α = K⁻¹y. Adding a regressor u gains about ½(uᵀα)²/(uᵀK⁻¹u) nats, so the norms
+uᵀK⁻¹u of spikes, steps and waves are what a search scans.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from statistician.gp.design import Design
-from statistician.gp.native import cholesky, fill_lower, invert
+from statistician.gp.native import cholesky, fill_lower
 from statistician.gp.plain import switch_weight
-from statistician.gp.plan import Background, pack
-from statistician.gp.solvers import dense
+from statistician.gp.plan import Background
 from statistician.kernels.expression import Switch
 from statistician.kernels.normal_form import NormalForm, Term
 
+Value = TypeVar("Value")
 
-def covariance(form: NormalForm, design: Design, background: Background) -> np.ndarray:
-    packed = pack(form, design.x, background)
-    return dense.covariance(packed.plan, packed.theta, design)
+
+class lazy(Generic[Value]):
+    """`cached_property`, which before Python 3.12 makes every thread wait for every other."""
+
+    def __init__(self, function: Callable[[Any], Value]) -> None:
+        self.function = function
+
+    def __get__(self, owner: Any, _: Any = None) -> Value:
+        return vars(owner).setdefault(self.function.__name__, self.function(owner))
 
 
 def factorise(matrix: np.ndarray) -> np.ndarray:
@@ -31,20 +42,6 @@ def factorise(matrix: np.ndarray) -> np.ndarray:
     raise np.linalg.LinAlgError("The covariance is not positive definite.")
 
 
-def lower_solve(factor: np.ndarray, right: np.ndarray, transposed: bool = False) -> np.ndarray:
-    return solve_triangular(factor, right, lower=True, trans=int(transposed), check_finite=False)
-
-
-def predict(form: NormalForm, joint: Design, y: np.ndarray, background: Background) -> tuple[np.ndarray, np.ndarray]:
-    """The mean (h,) and covariance factor (h, h) of new observations, where `joint` is y's times and then theirs.
-
-    With the joint factor in blocks L₁₁, L₂₁ and L₂₂, the mean is L₂₁L₁₁⁻¹y and the covariance L₂₂L₂₂ᵀ.
-    """
-    n = len(y)
-    factor = factorise(covariance(form, joint, background))
-    return factor[n:, :n] @ lower_solve(factor[:n, :n], y), factor[n:, n:].copy()
-
-
 def exposure(term: Term, switches: Sequence[Switch], x: np.ndarray) -> np.ndarray:
     """(n,): how far the term's gates are open at each time."""
     weight = np.ones(len(x))
@@ -54,63 +51,95 @@ def exposure(term: Term, switches: Sequence[Switch], x: np.ndarray) -> np.ndarra
     return weight
 
 
-class Posterior:
-    _precision: np.ndarray | None = None
+def from_end(values: np.ndarray) -> np.ndarray:
+    """The sum of each row and all the later ones."""
+    return np.cumsum(values[::-1], axis=0)[::-1]
+
+
+class Posterior(ABC):
+    nll: float
+    alpha: np.ndarray
+    innovations: np.ndarray  # each row's one-step error, in standard deviations
+    step_sd: np.ndarray  # those deviations
 
     def __init__(self, form: NormalForm, design: Design, y: np.ndarray, background: Background) -> None:
-        self.form, self.design, self.y, self.background = form, design, y, background
-        self.factor = factorise(covariance(form, design, background))
-        self.innovations = lower_solve(self.factor, y)  # each row's one-step error, in standard deviations
-        self.alpha = lower_solve(self.factor, self.innovations, transposed=True)
+        self.form, self.design, self.x, self.y, self.background = form, design, design.x, y, background
+        self.columns = background.columns.reshape(-1, len(y))
+        self._means: dict[Term, np.ndarray] = {}
 
-    @property
-    def precision(self) -> np.ndarray:
-        """K⁻¹."""
-        if self._precision is None:  # before Python 3.12, cached_property makes every thread wait for every other
-            invert(upper := self.factor.T.copy())
-            fill_lower(upper, 1.0)
-            self._precision = upper
-        return self._precision
+    @abstractmethod
+    def whiten(self, columns: np.ndarray) -> np.ndarray:
+        """A linear map W of `columns` X (n, m), with WᵀW = XᵀK⁻¹X."""
 
-    @property
-    def precision_diagonal(self) -> np.ndarray:
-        return np.diag(self.precision)
+    @abstractmethod
+    def multiply(self, terms: Sequence[Term], columns: np.ndarray) -> np.ndarray:
+        """K_f X, for the sum f of some terms."""
 
-    @property
-    def step_sd(self) -> np.ndarray:
-        """(n,): how far each row is expected to fall from its prediction by the earlier ones."""
-        return np.diag(self.factor)
+    @abstractmethod
+    def mean_at(self, terms: Sequence[Term], x: np.ndarray) -> np.ndarray:
+        """Of the sum of some terms other than noise, at ascending times that include the rows' own."""
 
-    def prior_covariance(self, terms: Sequence[Term], design: Design | None = None) -> np.ndarray:
-        return covariance(NormalForm(tuple(terms), self.form.switches), design or self.design, Background())
+    @abstractmethod
+    def held_out(self, terms: Sequence[Term], folds: Sequence[np.ndarray]) -> np.ndarray:
+        """(1 + T + m, n): the level, each term and each column's effect, at each row from outside its fold."""
 
-    def exposure(self, term: Term) -> np.ndarray:
-        return exposure(term, self.form.switches, self.design.x)
-
-    def mean(self, terms: Sequence[Term]) -> np.ndarray:
-        """(n,): the sum f of some terms, K_f α."""
-        return self.prior_covariance(terms) @ self.alpha
-
-    def summarise(self, terms: Sequence[Term], weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean (m,) and covariance (m, m) of Af, for `weights` A (m, n) and the sum f of some terms.
-
-        mean = A K_f α,  covariance = A K_f Aᵀ − A K_f K⁻¹ K_f Aᵀ.
-        """
-        cross = weights @ self.prior_covariance(terms)
-        explained = lower_solve(self.factor, cross.T)
-        return cross @ self.alpha, cross @ weights.T - explained.T @ explained
-
+    @abstractmethod
     def coefficients(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean Cα and covariance I − CK⁻¹Cᵀ of the coefficients of the background's columns C."""
-        columns = self.background.columns.reshape(-1, len(self.y))
-        return columns @ self.alpha, np.eye(len(columns)) - self.gram(columns.T)
+        """The mean and covariance of the coefficients of the background's columns."""
+
+    @property
+    @abstractmethod
+    def level(self) -> float:
+        """The mean of the background's constant."""
+
+    @property
+    @abstractmethod
+    def spike_norms(self) -> np.ndarray:
+        """(n,): the diagonal of K⁻¹. By a row's noise variance, `nll` has the derivative ½(norm − α²)."""
+
+    @property
+    @abstractmethod
+    def step_norms(self) -> np.ndarray:
+        """(n,), for u = 1 from each row on. By a step's variance, `nll` has the derivative ½(norm − (uᵀα)²)."""
+
+    @abstractmethod
+    def wave_norms(self, slots: np.ndarray, length: int, weight: np.ndarray) -> np.ndarray:
+        """For u = `weight` × each wave of a real Fourier transform of that length, with the rows at `slots`."""
+
+    def spike_gram(self, rows: np.ndarray) -> np.ndarray:
+        """Those rows and columns of K⁻¹."""
+        return self.gram(1.0 * (np.arange(len(self.y))[:, None] == rows))
+
+    def step_gram(self, rows: np.ndarray) -> np.ndarray:
+        return self.gram(1.0 * (np.arange(len(self.y))[:, None] >= rows))
 
     def gram(self, columns: np.ndarray) -> np.ndarray:
         """(m, m): XᵀK⁻¹X, for `columns` X (n, m)."""
-        whitened = lower_solve(self.factor, columns)
+        whitened = self.whiten(columns)
         return whitened.T @ whitened
 
     def regress(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Generalised least squares of y on `columns` (n, m), with the model as the noise: estimate and covariance."""
         spread = np.linalg.pinv(self.gram(columns), hermitian=True)
         return spread @ (columns.T @ self.alpha), spread
+
+    def exposure(self, term: Term) -> np.ndarray:
+        return exposure(term, self.form.switches, self.x)
+
+    def mean(self, terms: Sequence[Term]) -> np.ndarray:
+        """(n,): of the sum of some terms."""
+        for term in terms:
+            if term not in self._means:
+                self._means[term] = self._term_mean(term)
+        return sum((self._means[term] for term in terms), np.zeros(len(self.y)))
+
+    def summarise(self, terms: Sequence[Term], weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean (m,) and covariance (m, m) of Af, for `weights` A (m, n) and the sum f of some terms.
+
+        mean = A K_f α,  covariance = A K_f Aᵀ − A K_f K⁻¹ K_f Aᵀ.
+        """
+        cross = self.multiply(terms, weights.T)
+        return weights @ self.mean(terms), weights @ cross - self.gram(cross)
+
+    def _term_mean(self, term: Term) -> np.ndarray:
+        return self.multiply([term], self.alpha[:, None])[:, 0]

@@ -31,6 +31,8 @@ SHAPE_PARAMETERS: dict[str, tuple[str, ...]] = {
     "C": (),
     "WN": (),
 }
+WANDERING = ("SE", "RQ", "EXP", "RW")  # their draws forget the past, where the others' are fixed shapes or noise
+SMOOTH = ("SE", "RQ")
 POSITIONS = ("zero", "start", "end")  # the parameters that may be zero or negative
 
 
@@ -65,6 +67,14 @@ class Base(Kernel):
     period: float | None = None
     alpha: float | None = None
     zero: float | None = None
+
+    @property
+    def wanders(self) -> bool:
+        return self.name in WANDERING
+
+    @property
+    def is_smooth(self) -> bool:
+        return self.name in SMOOTH
 
     def __call__(self, **values: float) -> Base:
         """The same kernel with some parameters set: `PER(period=Fixed(12))`."""

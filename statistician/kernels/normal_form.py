@@ -39,6 +39,28 @@ class Term:
     def is_noise(self) -> bool:
         return "WN" in self.names
 
+    @property
+    def is_line(self) -> bool:
+        return self.names == ("LIN",)
+
+    @property
+    def is_straight(self) -> bool:
+        """A constant or a line."""
+        return self.names in ((), ("LIN",))
+
+    @property
+    def is_walk(self) -> bool:
+        return self.names == ("RW",)
+
+    @property
+    def wanders(self) -> bool:
+        return any(factor.wanders for factor in self.factors)
+
+    @property
+    def is_fixed_shape(self) -> bool:
+        """Lines, steps and exact cycles, which a few coefficients describe."""
+        return not (self.wanders or self.is_noise)
+
     @cached_property
     def periods(self) -> tuple[float, ...]:
         return tuple(factor.period for factor in self.factors if factor.period is not None)

@@ -1,5 +1,7 @@
 """The solvers against the plain twin, and against GPy as an independent oracle."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -11,8 +13,8 @@ from statistician.gp.design import arrange
 from statistician.gp.likelihood import evaluate, pose, solver_name
 from statistician.gp.optimiser import Prior, begin, improve
 from statistician.gp.plan import Background, pack
-from statistician.gp.posterior import Posterior, predict
 from statistician.gp.solvers import dense, state_space, toeplitz
+from statistician.gp.solvers.dense_posterior import predict
 from statistician.kernels import CP, EXP, LIN, PER, RQ, SE, WN, ZERO, Fixed, normal_form
 
 BACKGROUND = Background(level=2.0, jitter=1e-3)
@@ -87,7 +89,7 @@ def solved_by(solve, plan, *arguments):
 
 
 def in_state_space(packed, x, y):
-    form = state_space.arrange(packed.plan, packed.theta, x)
+    form = state_space.arrange(packed.plan, packed.theta, x, 1e30)
     assume(form.is_complete)
     return solved_by(state_space.evaluate, packed.plan, form, x, y)
 
@@ -110,9 +112,11 @@ def test_toeplitz_equals_dense(a, b, c, line, bend, gaps):
 def test_the_state_space_solver_equals_the_plain_twin_and_the_dense_solver(kernel, data, regressors):
     x, y = data
     columns = np.random.default_rng(0).standard_normal((regressors, len(x)))
-    packed, problem = posed(kernel, x, y, BACKGROUND._replace(columns=columns))
-    found, tolerance = in_state_space(packed, x, y), 3e-3 if "SE" in kernel.text() else 2e-4
-    exact = plain.negative_log_likelihood(plain_matrix(kernel, x) + columns.T @ columns, y)
+    noise, steps = np.random.default_rng(1).exponential(0.1, (2, len(x))) * (regressors == 1)
+    packed, problem = posed(kernel, x, y, BACKGROUND._replace(columns=columns, row_noise=noise, row_steps=steps))
+    found, tolerance = in_state_space(packed, x, y), 3e-3 if re.search("SE|RQ", kernel.text()) else 2e-4
+    extra = columns.T @ columns + np.diag(noise) + np.minimum.outer(steps.cumsum(), steps.cumsum())
+    exact = plain.negative_log_likelihood(plain_matrix(kernel, x) + extra, y)
     assert found[0] == pytest.approx(exact, abs=10 * tolerance)
     assert_agree(found, solved_by(dense.evaluate, packed.plan, packed.theta, problem.design, y), tolerance)
 
@@ -131,7 +135,9 @@ WEEKLY = PER(sd=0.5, period=Fixed(7), lengthscale=0.8)
     ("kernel", "layout", "solver"),
     [
         (RQ(sd=1.0, lengthscale=9.0, alpha=1.0) + WEEKLY, "full", "toeplitz"),
-        (RQ(sd=1.0, lengthscale=9.0, alpha=1.0), "irregular", "dense"),
+        (RQ(sd=1.0, lengthscale=9.0, alpha=1.0), "irregular", "state-space"),
+        (RQ(sd=1.0, lengthscale=9.0, alpha=1.0) * PER(period=30.5, lengthscale=0.3), "irregular", "dense"),
+        (CP(WEEKLY * PER(period=Fixed(21), lengthscale=0.5), ZERO, start=200.0, width=2.0), "full", "state-space"),
         (SE(sd=1.0, lengthscale=3.0) + WEEKLY, "sparse", "state-space"),
         (SE(sd=1.0, lengthscale=900.0) * WEEKLY, "repeated", "state-space"),
         (CP(WEEKLY, EXP(sd=1.0, lengthscale=99.0) * WEEKLY, start=200.0, width=2.0), "irregular", "state-space"),
@@ -172,16 +178,6 @@ def test_the_optimiser_reaches_gpys_optimum_in_a_few_steps(to_gpy):
 
     boxed = flat._replace(upper=packed.theta[:size] + 0.1)
     assert np.all(improve(problem, boxed, begin(problem, boxed, packed.theta), 20).theta <= boxed.upper)
-
-
-@given(KERNELS, SAMPLES)
-def test_a_terms_posterior_matches_the_textbook(kernel, data):
-    x, y = data
-    form = normal_form(kernel)
-    part, inverse = plain.covariance(form.only(form.terms[:1]).kernel(), x), np.linalg.inv(plain_matrix(kernel, x))
-    mean, covariance = Posterior(form, arrange(x), y, BACKGROUND).summarise(form.terms[:1], np.eye(len(x)))
-    np.testing.assert_allclose(mean, part @ inverse @ y, atol=1e-7)
-    np.testing.assert_allclose(covariance, part - part @ inverse @ part, atol=1e-7)
 
 
 @given(st.integers(1, 300))

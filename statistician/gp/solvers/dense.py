@@ -16,7 +16,7 @@ from statistician.gp.native import (
     zeros,
 )
 from statistician.gp.plan import NOISE, RANK_ONE, STATIONARY, Plan
-from statistician.gp.solvers.derivatives import add_gradient, directions
+from statistician.gp.solvers.derivatives import add_gradient, directions, row_places
 from statistician.gp.solvers.tables import Table, tabulate
 
 
@@ -24,6 +24,8 @@ from statistician.gp.solvers.tables import Table, tabulate
 def cost(plan: Plan, design: Design) -> float:
     """Of one evaluation with derivatives, in nanoseconds on a typical core."""
     n = len(design.x)
+    if len(design.lags) == 0:
+        return np.inf
     return 20_000 + n * n * (6 + 0.2 * plan.n_free + 0.021 * n) + 20 * len(design.lags) * len(plan.factors)
 
 
@@ -32,9 +34,9 @@ def _along_row(table: np.ndarray, index: np.ndarray, i: int, scratch: np.ndarray
     """The table's entries for the pairs (i, i), (i, i + 1), ..."""
     if len(index) == 0:
         return table
-    places = index[i, i:]
-    for j in range(len(places)):
-        scratch[j] = table[places[j]]
+    places, origin = row_places(index, i)
+    for j in range(len(places) - i):
+        scratch[j] = table[np.uint32(places[i + j] - origin)]
     return scratch
 
 
@@ -56,9 +58,10 @@ def _assemble(plan: Plan, k: Table, u: Table, index: np.ndarray) -> np.ndarray:
     shared = unweighted_sum(plan, k)
     for i in range(n):
         row, entries = matrix[i, i:], _along_row(shared, index, i, scratch)
+        level = plan.level + (plan.walk[i] if len(plan.walk) else 0.0)
         for j in range(len(row)):
-            row[j] = entries[j] + plan.level
-        row[0] += plan.jitter
+            row[j] = entries[j] + level
+        row[0] += plan.jitter + (plan.row_noise[i] if len(plan.row_noise) else 0.0)
         for known in range(len(plan.columns)):
             if plan.columns[known, i]:
                 add_scaled(row, plan.columns[known, i], plan.columns[known, i:])
@@ -89,9 +92,9 @@ def _add_by_lag(sums: np.ndarray, row: np.ndarray, index: np.ndarray, i: int) ->
     if len(index) == 0:
         add_scaled(sums[: len(row)], 1.0, row)
         return
-    places = index[i, i:]
+    places, origin = row_places(index, i)
     for j in range(len(row)):
-        sums[places[j]] += row[j]
+        sums[np.uint32(places[i + j] - origin)] += row[j]
 
 
 @compiled

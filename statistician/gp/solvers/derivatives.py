@@ -15,6 +15,12 @@ from statistician.gp.solvers.tables import Table
 
 
 @compiled
+def row_places(index: np.ndarray, i: int) -> tuple[np.ndarray, int]:
+    """From `Design.places`: the pair (i, j) lies at |placesⱼ − origin| among the lags."""
+    return (index[0], index[0, i]) if len(index) == 1 else (index[i], index[i, i])
+
+
+@compiled
 def _add_product(
     out: np.ndarray, kind: int, left: np.ndarray, table: np.ndarray, right: np.ndarray, index: np.ndarray
 ) -> None:
@@ -30,9 +36,9 @@ def _add_product(
             out[i] += left[i] * right[i]
     elif len(index):
         for i in range(n):
-            places, total = index[i], 0.0
+            (places, origin), total = row_places(index, i), 0.0
             for j in range(n):
-                total += table[places[j]] * right[j]
+                total += table[np.uint32(abs(places[j] - origin))] * right[j]
             out[i] += left[i] * total
     else:
         mirrored = zeros(1, 2 * n - 1)[0]

@@ -5,7 +5,8 @@ A mode that decays is one or two states, and one that does not is one or two col
     K = T + XXᵀ,  Tᵢⱼ = Σₐ Uᵢₐ Vⱼₐ exp(−cₐ(xᵢ − xⱼ)) below the diagonal,  K⁻¹ = T⁻¹ − ZZᵀ,  Z = T⁻¹X(I + XᵀT⁻¹X)^(−½)
 
 With eᵢ = exp(−iωxᵢ) and the term's weight u, a mode has U = u s e, V = u e or X = u √s e, split into real and
-imaginary parts. The likelihood is differentiated in reverse by U, V, X and the diagonal, then by θ through the modes.
+imaginary parts. The background's steps are one more state, with U = 1 and V = their running sum, that never decays.
+The likelihood is differentiated in reverse by U, V, X and the diagonal, then by θ through the modes.
 """
 
 from typing import NamedTuple
@@ -19,7 +20,8 @@ from statistician.gp.solvers.recursions import factor, factor_adjoint, pair_sums
 from statistician.gp.solvers.tables import Table, weights
 
 LEAST_COST = 200_000.0  # under this, another solver is not worth comparing with
-_MAX_LEVERAGE = 1e9  # past this, Woodbury's identity loses too many digits
+_MAX_LEVERAGE = 1e9  # past this, Woodbury's identity loses more digits than another solver would
+_MODE_COST = 34  # nanoseconds a row
 
 
 class Form(NamedTuple):
@@ -27,20 +29,24 @@ class Form(NamedTuple):
     noise: np.ndarray  # (n,) variances
     modes: np.ndarray  # as in `modes`
     places: np.ndarray  # (M, 3): the mode's term, its first state or column, and how many it has
-    states: int
+    states: int  # with the background's walk, which comes last
     columns: int  # with the level's and the background's, which come last
     is_complete: bool
+    is_coarse: bool  # no other solver can take over, so this one approximates more and does not decline
 
 
 @compiled
-def arrange(plan: Plan, theta: np.ndarray, x: np.ndarray) -> Form:
+def arrange(plan: Plan, theta: np.ndarray, x: np.ndarray, rival: float) -> Form:
+    """Incomplete when it would need too many modes, or surely cost more than the `rival` solver."""
     u, n = weights(plan, theta, x), len(x)
+    most, coarse = int(min(rival / n / _MODE_COST, MOST_MODES)), rival == np.inf
     noise, whole, ascends = np.empty(n), True, True
     for i in range(n):
         noise[i], whole, ascends = plan.jitter, whole and x[i] == np.floor(x[i]), ascends and x[i] >= x[max(i - 1, 0)]
+        noise[i] += plan.row_noise[i] if len(plan.row_noise) else 0.0
         for term in range(len(plan.terms)):
             noise[i] += u.values[term, i] * u.values[term, i] * (plan.terms[term, 0] == NOISE)
-    modes, places = np.empty((MOST_MODES, 2, plan.n_free + 1), np.complex128), np.empty((MOST_MODES, 3), np.int64)
+    modes, places = np.empty((most, 2, plan.n_free + 1), np.complex128), np.empty((most, 3), np.int64)
     count = states = columns = 0
     for term in range(len(plan.terms)):
         if plan.terms[term, 0] == NOISE:
@@ -48,23 +54,24 @@ def arrange(plan: Plan, theta: np.ndarray, x: np.ndarray) -> Form:
         exposure = 0.0
         for i in range(n):
             exposure += u.values[term, i] * u.values[term, i] / noise[i]
-        own = term_modes(plan, theta, term, max(x[-1] - x[0], 1.0), whole, exposure)
-        if count + len(own) > MOST_MODES or not (ascends and exposure < np.inf):
-            return Form(u, noise, modes[:0], places[:0], 0, 0, False)
+        own = term_modes(plan, theta, term, max(x[-1] - x[0], 1.0), whole, exposure, coarse, most - count)
+        if count + len(own) > most or not (ascends and exposure < np.inf):
+            return Form(u, noise, modes[:0], places[:0], 0, 0, False, coarse)
         for mode in own:
             for k in range(modes.shape[2]):
                 modes[count, 0, k], modes[count, 1, k] = mode[0, k], mode[1, k]
             width, decays = 1 + (mode[1, 0].imag != 0), mode[1, 0].real > 0
             places[count, 0], places[count, 1], places[count, 2] = term, states if decays else columns, width
             states, columns, count = states + width * decays, columns + width * (not decays), count + 1
-    return Form(u, noise, modes[:count], places[:count], states, columns + 1 + len(plan.columns), ascends)
+    states, columns = states + (len(plan.walk) > 0), columns + 1 + len(plan.columns)
+    return Form(u, noise, modes[:count], places[:count], states, columns, ascends, coarse)
 
 
 @compiled
 def cost(form: Form) -> float:
     """Of one evaluation with derivatives, in nanoseconds on a typical core."""
     d, m = form.states, form.columns
-    per_row = 55 + 34 * len(form.modes) + d * (55 + 0.7 * d) + 0.09 * m * m
+    per_row = 55 + _MODE_COST * len(form.modes) + d * (55 + 0.7 * d) + 0.09 * m * m
     return 25_000 + len(form.noise) * per_row if form.is_complete else np.inf
 
 
@@ -80,11 +87,12 @@ def _steps(rate: complex, x: np.ndarray, out: np.ndarray) -> None:
 
 
 @compiled
-def _waves(form: Form, x: np.ndarray) -> np.ndarray:
-    """(M, n): e, with time counted from the first row."""
+def waves_from(form: Form, x: np.ndarray, origin: float) -> np.ndarray:
+    """(M, n): e, with time counted from `origin`."""
     waves = np.empty((len(form.modes), len(x)), np.complex128)
     for j in range(len(waves)):
         _steps(1j * form.modes[j, 1, 0].imag, x, waves[j])
+        waves[j, 0] = np.exp(-1j * form.modes[j, 1, 0].imag * (x[0] - origin))
     for i in range(1, len(x)):  # the modes are inside, so that their products overlap in the processor
         for j in range(len(waves)):
             waves[j, i] *= waves[j, i - 1]
@@ -97,6 +105,22 @@ def _put(target: np.ndarray, place: np.ndarray, size: complex, weight: np.ndarra
         value = size * wave[i] * weight[i]
         target[i, place[1] + place[2] - 1] = value.imag
         target[i, place[1]] = value.real
+
+
+@compiled
+def expand(form: Form, weight: np.ndarray, waves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """U and V (n, d), the decays (d,), and X with a spare column (n, m + 1). The background's places are left at 0."""
+    n, d = weight.shape[1], form.states
+    u, v, decay, z = zeros(n, d), zeros(n, d), zeros(1, d)[0], zeros(n, form.columns + 1)
+    for j in range(len(waves)):
+        place, size, own = form.places[j], form.modes[j, 0, 0], weight[form.places[j, 0]]
+        if form.modes[j, 1, 0].real > 0:
+            decay[place[1]] = decay[place[1] + place[2] - 1] = form.modes[j, 1, 0].real
+            _put(u, place, np.exp(size), own, waves[j])
+            _put(v, place, 1.0 + 0j, own, waves[j])
+        else:
+            _put(z, place, np.exp(size / 2), own, waves[j])
+    return u, v, decay, z
 
 
 @compiled
@@ -120,16 +144,11 @@ def evaluate(
     plan: Plan, form: Form, x: np.ndarray, y: np.ndarray, ceiling: float, gradient: np.ndarray, info: np.ndarray
 ) -> float:
     """As `dense.evaluate`, and NaN to decline."""
-    n, d, m = len(x), form.states, form.columns
-    waves, u, v, decay, z = _waves(form, x), zeros(n, d), zeros(n, d), zeros(1, d)[0], zeros(n, m + 1)
-    for j in range(len(waves)):
-        place, size, weight = form.places[j], form.modes[j, 0, 0], form.u.values[form.places[j, 0]]
-        if form.modes[j, 1, 0].real > 0:
-            decay[place[1]] = decay[place[1] + place[2] - 1] = form.modes[j, 1, 0].real
-            _put(u, place, np.exp(size), weight, waves[j])
-            _put(v, place, 1.0 + 0j, weight, waves[j])
-        else:
-            _put(z, place, np.exp(size / 2), weight, waves[j])
+    n, m, waves = len(x), form.columns, waves_from(form, x, x[0])
+    u, v, decay, z = expand(form, form.u.values, waves)
+    if len(plan.walk):
+        for i in range(n):
+            u[i, -1], v[i, -1] = 1.0, plan.walk[i]
     for i in range(n):
         z[i, m - 1], z[i, m] = np.sqrt(plan.level), y[i]
         for known in range(len(plan.columns)):
@@ -148,7 +167,7 @@ def evaluate(
     for i in range(n):
         value += np.log(variance[i])
     value = (value - 2 * np.log(pivot) + pivot * pivot) / 2
-    if not largest < _MAX_LEVERAGE:
+    if not (largest < _MAX_LEVERAGE or form.is_coarse):
         return np.nan
     if not value < ceiling:
         return value

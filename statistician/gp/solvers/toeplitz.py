@@ -34,7 +34,7 @@ def cost(plan: Plan, design: Design) -> float:
         rows += term[0] == RANK_ONE
     return (
         20_000 + steps * steps * (1 + 0.2 * plan.n_free + 0.07 * rows) + 0.3 * steps * rows * rows
-        if len(design.slots)
+        if len(design.slots) and not len(plan.row_noise) + len(plan.walk)
         else np.inf
     )
 

@@ -15,19 +15,22 @@ from statistician.data.series import Series
 from statistician.facts.findings import Period
 from statistician.facts.series import Forecast, Limits, ModelFacts, Rival, SeriesFacts, Total
 from statistician.gp.likelihood import pose, solver_name
+from statistician.gp.plan import pack
 from statistician.models.series.findings import tails
+from statistician.models.series.findings.averaging import FittedModel, ModelAverage
 from statistician.models.series.findings.components import decompose
 from statistician.models.series.findings.conclusions import conclude
-from statistician.models.series.findings.reading import Jury, Reading
-from statistician.models.series.forecast.backtest import backtest
+from statistician.models.series.forecast.backtest import Pilot, backtest, run_pilot
 from statistician.models.series.forecast.diagnostics import diagnose
 from statistician.models.series.forecast.ensemble import build_ensemble, forecast_weights, member
 from statistician.models.series.forecast.horizon import check_future, default_horizon, longest_horizon
 from statistician.models.series.forecast.predictive import Ensemble, Member, Predictive
-from statistician.models.series.model import Workspace, check_series
+from statistician.models.series.model import Dataset, check_series
 from statistician.models.series.options import Options
-from statistician.models.series.search.choice import search_any
+from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.fitting import Fit
+from statistician.models.series.search.greedy import Found
+from statistician.models.series.search.sampling import search
 from statistician.parallel.progress import Progress, Step, within
 from statistician.parallel.workers import Mapper
 
@@ -44,35 +47,33 @@ class Analysis(NamedTuple):
 def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress) -> Analysis:
     check_series(series)
     check_future(series, options.horizon or 0)
-    space = Workspace(series, options)
+    data = Dataset.of(series, options)
     # The usual shares of the time. A small series' backtests search afresh, and a large one's hardly at all.
-    searched = 0.75 if not options.backtest else 0.5 if space.is_large else 0.25
-    outcome = search_any(space, mapper, within(progress, 0, searched))
+    searched = 0.75 if not options.backtest else 0.6 if len(series.x) > EXHAUSTIVE_ROWS else 0.25
+    pilot, outcome = _searched(data, mapper, within(progress, 0, searched))
     progress(Step("Weighing the findings", searched))
-    jury = Jury(outcome.models, space)
-    best, readers = jury.best, (partial(conclude, jury), partial(decompose, jury.best))
-    _ = best.posterior  # before two threads want it; a long series has memory for only one at a time
-    conclusions, (components, baseline_error) = (map if space.is_long else mapper)(call, readers)
+    models = ModelAverage(outcome.models, data)
+    best, readers = models.best, (partial(conclude, models), partial(decompose, models.best))
+    _ = best.posterior  # before two threads want it
+    conclusions, (components, baseline_error) = mapper(call, readers)
     heavy_tails = tails.heavy_tail_chance(best) > 0.9 and bool(best.model.outliers)
-    errors, model, winner = best.posterior.innovations, _model_facts(best, outcome.tried), member(best.model, space)
-    del jury, best, readers, _  # each reading holds n × n matrices
-    space.forget_views()
+    errors, model, winner = best.posterior.innovations, _model_facts(best, outcome.tried), member(best.model, data)
+    del models, best, readers, _  # posteriors are large
 
     progress(Step("Forecasting", searched + 0.05))
     forecasters, blind = outcome, bool(series.regressors) and series.planned is None
     if blind:  # without their future, the regressors can only count as part of the noise
-        series = replace(series, regressors={})
-        space = Workspace(series, options)
-        forecasters = search_any(space, mapper, within(progress, searched + 0.05, searched + 0.1, "Forecasting"))
-    ensemble, weights = build_ensemble(forecasters, space, mapper), forecast_weights(forecasters, space)
+        data = Dataset.of(series := replace(series, regressors={}), options)
+        pilot, forecasters = _searched(data, mapper, within(progress, searched + 0.05, searched + 0.1, "Forecasting"))
+    ensemble, weights = build_ensemble(forecasters, data, mapper), forecast_weights(forecasters, data)
     found = [
         f.period / series.axis.duration(1.0) for f in conclusions.findings if isinstance(f, Period) and not f.cycle
     ]
-    usual = default_horizon(space, found) if series.planned is None else longest_horizon(series, len(series.planned))
+    usual = default_horizon(data, found) if series.planned is None else longest_horizon(series, len(series.planned))
     horizon, rng = options.horizon or usual, np.random.default_rng(options.seed)
     forecast = _forecast(ensemble, series, horizon, rng, mapper)
     reach = max(1, round(series.future(horizon)[-1] - series.span))
-    seasons = [*space.cycles.values(), *found]
+    seasons = [*data.cycles.values(), *found]
     testing = within(progress, searched + 0.1, 0.9)
     facts = SeriesFacts(
         model=model,
@@ -81,7 +82,7 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
         baseline_error=baseline_error,
         bounds=Limits(**asdict(ensemble.bounds)),
         forecast=forecast,
-        backtest=backtest(series, options, reach, seasons, mapper, testing) if options.backtest else None,
+        backtest=backtest(data, pilot, reach, seasons, mapper, testing) if options.backtest else None,
         diagnostics=diagnose(errors, min(seasons, default=0.0), rng),
         path=_rivals(outcome.leaders, outcome.models[0], weights),
         rivals=_rivals(
@@ -89,9 +90,14 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
         ),
         blind_forecast=blind,
         heavy_tails=heavy_tails,
-        intermittent=space.intermittent,
+        intermittent=data.intermittent,
     )
     return Analysis(facts, ensemble, winner)
+
+
+def _searched(data: Dataset, mapper: Mapper, progress: Progress) -> tuple[Pilot, Found]:
+    pilot = run_pilot(data, mapper, within(progress, 0, 0.3, "Searching the earlier values"))
+    return pilot, search(data, mapper, within(progress, 0.3 * bool(pilot.seeds), 1), pilot.seeds)
 
 
 def _forecast(ensemble: Ensemble, series: Series, horizon: int, rng: np.random.Generator, mapper: Mapper) -> Forecast:
@@ -107,22 +113,20 @@ def _forecast(ensemble: Ensemble, series: Series, horizon: int, rng: np.random.G
     return Forecast(horizon=horizon, table=predictive.table(), paths=predictive.sample(3, horizon, rng), total=total)
 
 
-def _model_facts(best: Reading, tried: int) -> ModelFacts:
-    fit, view = best.fit, best.space.view(best.model)
-    solver = "semiseparable"
-    if not best.space.is_long:
-        solver = solver_name(pose(fit.packed, view.design, view.y), fit.optimum.theta)
+def _model_facts(best: FittedModel, tried: int) -> ModelFacts:
+    fit, view = best.fit, best.data.view(best.model)
+    packed = pack(best.form, view.design.x, view.background)
     return ModelFacts(
         expression=str(best.form),
         transform=best.scale.name,
         kernel=best.form.kernel().text(parameters=True),
-        given=best.space.options.kernel is not None,
-        criterion=best.space.options.criterion,
+        given=best.data.options.kernel is not None,
+        criterion=best.data.options.criterion,
         nll=fit.nll,
         bic=2 * fit.nll + fit.n_parameters * math.log(len(view.y)),
-        log_evidence=-fit.score if best.space.by_evidence else None,
+        log_evidence=-fit.score if best.data.by_evidence else None,
         n_parameters=fit.n_parameters,
-        solver=solver,
+        solver=solver_name(pose(packed, view.design, view.y), packed.theta),
         tried=tried,
         set_aside=tuple(map(best.stamp, best.model.dropped)),
     )

@@ -1,7 +1,7 @@
 """Known drivers, such as holidays and regressors, as columns whose coefficients are standard normal."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -61,37 +61,58 @@ class Driver:
         return len(_WIGGLES) if self.kind == "smooth" else 1
 
 
-def candidates(series: Series, country: str | None) -> list[Driver]:
-    """Everything that may drive this series. Days of the month are tried unasked."""
-    found = list(_regressors(series))
-    days, axis = series.axis.days_per_step, series.axis
-    if country is not None:
-        if days is None or days > 100 or not (axis.is_calendar or months_per_step(axis)):
-            raise InputError("--holidays needs dates that are at most a quarter apart.")
-        found += _calendar(series, country)
-    if axis.is_calendar and days and 0.9 < days < 1.5 and series.span * days > 180:
-        found += [Driver(f"Day {day} of the month", "day", frame=(day,)) for day in range(1, 29)]
-        found.append(Driver(LAST_DAY, "day"))
-    distinct: dict[tuple, Driver] = {}
-    for driver, rows in zip(found, _separately(found, series, series.times), strict=True):
-        if np.ptp(rows, axis=1).any():  # ways of counting that the record cannot tell apart leave the first
-            distinct.setdefault((driver.claim, driver.ending, driver.is_holiday and rows.tobytes()), driver)
-    return list(distinct.values())
+@dataclass(frozen=True)
+class Drivers:
+    """Everything that may drive a series."""
 
+    places: dict[Driver, slice]  # each one's rows among the columns
+    columns: np.ndarray  # (m, n): each as if it were the only one, and of size 1
+    daily: bool
 
-def candidate_columns(drivers: Sequence[Driver], series: Series) -> np.ndarray:
-    """(m, n): each driver as if it were the only one."""
-    return np.vstack([np.empty((0, len(series.times))), *_separately(drivers, series, series.times)])
+    @staticmethod
+    def of(series: Series, country: str | None) -> "Drivers":
+        """Days of the month are tried unasked."""
+        found = list(_regressors(series))
+        days, axis = series.axis.days_per_step, series.axis
+        if country is not None:
+            if days is None or days > 100 or not (axis.is_calendar or months_per_step(axis)):
+                raise InputError("--holidays needs dates that are at most a quarter apart.")
+            found += _calendar(series, country)
+        if axis.is_calendar and days and 0.9 < days < 1.5 and series.span * days > 180:
+            found += [Driver(f"Day {day} of the month", "day", frame=(day,)) for day in range(1, 29)]
+            found.append(Driver(LAST_DAY, "day"))
+        distinct: dict[tuple, tuple[Driver, np.ndarray]] = {}
+        for driver, rows in zip(found, _separately(found, series, series.times), strict=True):
+            if np.ptp(rows, axis=1).any():  # ways of counting that the record cannot tell apart leave the first
+                distinct.setdefault((driver.claim, driver.ending, driver.is_holiday and rows.tobytes()), (driver, rows))
+        kept = [driver for driver, _ in distinct.values()]
+        stacked = np.vstack([np.empty((0, len(series.x))), *(rows for _, rows in distinct.values())])
+        return Drivers(dict(zip(kept, places(kept), strict=True)), stacked, days_covered(axis) == 1)
+
+    def __iter__(self) -> Iterator[Driver]:
+        return iter(self.places)
+
+    def of_model(self, chosen: Sequence[Driver], rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """As `columns`, at some of the series' own rows."""
+        parts = [driver.size * self.columns[self.places[driver], rows] for driver in chosen]
+        return _shared(chosen, np.vstack([self.columns[:0, rows], *parts]), self.daily)
+
+    def like(self, driver: Driver) -> Driver | None:
+        """This series' own form of a driver of an earlier part of it."""
+        same = (own for own in self if own == replace(driver, frame=own.frame))
+        return next((replace(own, size=driver.size) for own in same), None)
 
 
 def columns(drivers: Sequence[Driver], series: Series, times: np.ndarray) -> np.ndarray:
-    """(m, len(times)) for one model's drivers, at the series' own times and then any later ones.
-
-    A shop is shut only once, so a day that holds several holidays goes to the largest, and equals share it.
-    """
+    """(m, len(times)) for one model's drivers, at the series' own times and then any later ones."""
     rows = np.vstack([np.empty((0, len(times))), *_separately(drivers, series, times)])
+    return _shared(drivers, rows, days_covered(series.axis) == 1)
+
+
+def _shared(drivers: Sequence[Driver], rows: np.ndarray, daily: bool) -> np.ndarray:
+    """A shop is shut only once, so a day that holds several holidays goes to the largest, and equals share it."""
     shut = [place.start for driver, place in zip(drivers, places(drivers), strict=True) if driver.kind == "holiday"]
-    if shut and days_covered(series.axis) == 1:
+    if shut and daily:
         largest = rows[shut] == rows[shut].max(axis=0)
         rows[shut] *= largest / largest.sum(axis=0)
     return rows

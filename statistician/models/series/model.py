@@ -1,27 +1,27 @@
-"""A series as the search sees it: on each scale, with or without its outliers."""
+"""A model of a series, and the series as the search sees it: on each scale, with or without its outliers."""
 
-import math
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from statistician.data.series import Series
 from statistician.errors import InputError
-from statistician.gp.design import Design, arrange, unarranged
-from statistician.gp.long.posterior import LongPosterior
+from statistician.gp.design import Design, arrange
+from statistician.gp.inference import condition
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior
-from statistician.gp.prediction import MOST_DENSE_ROWS
 from statistician.kernels.normal_form import NormalForm
-from statistician.models.series.drivers import Driver, candidate_columns, candidates, columns
+from statistician.models.series.drivers import Driver, Drivers
 from statistician.models.series.options import Options
 from statistician.models.series.transforms import Scale, candidate_scales, is_intermittent
 
 _LEVEL_VARIANCE = 25.0  # wide enough that the unknown level favours no model
 _MIN_JITTER = 1e-8
+_CACHE_BYTES = 30_000_000
 MIN_POINTS = 8
-_SMALL_POINTS = 400  # up to this, every candidate can be fitted in full
 
 
 class Outlier(NamedTuple):
@@ -44,75 +44,75 @@ class Model:
 
 
 class View(NamedTuple):
-    rows: np.ndarray  # the series' rows that are kept
+    rows: np.ndarray  # the series' rows that are fitted
     design: Design
     y: np.ndarray  # standardised
     background: Background
     log_slope: float  # Σ log dz/dy over those rows
 
 
-@dataclass
-class Workspace:
+class Views:
+    """Some of a series' rows as each model sees them. The latest are kept, within a fixed number of bytes."""
+
+    def __init__(self, series: Series, drivers: Drivers, rows: np.ndarray, level: float) -> None:
+        self.rows, design = rows, arrange(series.x[rows])
+        size = design.places.nbytes + 8 * len(rows) * (4 + len(drivers.columns) // 4)
+        view = partial(_view, series, drivers, rows, design, level)
+        self._cached = lru_cache(max(2, _CACHE_BYTES // size))(view)
+
+    def __call__(self, model: Model) -> View:
+        return self._cached(model.scale, model.dropped, model.drivers, tuple(driver.size for driver in model.drivers))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What the search and the findings need to know of a series. Make one with `of`."""
+
     series: Series
     options: Options
-    _designs: dict[tuple[int, ...], Design] = field(default_factory=dict)
-    _views: dict[tuple, View] = field(default_factory=dict)
+    distinct_x: np.ndarray
+    spacing: float
+    scales: list[Scale]
+    intermittent: bool
+    cycles: dict[str, float]  # the calendar's, that the record is long enough to show
+    drivers: Drivers
+    view: Views
 
-    def __post_init__(self) -> None:
-        self.span = self.series.span
-        self.distinct_x = np.unique(self.series.x)
-        self.spacing = float(np.median(np.diff(self.distinct_x)))
-        self.scales = candidate_scales(self.series.name, self.series.values, self.options)
-        self.intermittent = is_intermittent(self.series.values)
-        self.by_evidence = self.options.criterion == "evidence"
-        # One cycle proves nothing. A period that the calendar vouches for needs two, and any other three.
-        self.cycles = {name: p for name, p in self.series.axis.cycles.items() if 2 * p <= self.span + 1}
-        self.longest_period = self.span / 3
-        self.is_long = len(self.series.x) > MOST_DENSE_ROWS
-        self.is_large = len(self.series.x) > _SMALL_POINTS
-        self.drivers = candidates(self.series, self.options.holidays)
-        self.driver_columns = candidate_columns(self.drivers, self.series)
-        self._latest: tuple[tuple, Posterior] | None = None
+    @staticmethod
+    def of(series: Series, options: Options) -> "Dataset":
+        distinct, drivers = np.unique(series.x), Drivers.of(series, options.holidays)
+        return Dataset(
+            series,
+            options,
+            distinct,
+            float(np.median(np.diff(distinct))),
+            candidate_scales(series.name, series.values, options),
+            is_intermittent(series.values),
+            # One cycle proves nothing. A period that the calendar vouches for needs two, and any other three.
+            {name: period for name, period in series.axis.cycles.items() if 2 * period <= series.span + 1},
+            drivers,
+            Views(series, drivers, np.arange(len(series.x)), _level_variance(options)),
+        )
 
-    def view(self, model: Model) -> View:
-        key = (model.scale, model.dropped, model.drivers, tuple(driver.size for driver in model.drivers))
-        if (view := self._views.get(key)) is None:
-            rows = np.delete(np.arange(len(self.series.x)), model.dropped)
-            if (design := self._designs.get(model.dropped)) is None:
-                design = self._designs[model.dropped] = (unarranged if self.is_long else arrange)(self.series.x[rows])
-            values = self.series.values[rows]
-            y = model.scale.standardise(values)
-            level = _LEVEL_VARIANCE if self.by_evidence or self.is_long else 1e-12
-            known = columns(model.drivers, self.series, self.series.times)[:, rows]
-            background = Background(level, _rounding_variance(y), known)
-            view = self._views[key] = View(rows, design, y, background, float(model.scale.log_slope(values).sum()))
-        return view
+    def sampled(self, rows: np.ndarray) -> "Dataset":
+        """The same series, of which models see only these ascending rows."""
+        return replace(self, view=Views(self.series, self.drivers, rows, _level_variance(self.options)))
 
-    def forget_views(self) -> None:
-        """Free the n × n lag indexes, one for each set of outliers tried."""
-        self._views.clear()
-        self._designs.clear()
-        self._latest = None
+    @property
+    def span(self) -> float:
+        return self.series.span
+
+    @property
+    def longest_period(self) -> float:
+        return self.span / 3
+
+    @property
+    def by_evidence(self) -> bool:
+        return self.options.criterion == "evidence"
 
     def posterior(self, model: Model) -> Posterior:
         view = self.view(model)
-        if not self.is_long:
-            return Posterior(model.form, view.design, view.y, view.background)
-        # The stages of a long search often ask for the same model twice running, and only one fits in memory.
-        if self._latest is None or self._latest[0] != (model, id(view)):
-            self._latest = None
-            self._latest = (model, id(view)), LongPosterior(model.form, view.design, view.y, view.background)
-        return self._latest[1]
-
-    def allows(self, form: NormalForm) -> bool:
-        """Whether it uses only the kernels that the user allows."""
-        used = {name for term in form.terms for name in term.names or ("C",)}
-        return used | {"CW" if switch.window else "CP" for switch in form.switches} <= {*self.options.base, "WN"}
-
-    def outlier_cost(self, model: Model) -> float:
-        """−log of the prior for which rows are outliers, and of a scale-free density 1/(4|miss|) for their values."""
-        n, k = len(self.series.x), len(model.outliers)
-        return math.log(math.comb(n, k)) + 0.5 * math.log(1 + k) + sum(math.log(4 * o.miss) for o in model.outliers)
+        return condition(model.form, view.design, view.y, view.background)
 
 
 def without_lead_in(series: Series) -> Series:
@@ -135,6 +135,30 @@ def check_series(series: Series) -> None:
         raise InputError(f"'{name}' is constant: every value is {values[0]:g}, so there is no pattern to look for.")
     if not 1e-100 < np.abs(values).max() < 1e100:
         raise InputError(f"The values of '{name}' reach {np.abs(values).max():g}; rescale them to within 1e±100.")
+
+
+def _level_variance(options: Options) -> float:
+    return _LEVEL_VARIANCE if options.criterion == "evidence" else 1e-12
+
+
+def _view(
+    series: Series,
+    drivers: Drivers,
+    rows: np.ndarray,
+    design: Design,
+    level: float,
+    scale: Scale,
+    dropped: Sequence[int],
+    chosen: Sequence[Driver],
+    _sizes: Sequence[float],  # part of the cache's key, since drivers compare equal whatever their size
+) -> View:
+    if dropped:
+        kept = np.flatnonzero(~np.isin(rows, dropped))
+        rows, design = rows[kept], design.take(kept)
+    values = series.values[rows]
+    y = scale.standardise(values)
+    background = Background(level, _rounding_variance(y), drivers.of_model(chosen, rows))
+    return View(rows, design, y, background, float(scale.log_slope(values).sum()))
 
 
 def _rounding_variance(y: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from statistician.gp.optimiser import Prior
 from statistician.gp.plan import Packed, line_angle, line_frame
 from statistician.kernels.expression import Fixed
 from statistician.kernels.normal_form import NormalForm, Parameter, Term
-from statistician.models.series.model import Workspace
+from statistician.models.series.model import Dataset, Model
 
 ABRUPT = 0.1  # the width of a switch that is complete from one step to the next
 WALK_MEMORY = 10  # RW's lengthscale, in spans of the data
@@ -34,36 +34,46 @@ class Belief(NamedTuple):
     reach: float = 1.5
 
 
-def prior_for(packed: Packed, space: Workspace) -> Prior:
-    beliefs = np.array([belief(parameter, space) for parameter in packed.free]).reshape(-1, 5)
+def prior_for(packed: Packed, data: Dataset) -> Prior:
+    beliefs = np.array([belief(parameter, data) for parameter in packed.free]).reshape(-1, 5)
     mean, sd, lower, upper, reach = beliefs.T.copy()
-    return Prior(mean, sd**-2.0 * (1.0 if space.by_evidence else 1e-3), lower, upper, reach)
+    return Prior(mean, sd**-2.0 * (1.0 if data.by_evidence else 1e-3), lower, upper, reach)
 
 
-def belief(parameter: Parameter, space: Workspace) -> Belief:
-    span, log = space.span, math.log
+def belief(parameter: Parameter, data: Dataset) -> Belief:
+    span, log = data.span, math.log
     term: Any = parameter.term
     switch: Any = parameter.switch
     match parameter.name:
         case "sd":
             return _size(term, span)
         case "lengthscale":
-            return _lengthscale(parameter, space)
+            return _lengthscale(parameter, data)
         case "alpha":
             return Belief(0.0, 1.0, log(0.05), log(50))
         case "period":  # a step may slip the phase by a quarter of a cycle over the span, and no more
             period = parameter.value or 2.0
-            longest = max(space.longest_period, period, 2.5)
+            longest = max(data.longest_period, period, 2.5)
             return Belief(log(period), math.inf, log(min(2.0, period)), log(longest), min(0.3 * period / span, 0.1))
         case "zero":
-            return _angle(term, space)
+            return _angle(term, data)
         case "width":
-            return Belief(log(0.3 * space.spacing), 2.5, log(ABRUPT / 2), log(max(span / 12, ABRUPT)), 1.0)
+            return Belief(log(0.3 * data.spacing), 2.5, log(ABRUPT / 2), log(max(span / 12, ABRUPT)), 1.0)
     is_bend = isinstance(switch.width, Fixed)
-    return Belief(span / 2, math.inf, 0.0, span, max(span / 30 if is_bend else 2 * switch.width, 0.75 * space.spacing))
+    return Belief(span / 2, math.inf, 0.0, span, max(span / 30 if is_bend else 2 * switch.width, 0.75 * data.spacing))
 
 
-def structure_cost(form: NormalForm, n: int) -> float:
+def model_cost(model: Model, data: Dataset) -> float:
+    """−log of the prior for everything but the kernel's parameters.
+
+    That includes which rows are outliers, and a scale-free density 1/(4|miss|) for each one's value.
+    """
+    n, k = len(data.view.rows), len(model.outliers)
+    outliers = math.log(math.comb(n, k)) + 0.5 * math.log(1 + k) + sum(math.log(4 * o.miss) for o in model.outliers)
+    return _structure_cost(model.form, n) + model.scale.cost + outliers + sum(driver.cost for driver in model.drivers)
+
+
+def _structure_cost(form: NormalForm, n: int) -> float:
     shortness = max(math.log(_ROWS_PER_CHANGE / n), 0)
     fades = form.fades  # a shock that fades costs as much as a window
     events = [switch for number, switch in enumerate(form.switches) if number not in fades]
@@ -83,13 +93,13 @@ def _size(term: Term, span: float) -> Belief:
         typical = 1 / math.sqrt(span)
     elif term.gates and not term.factors:
         typical, sd = 1.0, 1.2
-    elif term.names == ("LIN",):
+    elif term.is_line:
         typical, sd = 0.6, 1.0
     return Belief(math.log(typical), sd, math.log(1e-6), math.log(1e6 if term.is_noise else 1e3))
 
 
-def _lengthscale(parameter: Parameter, space: Workspace) -> Belief:
-    span, log = space.span, math.log
+def _lengthscale(parameter: Parameter, data: Dataset) -> Belief:
+    span, log = data.span, math.log
     term: Any = parameter.term
     factor: Any = parameter.factor
     if factor.name == "PER":
@@ -103,10 +113,10 @@ def _lengthscale(parameter: Parameter, space: Workspace) -> Belief:
     return Belief(log(span**0.65), 1.4, log(0.6), log(20 * span), 0.7)
 
 
-def _angle(term: Term, space: Workspace) -> Belief:
-    if set(term.names) == {"LIN"} or not space.by_evidence:
+def _angle(term: Term, data: Dataset) -> Belief:
+    if set(term.names) == {"LIN"} or not data.by_evidence:
         return Belief(0.0, 2.0, -4.0, 4.0, 0.4)
     # Noise or a cycle may grow or shrink, but not vanish inside the data or just after it.
-    centre, spread = line_frame(space.distinct_x)
-    limits = line_angle(1.4 * space.span, centre, spread), line_angle(-0.02 * space.span, centre, spread)
+    centre, spread = line_frame(data.distinct_x)
+    limits = line_angle(1.4 * data.span, centre, spread), line_angle(-0.02 * data.span, centre, spread)
     return Belief(0.0, 0.3, *limits, 0.15)

@@ -112,12 +112,12 @@ def fit(structure: Structure, blocks: Blocks, steps: int = 25, to_beat: float = 
         return Fit(structure, np.inf, np.inf)
     damping = 1e-2
     for step in range(steps):
-        proposal, promised = propose(prior, theta, at, damping)
-        if not promised > _TOLERANCE or (step > 1 and at.nll + cost - 6 * promised > to_beat):
+        proposal, predicted_gain = propose(prior, theta, at, damping)
+        if not predicted_gain > _TOLERANCE or (step > 1 and at.nll + cost - 6 * predicted_gain > to_beat):
             break
         ceiling = at.nll + penalty(prior, theta) - penalty(prior, proposal)
         if trial := evaluate(proposal, ceiling):
-            damping = damping / 5 if ceiling - trial.nll > promised / 4 else max(2 * damping, 0.1)
+            damping = damping / 5 if ceiling - trial.nll > predicted_gain / 4 else max(2 * damping, 0.1)
             theta, at = proposal, trial
         else:
             damping = max(5 * damping, 0.3)

@@ -9,117 +9,121 @@ from scipy.special import expit
 
 from statistician.facts.findings import Change, Episode
 from statistician.gp.likelihood import evaluate, pose
-from statistician.gp.long.posterior import LongPosterior
 from statistician.gp.plan import Background, pack
-from statistician.kernels.normal_form import Term
+from statistician.kernels.normal_form import NormalForm, Term
 from statistician.models.series.findings import tails
-from statistician.models.series.findings.cycles import local_swing, swing_draws
-from statistician.models.series.findings.events import Event, events, quiet_stretch, retold
-from statistician.models.series.findings.reading import (
+from statistician.models.series.findings.averaging import (
+    Averaged,
     Estimate,
-    Jury,
+    FittedModel,
     Measure,
-    Reading,
-    Verdict,
+    ModelAverage,
     average,
+    once,
     slope_weights,
 )
+from statistician.models.series.findings.cycles import local_swing, swing_draws
+from statistician.models.series.findings.events import Event, events, quiet_stretch, retold
+from statistician.models.series.search.budget import CHEAP, SAMPLE_ROWS
 
+_HOPELESS = 20.0  # nats behind the best date, past which no further one is tried
+_MANY_ROWS = 1_500  # enough stretches to compare a shift with
+_STANDS_OUT = 3.5
 _CLEAR = 2.5  # standard deviations
 _LASTING, _GONE = 0.5, 0.1  # shares of a jump
 
 
-def find_changes(jury: Jury) -> list[Change | Episode]:
+def find_changes(models: ModelAverage) -> list[Change | Episode]:
     claims: dict[Event, list[Event]] = {}
-    for beside in map(events, jury.leaders):
+    for beside in map(events, models.leaders):
         known = list(claims)
         for event in beside:
             if event.type != "outlier" and not any(map(event.matches, claims)) and not retold(event, beside, known):
                 claims[event] = beside
     findings: list[Change | Episode] = []
     for claim, beside in claims.items():
-        if (verdict := _weigh(jury, claim, beside)) and (finding := _finding(verdict)) not in findings:
+        if (averaged := _weigh(models, claim, beside)) and (finding := _finding(averaged)) not in findings:
             findings.append(finding)
     return findings
 
 
-def _weigh(jury: Jury, claim: Event, beside: list[Event]) -> Verdict[tuple[Event, str]] | None:
-    def counterparts(reading: Reading) -> list[Event]:
-        return [event for event in events(reading) if claim.matches(event)]
+def _weigh(models: ModelAverage, claim: Event, beside: list[Event]) -> Averaged[tuple[Event, str]] | None:
+    def counterparts(fitted: FittedModel) -> list[Event]:
+        return [event for event in events(fitted) if claim.matches(event)]
 
-    def holds(reading: Reading) -> bool | None:
-        return True if counterparts(reading) else None if retold(claim, beside, events(reading)) else False
+    def holds(fitted: FittedModel) -> bool | None:
+        return True if counterparts(fitted) else None if retold(claim, beside, events(fitted)) else False
 
-    def measure(reading: Reading) -> Measure[tuple[Event, str]] | None:
-        event = min(counterparts(reading), key=lambda event: abs(event.start - claim.start))
-        found = _measure(reading, event)
+    def measure(fitted: FittedModel) -> Measure[tuple[Event, str]] | None:
+        event = min(counterparts(fitted), key=lambda event: abs(event.start - claim.start))
+        found = _measure(fitted, event)
         return Measure(found.confidence, found.draws, (event, found.kind), found.kind) if found else None
 
-    return jury.weigh(holds, measure)
+    return models.weigh(holds, measure)
 
 
-def _finding(verdict: Verdict[tuple[Event, str]]) -> Change | Episode:
-    reading = verdict.reading
-    event: Event = verdict.detail[0]
-    what: Any = verdict.detail[1]
-    common = verdict.common({"slope": reading.rate_unit, "variance": "%"}.get(what, reading.unit))
-    if event.type == "change" and what == "level" and (recovery := _recovery(reading, event)):
-        return Episode(**common, start=reading.time_after(event.start), what="level", fading=True, **recovery)
+def _finding(averaged: Averaged[tuple[Event, str]]) -> Change | Episode:
+    fitted = averaged.fitted
+    event: Event = averaged.detail[0]
+    what: Any = averaged.detail[1]
+    common = averaged.common({"slope": fitted.rate_unit, "variance": "%"}.get(what, fitted.unit))
+    if event.type == "change" and what == "level" and (recovery := _recovery(fitted, event)):
+        return Episode(**common, start=fitted.time_after(event.start), what="level", fading=True, **recovery)
     if event.type == "change":
-        earliest, latest = map(reading.time_after, _date_range(reading, event))
+        earliest, latest = map(fitted.time_after, _date_range(fitted, event))
         if what == "slope":
-            common["rate_after"], common["rate_before"] = (float(_rate(reading, s)) for s in _sides(reading, event))
-        return Change(**common, time=reading.time_after(event.start), earliest=earliest, latest=latest, what=what)
-    cycles = [term for term in reading.form.terms if term.periods]
+            common["rate_after"], common["rate_before"] = (float(_rate(fitted, s)) for s in _sides(fitted, event))
+        return Change(**common, time=fitted.time_after(event.start), earliest=earliest, latest=latest, what=what)
+    cycles = [term for term in fitted.form.terms if term.periods]
     absent = bool(cycles) and all((event.switch, False) in term.gates for term in cycles)
     start, end = event.start, event.end
-    if event.switch is not None and what != "level" and verdict.size < 0:
-        start, end = quiet_stretch(reading.form.switches[event.switch])
+    if event.switch is not None and what != "level" and averaged.size < 0:
+        start, end = quiet_stretch(fitted.form.switches[event.switch])
     return Episode(
-        **common, start=reading.time_after(start), end=reading.time_before(end), what=what, cycle_absent=absent
+        **common, start=fitted.time_after(start), end=fitted.time_before(end), what=what, cycle_absent=absent
     )
 
 
-def _recovery(reading: Reading, event: Event) -> dict[str, Any] | None:
+def _recovery(fitted: FittedModel, event: Event) -> dict[str, Any] | None:
     """When a jump had died away, or how much of it is left. None when most of it lasts."""
-    gated = [term for term in reading.form.terms if event.switch in dict(term.gates)]
+    gated = [term for term in fitted.form.terms if event.switch in dict(term.gates)]
     added = [term for term in gated if not term.periods and not term.is_noise]
     if any((event.switch, False) in term.gates for term in added):
         return None
-    rows, path = np.flatnonzero(_sides(reading, event)[0]), reading.posterior.mean(added)
+    rows, path = np.flatnonzero(_sides(fitted, event)[0]), fitted.posterior.mean(added)
     peak = rows[np.argmax(np.abs(path[rows[: max(3, len(rows) // 5)]]))]
     left = path[peak : rows[-1] + 1] / path[peak]
     if left[-max(1, len(left) // 10) :].mean() > _LASTING:
         return None
     gone = np.flatnonzero(left < _GONE)
     if len(gone):
-        return {"end": reading.time_before(reading.x[peak + gone[0]])}
-    remaining = reading.effect(reading.level[rows[-1]] - path[rows[-1]], path[rows[-1]])
-    return {"end": reading.time_before(reading.x[rows[-1]]), "remaining": float(remaining)}
+        return {"end": fitted.time_before(fitted.x[peak + gone[0]])}
+    remaining = fitted.effect(fitted.level[rows[-1]] - path[rows[-1]], path[rows[-1]])
+    return {"end": fitted.time_before(fitted.x[rows[-1]]), "remaining": float(remaining)}
 
 
-def _measure(reading: Reading, event: Event) -> Measure[None] | None:
+def _measure(fitted: FittedModel, event: Event) -> Measure[None] | None:
     """The most telling thing that differs across the event."""
     if event.switch is None:
-        return _run_of_outliers(reading, event)
-    gated = [term for term in reading.form.terms if event.switch in dict(term.gates)]
+        return _run_of_outliers(fitted, event)
+    gated = [term for term in fitted.form.terms if event.switch in dict(term.gates)]
     slow = [term for term in gated if not term.periods and not term.is_noise]
-    within, without = _sides(reading, event)
+    within, without = _sides(fitted, event)
     if not within.any() or not without.any():
         return None
     if event.type == "change":
-        level = _step(reading, event, slow) or _bend(reading, slow, within, without)
+        level = _step(fitted, event, slow) or _bend(fitted, slow, within, without)
     else:
-        level = _offset(reading, event, gated, within)
-    cycles = [term for term in reading.form.terms if term.periods] if any(term.periods for term in gated) else []
-    return level or _spread(reading, within, without) or _shape(reading, cycles, within, without)
+        level = _offset(fitted, event, gated, within)
+    cycles = [term for term in fitted.form.terms if term.periods] if any(term.periods for term in gated) else []
+    return level or _spread(fitted, within, without) or _shape(fitted, cycles, within, without)
 
 
-def _sides(reading: Reading, event: Event) -> tuple[np.ndarray, np.ndarray]:
+def _sides(fitted: FittedModel, event: Event) -> tuple[np.ndarray, np.ndarray]:
     """The rows inside or after the event, and those to compare them with, as far as the neighbouring changes."""
-    x = reading.x
-    others = [other for other in events(reading) if other.type == "change" and other.switch != event.switch]
-    margin = 4 * reading.space.spacing + event.slack
+    x = fitted.x
+    others = [other for other in events(fitted) if other.type == "change" and other.switch != event.switch]
+    margin = 4 * fitted.data.spacing + event.slack
     first = max([-np.inf, *(other.start for other in others if other.start < event.start - margin)])
     anchor = event.start if event.type == "change" else event.end
     last = min([np.inf, *(other.start for other in others if other.start > anchor + margin)])
@@ -128,61 +132,78 @@ def _sides(reading: Reading, event: Event) -> tuple[np.ndarray, np.ndarray]:
     return near & within, near & ~within
 
 
-def _step(reading: Reading, event: Any, slow: Sequence[Term]) -> Measure[None] | None:
-    x, width = reading.x, reading.form.switches[event.switch].width or 0.0
+def _step(fitted: FittedModel, event: Any, slow: Sequence[Term]) -> Measure[None] | None:
+    x, width = fitted.x, fitted.form.switches[event.switch].width or 0.0
     alone = all(not term.factors and len(term.gates) == 1 for term in slow)
     reach = (6 if alone else 3) * width  # a wider view takes in the whole shift, but also whatever else moves
     before = max(int(np.searchsorted(x, event.start - reach)) - 1, 0)
     after = min(int(np.searchsorted(x, event.start + reach)), len(x) - 1)
     # A bend is continuous, and what it adds between these rows is not a jump.
-    terms = [term for term in slow if not (term.names == ("LIN",) and term.factors[0].zero is None)]
+    terms = [term for term in slow if not (term.is_line and term.factors[0].zero is None)]
     weights = np.zeros(len(x))
     weights[[before, after]] = -1, 1
-    jump = reading.estimate(terms, weights)
+    jump = fitted.estimate(terms, weights)
     if any(term.factors for term in terms):  # wandering on either side makes jumps of its own
-        usual = np.median(reading.posterior.step_sd[after + 1 : after + 10].tolist() or [0.0])
-        usual = max(usual, reading.posterior.step_sd[before]) * np.sqrt(after - before)
+        usual = np.median(fitted.posterior.step_sd[after + 1 : after + 10].tolist() or [0.0])
+        usual = max(usual, fitted.posterior.step_sd[before]) * np.sqrt(after - before)
         if abs(jump.mean) < 4 * usual:
             return None
-    if jump.z < _CLEAR:
+    if jump.z < _CLEAR or not _stands_out(fitted, jump.mean, before, after):
         return None
-    return Measure(jump.confidence, reading.effect(reading.level[before], jump.draws), None, "level")
+    return Measure(jump.confidence, fitted.effect(fitted.level[before], jump.draws), None, "level")
 
 
-def _bend(reading: Reading, slow: Sequence[Term], within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
+def _stands_out(fitted: FittedModel, size: float, before: int, after: int) -> bool:
+    """Whether plain averages on either side of a jump show it, among all the series' other ups and downs.
+
+    From many rows a smooth model can earn many nats by one small jolt, which soon drowns in the wandering.
+    """
+    n, sums = len(fitted.x), np.append(0.0, np.cumsum(fitted.level))
+
+    def is_clear(length: int) -> bool:
+        means = (sums[length:] - sums[:-length]) / length
+        rises = means[length + after - before - 1 :] - means[: before + 1 - after - length]
+        rises = (rises - np.median(rises)) * np.sign(size)
+        return bool(rises[before + 1 - length] > max(_STANDS_OUT * 1.4826 * np.median(np.abs(rises)), abs(size) / 3))
+
+    lengths = np.minimum(np.geomspace(min(n / 60, 100), n / 8, 5).astype(int), min(before + 1, n - after))
+    return n <= _MANY_ROWS or any(map(is_clear, set(lengths.tolist())))
+
+
+def _bend(fitted: FittedModel, slow: Sequence[Term], within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
     lines = [term for term in slow if set(term.names) == {"LIN"}]
-    turn = reading.estimate(lines, slope_weights(reading.x, within) - slope_weights(reading.x, without))
+    turn = fitted.estimate(lines, slope_weights(fitted.x, within) - slope_weights(fitted.x, without))
     if turn.z < _CLEAR:
         return None
-    draws = _rate(reading, within, _slope(reading, without) + turn.draws) - _rate(reading, without)
+    draws = _rate(fitted, within, _slope(fitted, without) + turn.draws) - _rate(fitted, without)
     return Measure(turn.confidence, draws, None, "slope")
 
 
-def _slope(reading: Reading, rows: np.ndarray) -> np.ndarray:
-    lines = [term for term in reading.form.terms if set(term.names) == {"LIN"}]
-    return slope_weights(reading.x, rows) @ reading.posterior.mean(lines)
+def _slope(fitted: FittedModel, rows: np.ndarray) -> np.ndarray:
+    lines = [term for term in fitted.form.terms if set(term.names) == {"LIN"}]
+    return slope_weights(fitted.x, rows) @ fitted.posterior.mean(lines)
 
 
-def _rate(reading: Reading, rows: np.ndarray, slopes: np.ndarray | None = None) -> np.ndarray:
+def _rate(fitted: FittedModel, rows: np.ndarray, slopes: np.ndarray | None = None) -> np.ndarray:
     """The rate of the model's lines over some rows, or of other slopes there."""
-    slopes = _slope(reading, rows) if slopes is None else slopes
-    return reading.rate(float(average(rows) @ reading.level), slopes, max(np.ptp(reading.x[rows]), 1.0))
+    slopes = _slope(fitted, rows) if slopes is None else slopes
+    return fitted.rate(float(average(rows) @ fitted.level), slopes, max(np.ptp(fitted.x[rows]), 1.0))
 
 
-def _offset(reading: Reading, event: Event, gated: Sequence[Term], within: np.ndarray) -> Measure[None] | None:
+def _offset(fitted: FittedModel, event: Event, gated: Sequence[Term], within: np.ndarray) -> Measure[None] | None:
     """How far an episode lifts or lowers the series, where it adds to the usual behaviour and does not replace it."""
     if any((event.switch, False) in term.gates and not term.is_noise for term in gated):
         return None
     added = [term for term in gated if (event.switch, True) in term.gates and not term.periods]
-    shift, path = reading.estimate(added, average(within)), reading.posterior.mean(added)[within]
+    shift, path = fitted.estimate(added, average(within)), fitted.posterior.mean(added)[within]
     if shift.z < _CLEAR or abs(shift.mean) < path.std():
         return None
-    usual = average(within) @ (reading.level - reading.posterior.mean([term for term in added if not term.is_noise]))
-    return Measure(shift.confidence, reading.effect(usual, shift.draws), None, "level")
+    usual = average(within) @ (fitted.level - fitted.posterior.mean([term for term in added if not term.is_noise]))
+    return Measure(shift.confidence, fitted.effect(usual, shift.draws), None, "level")
 
 
-def _spread(reading: Reading, within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
-    posterior = reading.posterior
+def _spread(fitted: FittedModel, within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
+    posterior = fitted.posterior
     errors = posterior.innovations * posterior.step_sd
     # The first row of a stretch is predicted from nothing, and says nothing about the usual error.
     inside, outside = errors[within][1:], errors[without][1:]
@@ -196,66 +217,72 @@ def _spread(reading: Reading, within: np.ndarray, without: np.ndarray) -> Measur
     return Measure(confidence, 100 * np.expm1(Estimate(log_ratio, sd).draws), None, "variance")
 
 
-def _shape(reading: Reading, cycles: Sequence[Term], within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
+def _shape(
+    fitted: FittedModel, cycles: Sequence[Term], within: np.ndarray, without: np.ndarray
+) -> Measure[None] | None:
     period = max((p for term in cycles for p in term.periods), default=0.0)
-    new, old = (local_swing(reading, cycles, period, side) if cycles else None for side in (within, without))
+    new, old = (local_swing(fitted, cycles, period, side) if cycles else None for side in (within, without))
     if new is None or old is None:
         return None
-    level, mean = float(reading.level.mean()), reading.posterior.mean(cycles)
-    difference = reading.estimate(cycles, new[0] - new[1] - old[0] + old[1])
+    level, mean = float(fitted.level.mean()), fitted.posterior.mean(cycles)
+    difference = fitted.estimate(cycles, new[0] - new[1] - old[0] + old[1])
     before = float((old[0] - old[1]) @ mean)
-    after = swing_draws(reading, Estimate(before + difference.mean, difference.sd), level)
-    return Measure(1.0, after - swing_draws(reading, Estimate(before, 0.0), level), None, "shape")
+    after = swing_draws(fitted, Estimate(before + difference.mean, difference.sd), level)
+    return Measure(1.0, after - swing_draws(fitted, Estimate(before, 0.0), level), None, "shape")
 
 
-def _run_of_outliers(reading: Reading, event: Event) -> Measure[None] | None:
-    chosen = np.isin(reading.model.dropped, event.rows)
-    expected, factor = reading.set_aside
-    misses = (reading.scale.standardise(reading.series.values[list(reading.model.dropped)]) - expected)[chosen]
-    confidence = float(tails.beats_heavy_tails(reading)[chosen].max())
+def _run_of_outliers(fitted: FittedModel, event: Event) -> Measure[None] | None:
+    chosen = np.isin(fitted.model.dropped, event.rows)
+    expected, factor = fitted.set_aside
+    misses = (fitted.scale.standardise(fitted.series.values[list(fitted.model.dropped)]) - expected)[chosen]
+    confidence = float(tails.beats_heavy_tails(fitted)[chosen].max())
     if abs(misses.mean()) > misses.std():
         shift = Estimate(float(misses.mean()), float(np.linalg.norm(average(chosen) @ factor)))
-        return Measure(confidence, reading.effect(expected[chosen].mean(), shift.draws), None, "level")
+        return Measure(confidence, fitted.effect(expected[chosen].mean(), shift.draws), None, "level")
     ratio = np.sqrt(np.mean(misses**2) / np.mean(np.sum(factor[chosen] ** 2, axis=1)))
     return Measure(
         confidence, 100 * np.expm1(Estimate(np.log(ratio), (2 * len(misses)) ** -0.5).draws), None, "variance"
     )
 
 
-def _cost_with_start(reading: Reading, number: int, start: float) -> float:
+@once
+def _dating_problem(fitted: FittedModel) -> tuple[NormalForm, np.ndarray, Background]:
+    """Where the whole model is costly, its cycles and drivers are taken as known: they do not depend on a date."""
+    form, posterior = fitted.form, fitted.posterior
+    if fitted.fit.cost <= CHEAP and len(fitted.x) <= SAMPLE_ROWS:
+        return form, posterior.y, posterior.background
+    cycles = [term for term in form.terms if term.periods and not term.gates]
+    left = posterior.y - posterior.mean(cycles) - fitted.coefficients[0] @ posterior.columns
+    rest = replace(form, terms=tuple(term for term in form.terms if term not in cycles))
+    return rest, left, Background(*posterior.background[:2])
+
+
+def _cost_with_start(fitted: FittedModel, number: int, start: float) -> float:
     """The negative log likelihood, up to a constant, with one switch moved."""
-    form, posterior = reading.form, reading.posterior
+    form, y, background = _dating_problem(fitted)
     switches = tuple(replace(s, start=start) if i == number else s for i, s in enumerate(form.switches))
-    if not isinstance(posterior, LongPosterior):
-        packed = pack(replace(form, switches=switches), reading.x, posterior.background)
-        return evaluate(pose(packed, posterior.design, posterior.y), packed.theta, -np.inf, False).nll
-    # The cycles and the drivers are the costly part, and do not depend on the date.
-    slow = replace(form, terms=tuple(term for term in form.terms if not term.periods), switches=switches)
-    if "slow" not in reading.memo:
-        fast = posterior.mean([term for term in form.terms if term.periods])
-        reading.memo["slow"] = posterior.y - fast - reading.coefficients[0] @ posterior.background.columns
-    return LongPosterior(slow, posterior.design, reading.memo["slow"], Background(*posterior.background[:2])).nll
+    packed = pack(replace(form, switches=switches), fitted.x, background)
+    return evaluate(pose(packed, fitted.data.view(fitted.model).design, y), packed.theta, -np.inf, False).nll
 
 
-def _date_range(reading: Reading, event: Any) -> tuple[float, float]:
+def _date_range(fitted: FittedModel, event: Any) -> tuple[float, float]:
     """The central 95% of the likelihood as the switch slides, widened to cover a gradual change."""
-    x = reading.space.distinct_x
-    switch: Any = reading.form.switches[event.switch]
-    nearest = int(np.searchsorted(x, switch.start))
-    far = np.linspace(-1, 1, 17) * 2 * event.slack / reading.space.spacing
-    if reading.space.is_long:
-        far = np.outer([-1, 1], np.geomspace(8, len(x) / 8, 20)).ravel()
-    rows = np.unique(np.clip(nearest + np.round([*range(-6, 7), *far]).astype(int), 1, len(x) - 1))
+    x = fitted.data.distinct_x
+    switch: Any = fitted.form.switches[event.switch]
+    nearest, reach = int(np.searchsorted(x, switch.start)), 2 * event.slack / fitted.data.spacing
+    far = [*np.linspace(0, reach, 9), *reach * 1.4 ** np.arange(1, np.log(len(x) / 8 / reach) / np.log(1.4))]
+    offsets = np.outer([-1, 1], np.round([*range(7), *far])).astype(int)
+    rows = np.unique(np.clip(nearest + offsets, 1, len(x) - 1))
     starts = (x[rows - 1] + x[rows]) / 2
     costs = np.full(len(starts), np.inf)
     middle = int(np.searchsorted(rows, nearest))
     for side in (range(middle, len(starts)), range(middle - 1, -1, -1)):
         for i in side:
-            costs[i] = _cost_with_start(reading, event.switch, starts[i])
-            if reading.space.is_long and costs[i] > costs.min() + 12:
+            costs[i] = _cost_with_start(fitted, event.switch, starts[i])
+            if costs[i] > costs.min() + _HOPELESS:
                 break
     weights = np.exp(costs.min() - costs) * np.gradient(starts)
     low, high = np.quantile(starts, [0.025, 0.975], weights=weights, method="inverted_cdf")
     return min(low, switch.start - 2 * switch.width), max(
-        high, switch.start + 2 * switch.width - 0.5 * reading.space.spacing
+        high, switch.start + 2 * switch.width - 0.5 * fitted.data.spacing
     )

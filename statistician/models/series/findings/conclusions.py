@@ -7,11 +7,11 @@ import numpy as np
 from statistician.facts.findings import Absence, AnyFinding, Change, Effect, Episode, Outlier, Period, Trend
 from statistician.facts.series import Curve, Holidays, Profile
 from statistician.models.series.findings import tails
+from statistician.models.series.findings.averaging import STATED, Estimate, FittedModel, Measure, ModelAverage
 from statistician.models.series.findings.changepoints import find_changes
 from statistician.models.series.findings.cycles import find_periods, rule_out_cycle
 from statistician.models.series.findings.effects import find_effects, holiday_coverage, rule_out_effects
 from statistician.models.series.findings.events import Event, events
-from statistician.models.series.findings.reading import STATED, Estimate, Jury, Measure, Reading
 from statistician.models.series.findings.trends import find_trend, rule_out_trend
 
 _UNSETTLED = 0.5
@@ -26,77 +26,77 @@ class Conclusions(NamedTuple):
     holidays: Holidays | None
 
 
-def conclude(jury: Jury) -> Conclusions:
-    periods, profiles = find_periods(jury)
-    effects, curves = find_effects(jury)
-    claims: list[AnyFinding] = [*find_trend(jury), *periods, *find_changes(jury), *effects, *_find_outliers(jury)]
+def conclude(models: ModelAverage) -> Conclusions:
+    periods, profiles = find_periods(models)
+    effects, curves = find_effects(models)
+    claims: list[AnyFinding] = [*find_trend(models), *periods, *find_changes(models), *effects, *_find_outliers(models)]
     claims = [claim for claim in claims if claim.probability >= _UNSETTLED]
-    claims.sort(key=lambda claim: -_importance(claim, jury.best))
+    claims.sort(key=lambda claim: -_importance(claim, models.best))
     findings = tuple(claim for claim in claims if claim.probability >= STATED)
     stated_cycles = {finding.cycle for finding in findings if isinstance(finding, Period)}
     return Conclusions(
         findings,
         tuple(claim for claim in claims if claim.probability < STATED),
-        tuple(_absences(jury, claims)),
+        tuple(_absences(models, claims)),
         tuple(profile for profile in profiles if profile.cycle in stated_cycles),
         tuple(c for c in curves if any(isinstance(f, Effect) and f.name == c.name for f in findings)),
-        holiday_coverage(jury.best),
+        holiday_coverage(models.best),
     )
 
 
-def _find_outliers(jury: Jury) -> list[Outlier]:
-    lone = dict.fromkeys(event for reading in jury.leaders for event in events(reading) if event.type == "outlier")
-    return [finding for event in lone if (finding := _outlier(jury, event))]
+def _find_outliers(models: ModelAverage) -> list[Outlier]:
+    lone = dict.fromkeys(event for fitted in models.leaders for event in events(fitted) if event.type == "outlier")
+    return [finding for event in lone if (finding := _outlier(models, event))]
 
 
-def _outlier(jury: Jury, event: Event) -> Outlier | None:
-    row, series = event.rows[0], jury.space.series
+def _outlier(models: ModelAverage, event: Event) -> Outlier | None:
+    row, series = event.rows[0], models.data.series
 
-    def measure(reading: Reading) -> Measure[float]:
-        place = reading.model.dropped.index(row)
-        means, factor = reading.set_aside
+    def measure(fitted: FittedModel) -> Measure[float]:
+        place = fitted.model.dropped.index(row)
+        means, factor = fitted.set_aside
         expected = Estimate(float(means[place]), float(np.linalg.norm(factor[place])))
-        draws = reading.effect(expected.draws, reading.scale.standardise(series.values[[row]]) - expected.draws)
-        confidence = float(tails.beats_heavy_tails(reading)[place])
-        return Measure(confidence, draws, float(reading.scale.restore(means[place])))
+        draws = fitted.effect(expected.draws, fitted.scale.standardise(series.values[[row]]) - expected.draws)
+        confidence = float(tails.beats_heavy_tails(fitted)[place])
+        return Measure(confidence, draws, float(fitted.scale.restore(means[place])))
 
-    verdict = jury.weigh(lambda reading: row in reading.model.dropped, measure)
-    return verdict and Outlier(
-        **verdict.common(verdict.reading.unit),
-        time=verdict.reading.stamp(row),
+    averaged = models.weigh(lambda fitted: row in fitted.model.dropped, measure)
+    return averaged and Outlier(
+        **averaged.common(averaged.fitted.unit),
+        time=averaged.fitted.stamp(row),
         observed=float(series.values[row]),
-        expected=verdict.detail,
+        expected=averaged.detail,
         is_latest=bool(series.x[row] == series.x[-1]),
     )
 
 
-def _absences(jury: Jury, claims: list[AnyFinding]) -> list[Absence]:
+def _absences(models: ModelAverage, claims: list[AnyFinding]) -> list[Absence]:
     """Only what the search was free to find can be called absent."""
-    space, types = jury.space, {claim.type for claim in claims}
-    searched = set() if space.options.kernel else set(space.options.base)
+    data, types = models.data, {claim.type for claim in claims}
+    searched = set() if data.options.kernel else set(data.options.base)
     absences = []
     changes = {claim.what for claim in claims if isinstance(claim, Change)}
     if "trend" not in types and "slope" not in changes and "LIN" in searched:
-        absences.append(rule_out_trend(jury.best, "level" in changes))
+        absences.append(rule_out_trend(models.best, "level" in changes))
     if "PER" in searched:
-        found = [claim.period / space.series.axis.duration(1.0) for claim in claims if isinstance(claim, Period)]
-        for cycle, period in space.cycles.items():
+        found = [claim.period / data.series.axis.duration(1.0) for claim in claims if isinstance(claim, Period)]
+        for cycle, period in data.cycles.items():
             # A cycle of six months repeats every year too.
             if not any(
                 abs(period / other - round(period / other)) < 0.05 and 0.9 < period / other < 6.5 for other in found
             ):
-                absences.append(rule_out_cycle(jury.best, cycle))
-        if "period" not in types and not space.series.axis.cycles:
+                absences.append(rule_out_cycle(models.best, cycle))
+        if "period" not in types and not data.series.axis.cycles:
             absences.append(Absence(type="period"))
     recovering = any(isinstance(claim, Episode) and claim.remaining is not None for claim in claims)
     if "change" not in types and not recovering and "CP" in searched:
         absences.append(Absence(type="change"))
-    if "outlier" not in types and space.by_evidence and not space.intermittent and not jury.best.model.outliers:
+    if "outlier" not in types and data.by_evidence and not data.intermittent and not models.best.model.outliers:
         absences.append(Absence(type="outlier"))
-    return absences + rule_out_effects(jury.best, [claim for claim in claims if isinstance(claim, Effect)])
+    return absences + rule_out_effects(models.best, [claim for claim in claims if isinstance(claim, Effect)])
 
 
-def _importance(finding: AnyFinding, best: Reading) -> float:
+def _importance(finding: AnyFinding, best: FittedModel) -> float:
     """Roughly the share of the series' spread that a finding accounts for, to put the largest first."""
     values = best.series.values
     typical = float(np.abs(values).mean()) / 100 if finding.unit.startswith("%") else 1.0

@@ -10,33 +10,41 @@ import numpy as np
 from statistician.data.time.calendar import seasons
 from statistician.facts.findings import Absence, Period
 from statistician.facts.series import Profile
-from statistician.gp.long.blocks import is_fixed
 from statistician.kernels.expression import Fixed
 from statistician.kernels.normal_form import Term
+from statistician.models.series.findings.averaging import (
+    STATED,
+    Z95,
+    Averaged,
+    Estimate,
+    FittedModel,
+    Measure,
+    ModelAverage,
+    average,
+)
 from statistician.models.series.findings.events import quiet_stretch
-from statistician.models.series.findings.reading import STATED, Z95, Estimate, Jury, Measure, Reading, Verdict, average
 from statistician.models.series.findings.weekends import weekday_and_weekend, weekend_contrast, weekend_shape
 
 _SAME = 0.04  # periods within this ratio are one period
 
 
-def find_periods(jury: Jury) -> tuple[list[Period], list[Profile]]:
+def find_periods(models: ModelAverage) -> tuple[list[Period], list[Profile]]:
     findings: dict[float, Period] = {}
     profiles = []
-    for period in sorted(_claims(jury), reverse=True):
+    for period in sorted(_claims(models), reverse=True):
         stated = [longer for longer, finding in findings.items() if finding.probability >= STATED]
-        if not _cycle_name(jury.best, period) and any(_ratio(jury.best, longer, period) for longer in stated):
+        if not _cycle_name(models.best, period) and any(_ratio(models.best, longer, period) for longer in stated):
             continue  # a harmonic, which is part of the longer cycle's shape
-        verdict = jury.weigh(partial(_holds, period=period), partial(_measure, period=period))
-        if verdict:
-            findings[period] = _finding(verdict, period)
-            profiles += _profile(verdict.reading, period)
+        averaged = models.weigh(partial(_holds, period=period), partial(_measure, period=period))
+        if averaged:
+            findings[period] = _finding(averaged, period)
+            profiles += _profile(averaged.fitted, period)
     return list(findings.values()), profiles
 
 
-def rule_out_cycle(best: Reading, cycle: str) -> Absence:
+def rule_out_cycle(best: FittedModel, cycle: str) -> Absence:
     """How far from normal a calendar cycle of two harmonics could reach, and still have gone unseen."""
-    period = best.space.cycles[cycle]
+    period = best.data.cycles[cycle]
     rest = best.without(_carriers(best, period))
     harmonics = [k for k in (1, 2) if 2 * k <= period]
     coefficients, covariance = rest.regress(_waves(best.x, period, harmonics).T)
@@ -47,14 +55,14 @@ def rule_out_cycle(best: Reading, cycle: str) -> Absence:
 
 
 def local_swing(
-    reading: Reading, terms: Sequence[Term], period: float, mask: np.ndarray
+    fitted: FittedModel, terms: Sequence[Term], period: float, mask: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Weights that average the peaks, and the troughs, of the cycles lying within `mask`."""
-    mean = reading.posterior.mean(terms)
+    mean = fitted.posterior.mean(terms)
     rows = np.flatnonzero(mask)
     if len(rows) < 2:
         return None
-    laps = ((reading.x[rows] - reading.x[rows[0]]) // max(period, 2.0)).astype(int)
+    laps = ((fitted.x[rows] - fitted.x[rows[0]]) // max(period, 2.0)).astype(int)
     whole = np.split(rows, np.flatnonzero(np.diff(laps)) + 1)
     fullest = max(2, 0.7 * np.median(list(map(len, whole))))
     whole = [lap for lap in whole if len(lap) >= fullest]
@@ -66,43 +74,43 @@ def local_swing(
     return average(peaks), average(troughs)
 
 
-def swing_draws(reading: Reading, swing: Estimate, level: float, offset: float = 0.0) -> np.ndarray:
+def swing_draws(fitted: FittedModel, swing: Estimate, level: float, offset: float = 0.0) -> np.ndarray:
     """Peak less trough in the reader's units. `offset` is the midpoint of the two."""
     half = np.maximum(swing.draws, 0) / 2
-    return reading.effect(level, offset + half) - reading.effect(level, offset - half)
+    return fitted.effect(level, offset + half) - fitted.effect(level, offset - half)
 
 
-def _ratio(reading: Reading, longer: float, shorter: float) -> int:
+def _ratio(fitted: FittedModel, longer: float, shorter: float) -> int:
     """How many of one period fit exactly into another, or zero."""
     count = round(longer / shorter)
     if not 1 <= count <= 24:
         return 0
-    return count if abs(longer / shorter / count - 1) < min(_SAME / math.sqrt(count), _blur(reading, shorter)) else 0
+    return count if abs(longer / shorter / count - 1) < min(_SAME / math.sqrt(count), _blur(fitted, shorter)) else 0
 
 
-def _cycle_name(reading: Reading, period: float) -> str | None:
-    near = min(0.005, _blur(reading, period))
-    return next((name for name, known in reading.space.cycles.items() if abs(known / period - 1) < near), None)
+def _cycle_name(fitted: FittedModel, period: float) -> str | None:
+    near = min(0.005, _blur(fitted, period))
+    return next((name for name, known in fitted.data.cycles.items() if abs(known / period - 1) < near), None)
 
 
-def _blur(reading: Reading, period: float) -> float:
-    """A long series tells exact cycles apart as soon as they drift a lap or so out of step over its length."""
-    vague = any(not is_fixed(t) and not isinstance(p, Fixed) for t in reading.form.terms for p in t.periods)
-    return 1.5 * period / reading.space.span if reading.space.is_long and not vague else math.inf
+def _blur(fitted: FittedModel, period: float) -> float:
+    """Exact cycles are told apart as soon as they drift a lap or so out of step over the series."""
+    vague = any(t.wanders and not isinstance(p, Fixed) for t in fitted.form.terms for p in t.periods)
+    return math.inf if vague else 1.5 * period / fitted.data.span
 
 
-def _claims(jury: Jury) -> list[float]:
+def _claims(models: ModelAverage) -> list[float]:
     """The leaders' fundamental periods, and the calendar cycles that may hide inside them."""
-    periods = [_fundamental(r, term, p) for r in jury.leaders for term in r.form.terms for p in term.periods]
-    claims = [known for known in jury.space.cycles.values() if any(_ratio(jury.best, p, known) for p in periods)]
+    periods = [_fundamental(r, term, p) for r in models.leaders for term in r.form.terms for p in term.periods]
+    claims = [known for known in models.data.cycles.values() if any(_ratio(models.best, p, known) for p in periods)]
     for period in periods:
-        if not any(_ratio(jury.best, claim, period) == 1 for claim in claims):
+        if not any(_ratio(models.best, claim, period) == 1 for claim in claims):
             claims.append(period)
     return claims
 
 
-def _holds(reading: Reading, period: float) -> bool:
-    return bool(_carriers(reading, period))
+def _holds(fitted: FittedModel, period: float) -> bool:
+    return bool(_carriers(fitted, period))
 
 
 def _waves(x: np.ndarray, period: float, harmonics: Sequence[int]) -> np.ndarray:
@@ -110,44 +118,44 @@ def _waves(x: np.ndarray, period: float, harmonics: Sequence[int]) -> np.ndarray
     return np.array([wave(2 * np.pi * k * x / period) for k in harmonics for wave in (np.cos, np.sin)])
 
 
-def _fundamental(reading: Reading, term: Term, period: float) -> float:
+def _fundamental(fitted: FittedModel, term: Term, period: float) -> float:
     """A PER also fits any cycle that divides its period. Then only some of its harmonics are in use."""
     harmonics = np.arange(1, min(int(period / 2), 8) + 1)
     if len(term.periods) > 1 or len(harmonics) < 2:
         return period
-    mean, covariance = reading.posterior.summarise([term], _waves(reading.x, period, harmonics.tolist()))
+    mean, covariance = fitted.posterior.summarise([term], _waves(fitted.x, period, harmonics.tolist()))
     power = (mean**2).reshape(-1, 2).sum(axis=1)
     clear = harmonics[
-        power > (7 if _cycle_name(reading, period) else 10) * np.diag(covariance).reshape(-1, 2).sum(axis=1)
+        power > (7 if _cycle_name(fitted, period) else 10) * np.diag(covariance).reshape(-1, 2).sum(axis=1)
     ]
     divisor = int(np.gcd.reduce(clear)) if len(clear) else 1
     return period / divisor if power[harmonics % divisor == 0].sum() > 0.7 * power.sum() else period
 
 
-def _carriers(reading: Reading, period: float) -> list[Term]:
+def _carriers(fitted: FittedModel, period: float) -> list[Term]:
     """The terms that can show a cycle: those of its period or a multiple, and then those of its harmonics."""
-    terms = [term for term in reading.form.terms if any(_ratio(reading, p, period) for p in term.periods)]
+    terms = [term for term in fitted.form.terms if any(_ratio(fitted, p, period) for p in term.periods)]
     harmonics = [
         term
-        for term in reading.form.terms
-        if term not in terms and any(_ratio(reading, period, p) and not _cycle_name(reading, p) for p in term.periods)
+        for term in fitted.form.terms
+        if term not in terms and any(_ratio(fitted, period, p) and not _cycle_name(fitted, p) for p in term.periods)
     ]
     return terms + harmonics if terms else []
 
 
-def _active(reading: Reading, terms: Sequence[Term]) -> np.ndarray:
-    return np.max([reading.posterior.exposure(term) for term in terms], axis=0) > 0.5
+def _active(fitted: FittedModel, terms: Sequence[Term]) -> np.ndarray:
+    return np.max([fitted.posterior.exposure(term) for term in terms], axis=0) > 0.5
 
 
-def _bins(reading: Reading, period: float) -> tuple[np.ndarray, tuple[str, ...]] | None:
+def _bins(fitted: FittedModel, period: float) -> tuple[np.ndarray, tuple[str, ...]] | None:
     """(bins, n): weights that average each part of a calendar cycle, about the cycle's own mean."""
-    cycle = _cycle_name(reading, period)
+    cycle = _cycle_name(fitted, period)
     if cycle is None:
         return None
     count = min(round(period), 7 if cycle == "week" else 24)
-    numbered = (np.floor((reading.x + 1e-6) % period * count / period).astype(int), ())
-    places, names = seasons(reading.series.axis, reading.times, cycle) or numbered
-    active = _active(reading, _carriers(reading, period))
+    numbered = (np.floor((fitted.x + 1e-6) % period * count / period).astype(int), ())
+    places, names = seasons(fitted.series.axis, fitted.times, cycle) or numbered
+    active = _active(fitted, _carriers(fitted, period))
     used = np.unique(places[active])
     if len(used) < 2:
         return None
@@ -155,102 +163,102 @@ def _bins(reading: Reading, period: float) -> tuple[np.ndarray, tuple[str, ...]]
     return weights - weights.mean(axis=0), tuple(names[place] for place in used if names)
 
 
-def _measure(reading: Reading, period: float) -> Measure[dict[str, Any]] | None:
-    terms, detail = _carriers(reading, period), {}
-    active, mean = _active(reading, terms), reading.posterior.mean(terms)
-    level = float(average(active) @ reading.level)
-    if bins := _bins(reading, period):
+def _measure(fitted: FittedModel, period: float) -> Measure[dict[str, Any]] | None:
+    terms, detail = _carriers(fitted, period), {}
+    active, mean = _active(fitted, terms), fitted.posterior.mean(terms)
+    level = float(average(active) @ fitted.level)
+    if bins := _bins(fitted, period):
         profile = bins[0] @ mean
         ends = [int(profile.argmax()), int(profile.argmin())]
         extremes = bins[0][ends[0]], bins[0][ends[1]]
         if bins[1]:
-            peak, trough = reading.effect(level, profile[ends]).tolist()
+            peak, trough = fitted.effect(level, profile[ends]).tolist()
             detail = {"peak": bins[1][ends[0]], "trough": bins[1][ends[1]], "peak_size": peak, "trough_size": trough}
-    elif found := local_swing(reading, terms, period, active):
+    elif found := local_swing(fitted, terms, period, active):
         extremes = found
     else:
         return None
-    swing = reading.estimate(terms, extremes[0] - extremes[1])
+    swing = fitted.estimate(terms, extremes[0] - extremes[1])
     faint = swing.z < 5 or swing.mean < np.ptp(mean) / 10
-    if faint and _cycle_name(reading, period) == "week" and (contrast := weekend_contrast(reading, terms)):
+    if faint and _cycle_name(fitted, period) == "week" and (contrast := weekend_contrast(fitted, terms)):
         extremes, detail = contrast, {}  # the days have one average, but not one shape
-        swing = reading.estimate(terms, extremes[0] - extremes[1])
-    own = any(_ratio(reading, period, p) == 1 for term in terms for p in term.periods)
+        swing = fitted.estimate(terms, extremes[0] - extremes[1])
+    own = any(_ratio(fitted, period, p) == 1 for term in terms for p in term.periods)
     if not own and (swing.z < 5 or swing.mean < np.ptp(mean) / 10):  # the evidence has not vouched for this period
         return None
-    draws = swing_draws(reading, swing, level, float((extremes[0] + extremes[1]) @ mean / 2))
+    draws = swing_draws(fitted, swing, level, float((extremes[0] + extremes[1]) @ mean / 2))
     return Measure(swing.confidence, draws, detail)
 
 
-def _finding(verdict: Verdict[dict[str, Any]], period: float) -> Period:
-    reading, axis = verdict.reading, verdict.reading.series.axis
-    cycle, terms = _cycle_name(reading, period), _carriers(reading, period)
-    doubt = 0.0 if cycle else Z95 * _log_period_sd(reading, period)
-    length = reading.space.cycles[cycle] if cycle else period
+def _finding(averaged: Averaged[dict[str, Any]], period: float) -> Period:
+    fitted, axis = averaged.fitted, averaged.fitted.series.axis
+    cycle, terms = _cycle_name(fitted, period), _carriers(fitted, period)
+    doubt = 0.0 if cycle else Z95 * _log_period_sd(fitted, period)
+    length = fitted.data.cycles[cycle] if cycle else period
     return Period(
-        **verdict.common(reading.unit),
+        **averaged.common(fitted.unit),
         period=float(f"{axis.duration(length):.7g}"),
         period_low=float(f"{axis.duration(length * math.exp(-doubt)):.7g}"),
         period_high=float(f"{axis.duration(length * math.exp(doubt)):.7g}"),
         period_unit=axis.unit,
         cycle=cycle,
-        **verdict.detail,
-        **_growth(reading, terms, period),
-        **_absence(reading, terms),
-        **(weekend_shape(reading, terms) if cycle == "day" else {}),
+        **averaged.detail,
+        **_growth(fitted, terms, period),
+        **_absence(fitted, terms),
+        **(weekend_shape(fitted, terms) if cycle == "day" else {}),
     )
 
 
-def _log_period_sd(reading: Reading, period: float) -> float:
-    return min((sd for own, sd in reading.fit.period_doubts.items() if _ratio(reading, own, period)), default=0.0)
+def _log_period_sd(fitted: FittedModel, period: float) -> float:
+    return min((sd for own, sd in fitted.fit.period_doubts.items() if _ratio(fitted, own, period)), default=0.0)
 
 
-def _growth(reading: Reading, terms: Sequence[Term], period: float) -> dict[str, Any]:
+def _growth(fitted: FittedModel, terms: Sequence[Term], period: float) -> dict[str, Any]:
     """The swing at each end of the series, in the data's units, when the two clearly differ."""
-    active, x = _active(reading, terms), reading.x
+    active, x = _active(fitted, terms), fitted.x
     reach = max(period, np.ptp(x[active]) / 10)
     ends = [active & (x < x[active][0] + reach), active & (x > x[active][-1] - reach)]
-    early, late = (local_swing(reading, terms, period, end) for end in ends)
+    early, late = (local_swing(fitted, terms, period, end) for end in ends)
     if early is None or late is None:
         return {}
-    mean, restore = reading.posterior.mean(terms), reading.scale.restore
-    levels = [average(end) @ reading.level for end in ends]
+    mean, restore = fitted.posterior.mean(terms), fitted.scale.restore
+    levels = [average(end) @ fitted.level for end in ends]
     first, last = (
         float(restore(level + peaks @ mean) - restore(level + troughs @ mean))
         for level, (peaks, troughs) in zip(levels, (early, late), strict=True)
     )
     # Compare the two on one footing: a step of the fitted scale is worth more at a higher level.
     worth = [first / max((early[0] - early[1]) @ mean, 1e-300), last / max((late[0] - late[1]) @ mean, 1e-300)]
-    difference = reading.estimate(
+    difference = fitted.estimate(
         terms, (worth[1] * (late[0] - late[1]) - worth[0] * (early[0] - early[1])) / max(*worth, 1e-300)
     )
     clear = difference.z > 3 and max(first, last) > 1.25 * min(first, last)
     return {"first_swing": first, "last_swing": last} if clear else {}
 
 
-def _absence(reading: Reading, terms: Sequence[Term]) -> dict[str, Any]:
+def _absence(fitted: FittedModel, terms: Sequence[Term]) -> dict[str, Any]:
     """The longest stretch in which every term of the cycle is switched off."""
     shared = set.intersection(*(set(term.gates) for term in terms))
     stretches = []
     for number, on in shared:
-        switch: Any = reading.form.switches[number]
+        switch: Any = fitted.form.switches[number]
         if switch.window and not on:
             stretches.append(quiet_stretch(switch))
         elif not switch.window:
-            stretches.append((0.0, switch.start) if on else (switch.start, reading.series.span))
+            stretches.append((0.0, switch.start) if on else (switch.start, fitted.series.span))
     if not stretches:
         return {}
     start, end = max(stretches, key=lambda stretch: stretch[1] - stretch[0])
-    return {"absent_from": reading.time_after(start), "absent_to": reading.time_before(end)}
+    return {"absent_from": fitted.time_after(start), "absent_to": fitted.time_before(end)}
 
 
-def _profile(reading: Reading, period: float) -> list[Profile]:
-    bins, cycle = _bins(reading, period), _cycle_name(reading, period)
+def _profile(fitted: FittedModel, period: float) -> list[Profile]:
+    bins, cycle = _bins(fitted, period), _cycle_name(fitted, period)
     if not bins or not bins[1] or not cycle:
         return []
-    mean, covariance = reading.posterior.summarise(_carriers(reading, period), bins[0])
+    mean, covariance = fitted.posterior.summarise(_carriers(fitted, period), bins[0])
     band = mean + Z95 * np.sqrt(np.maximum(np.diag(covariance), 0)) * np.array([[0], [-1], [1]])
-    effect, weekend = reading.effect(reading.level.mean(), band), None
-    if cycle == "day" and (pair := weekday_and_weekend(reading, _carriers(reading, period))):
+    effect, weekend = fitted.effect(fitted.level.mean(), band), None
+    if cycle == "day" and (pair := weekday_and_weekend(fitted, _carriers(fitted, period))):
         effect, weekend = pair
-    return [Profile(cycle=cycle, labels=bins[1], effect=effect, unit=reading.unit, weekend=weekend)]
+    return [Profile(cycle=cycle, labels=bins[1], effect=effect, unit=fitted.unit, weekend=weekend)]

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from statistician.models.series.findings.reading import Reading
+from statistician.models.series.findings.averaging import FittedModel
 
 
 class Event(NamedTuple):
@@ -25,20 +25,19 @@ class Event(NamedTuple):
         return overlap > 0.4 * (max(self.end, other.end) - min(self.start, other.start))
 
 
-def events(reading: Reading) -> list[Event]:
+def events(fitted: FittedModel) -> list[Event]:
     """One for each switch, each lone outlier, and each run of outliers, which is an episode by another name."""
-    found, x, spacing, span = [], reading.series.x, reading.space.spacing, reading.series.span
-    switches: Any = reading.form.switches
-    fades = reading.form.fades
+    found, x, spacing, span = [], fitted.series.x, fitted.data.spacing, fitted.series.span
+    switches: Any = fitted.form.switches
+    fades = fitted.form.fades
     for number, switch in enumerate(switches):
         if number in fades:
             continue
-        abrupt = all(not term.factors for term in reading.form.terms if number in dict(term.gates))
-        slack = max(4 * spacing, 2 * switch.width, span / (30 if abrupt else 10))
-        slack = max(4 * spacing, span / 2000) if abrupt and reading.space.is_long else slack
+        abrupt = all(not term.factors for term in fitted.form.terms if number in dict(term.gates))
+        slack = max(4 * spacing, 2 * switch.width, min(span / 30, 50 * spacing) if abrupt else span / 10)
         kind: Any = "episode" if switch.window else "change"
         found.append(Event(kind, switch.start, switch.end or span, slack, number, may_fade=number in fades.values()))
-    dropped = np.array([row for row in reading.model.dropped if not _blames_clock(reading, row)], int)
+    dropped = np.array([row for row in fitted.model.dropped if not _blames_clock(fitted, row)], int)
     for run in np.split(dropped, np.flatnonzero(np.diff(dropped) > 1) + 1) if len(dropped) else ():
         rows, start, end = tuple(run.tolist()), x[run[0]] - spacing / 2, x[run[-1]] + spacing / 2
         # A run that reaches the last row has not ended, so it cannot yet be called an episode.
@@ -49,9 +48,9 @@ def events(reading: Reading) -> list[Event]:
     return found
 
 
-def _blames_clock(reading: Reading, row: int) -> bool:
-    """When clocks go back, two readings share one step, and the model mistakes an ordinary gap between them."""
-    series, around = reading.series, slice(max(row - 1, 0), row + 2)
+def _blames_clock(fitted: FittedModel, row: int) -> bool:
+    """When clocks go back, two models share one step, and the model mistakes an ordinary gap between them."""
+    series, around = fitted.series, slice(max(row - 1, 0), row + 2)
     if not series.axis.wall or not np.any(
         (series.x[around] == series.x[row]) & (series.times[around] != series.times[row])
     ):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, gammaln, logsumexp
 
-from statistician.models.series.findings.reading import Reading
+from statistician.models.series.findings.averaging import FittedModel, once
 
 _HEAVY = 3.5  # degrees of freedom
 _NORMAL = 1e4
@@ -33,28 +33,23 @@ def compare_spreads(first: np.ndarray, second: np.ndarray) -> tuple[float, float
     return max(options)
 
 
-def heavy_tail_chance(reading: Reading) -> float:
+def heavy_tail_chance(fitted: FittedModel) -> float:
     """The chance that the noise is heavy-tailed throughout, and not normal with a few outliers."""
-    return _explanations(reading)[0]
+    return _explanations(fitted)[0]
 
 
-def beats_heavy_tails(reading: Reading) -> np.ndarray:
+def beats_heavy_tails(fitted: FittedModel) -> np.ndarray:
     """For each row set aside, the chance that it is more than heavy-tailed noise."""
-    heavy, even_so = _explanations(reading)
+    heavy, even_so = _explanations(fitted)
     return 1 - heavy + heavy * even_so
 
 
-def _explanations(reading: Reading) -> tuple[float, np.ndarray]:
-    if "tails" not in reading.memo:
-        reading.memo["tails"] = _weigh_tails(reading)
-    return reading.memo["tails"]
-
-
-def _weigh_tails(reading: Reading) -> tuple[float, np.ndarray]:
+@once
+def _explanations(fitted: FittedModel) -> tuple[float, np.ndarray]:
     """Under either kind of noise, each row set aside is ordinary, or is an outlier with density 1/(4|z|)."""
-    posterior, (expected, factor) = reading.posterior, reading.set_aside
-    bulk = posterior.alpha / np.sqrt(posterior.precision_diagonal)
-    values = reading.scale.standardise(reading.series.values[list(reading.model.dropped)])
+    posterior, (expected, factor) = fitted.posterior, fitted.set_aside
+    bulk = posterior.alpha / np.sqrt(posterior.spike_norms)
+    values = fitted.scale.standardise(fitted.series.values[list(fitted.model.dropped)])
     wild = (values - expected) / np.sqrt(np.sum(factor**2, axis=1))
     errors, count = np.concatenate([wild, bulk]), len(wild)
     as_outlier = -np.log(4 * np.maximum(np.abs(wild), 1.0)) + np.log(max(count, 1) / len(errors) / 2)

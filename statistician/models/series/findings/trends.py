@@ -6,34 +6,34 @@ import numpy as np
 
 from statistician.facts.findings import Absence, Trend
 from statistician.kernels.normal_form import Term
-from statistician.models.series.findings.reading import Z95, Jury, Measure, Reading, slope_weights
+from statistician.models.series.findings.averaging import Z95, FittedModel, Measure, ModelAverage, slope_weights
 
 _SLOW = 1 / 6  # of the span: a smooth term this slow is a trend's shape, and a faster one is wandering
 
 
-def find_trend(jury: Jury) -> list[Trend]:
-    verdict = jury.weigh(lambda reading: bool(_systematic(reading)), _measure)
-    if verdict is None:
+def find_trend(models: ModelAverage) -> list[Trend]:
+    averaged = models.weigh(lambda fitted: bool(_systematic(fitted)), _measure)
+    if averaged is None:
         return []
-    direction: Literal["up", "down"] = "up" if verdict.size > 0 else "down"
-    return [Trend(**verdict.common(verdict.reading.rate_unit), direction=direction, **_lately(verdict.reading))]
+    direction: Literal["up", "down"] = "up" if averaged.size > 0 else "down"
+    return [Trend(**averaged.common(averaged.fitted.rate_unit), direction=direction, **_lately(averaged.fitted))]
 
 
-def _lately(reading: Reading) -> dict[str, Any]:
+def _lately(fitted: FittedModel) -> dict[str, Any]:
     """The rate over the last fifth of the span, when it is far from the average."""
-    terms, x = _systematic(reading), reading.x
+    terms, x = _systematic(fitted), fitted.x
     late = x >= x[-1] - np.ptp(x) / 5
     if len(np.unique(x[late])) < 4:
         return {}
-    whole, recent = (reading.estimate(terms, slope_weights(x, rows)) for rows in (True, late))
-    gap = reading.estimate(terms, slope_weights(x, late) - slope_weights(x))
+    whole, recent = (fitted.estimate(terms, slope_weights(x, rows)) for rows in (True, late))
+    gap = fitted.estimate(terms, slope_weights(x, late) - slope_weights(x))
     if gap.z < 3 or abs(gap.mean) < 0.4 * abs(whole.mean):
         return {}
-    rate = float(reading.rate(float(reading.level[late].mean()), recent.mean, np.ptp(x[late])))
-    return {"recent_rate": rate, "recent_from": reading.time_after(x[late][0])}
+    rate = float(fitted.rate(float(fitted.level[late].mean()), recent.mean, np.ptp(x[late])))
+    return {"recent_rate": rate, "recent_from": fitted.time_after(x[late][0])}
 
 
-def rule_out_trend(best: Reading, between_changes: bool) -> Absence:
+def rule_out_trend(best: FittedModel, between_changes: bool) -> Absence:
     """The rates that a straight line added to the best model could have."""
     # A bound would mislead where other terms are free to carry a rise or a fall.
     slow = [term for term in best.form.terms if term.factors and not term.periods and not term.is_noise]
@@ -47,27 +47,25 @@ def rule_out_trend(best: Reading, between_changes: bool) -> Absence:
     return Absence(type="trend", low=low, high=high, unit=best.rate_unit, between_changes=between_changes)
 
 
-def _systematic(reading: Reading) -> list[Term]:
+def _systematic(fitted: FittedModel) -> list[Term]:
     def counts(term: Term) -> bool:
         shapes = [factor for factor in term.factors if factor.name != "LIN"]
-        if any(on and reading.form.switches[switch].window for switch, on in term.gates):
+        if any(on and fitted.form.switches[switch].window for switch, on in term.gates):
             return False
         if not shapes:
             return bool(term.factors)
         # A smooth term that starts or stops at a changepoint also carries the jump there.
-        whole = all(reading.form.switches[switch].window for switch, _ in term.gates)
-        return whole and all(
-            f.name in ("SE", "RQ") and (f.lengthscale or 0) > _SLOW * reading.series.span for f in shapes
-        )
+        whole = all(fitted.form.switches[switch].window for switch, _ in term.gates)
+        return whole and all(f.is_smooth and (f.lengthscale or 0) > _SLOW * fitted.series.span for f in shapes)
 
-    return [term for term in reading.form.terms if counts(term)]
+    return [term for term in fitted.form.terms if counts(term)]
 
 
-def _measure(reading: Reading) -> Measure[None] | None:
-    terms, x = _systematic(reading), reading.x
-    slope = reading.estimate(terms, slope_weights(x))
-    straightness = slope.mean**2 * x.var() / max(reading.posterior.mean(terms).var(), 1e-300)
+def _measure(fitted: FittedModel) -> Measure[None] | None:
+    terms, x = _systematic(fitted), fitted.x
+    slope = fitted.estimate(terms, slope_weights(x))
+    straightness = slope.mean**2 * x.var() / max(fitted.posterior.mean(terms).var(), 1e-300)
     if straightness < 0.5:  # it rises and falls
         return None
-    draws = reading.rate(float(reading.level.mean()), slope.draws, reading.series.span)
+    draws = fitted.rate(float(fitted.level.mean()), slope.draws, fitted.series.span)
     return Measure(slope.confidence, draws, None, "up" if slope.mean > 0 else "down")

@@ -1,43 +1,69 @@
 """Rolling-origin trials of the whole method: at each origin, everything is chosen from earlier rows alone."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from statistician.data.series import Series
+from statistician.errors import InputError
 from statistician.facts.series import Backtest, Trial
 from statistician.models.series.forecast.ensemble import build_ensemble
+from statistician.models.series.forecast.horizon import default_horizon
 from statistician.models.series.forecast.predictive import Predictive
-from statistician.models.series.model import MIN_POINTS, Model, Workspace
-from statistician.models.series.options import Options
-from statistician.models.series.search.choice import search_any
+from statistician.models.series.model import MIN_POINTS, Dataset, Model
+from statistician.models.series.search.budget import EXHAUSTIVE_ROWS, UPDATE
+from statistician.models.series.search.sampling import pilot, search
 from statistician.parallel.progress import Progress, Step
 from statistician.parallel.workers import Mapper
 
 _ORIGINS = 3
-_LONG = 500  # rows, beyond which the trials search at quick effort
+
+
+class Pilot(NamedTuple):
+    """A quick search of the rows before the usual first origin. Later searches of a large series start from it."""
+
+    rows: int = 0
+    seeds: Sequence[Model] = ()
+
+
+def run_pilot(data: Dataset, mapper: Mapper, progress: Progress) -> Pilot:
+    """Neither the horizon nor whether there is a backtest changes it, so they do not change the findings either."""
+    if len((series := data.series).x) <= EXHAUSTIVE_ROWS:
+        return Pilot()
+    reach = round(series.future(default_horizon(data, []))[-1] - series.span)
+    rows = _rows_through(series, series.span - _ORIGINS * _stride(series, reach, data.cycles.values()))
+    if not _can_be_searched(past := series.head(rows)):
+        return Pilot()
+    try:
+        return Pilot(rows, pilot(Dataset.of(past, data.options), mapper, progress))
+    except InputError:  # a given kernel may suit only the whole series
+        return Pilot()
 
 
 def backtest(
-    series: Series, options: Options, horizon: int, seasons: list[float], mapper: Mapper, progress: Progress
+    data: Dataset, first: Pilot, horizon: int, seasons: list[float], mapper: Mapper, progress: Progress
 ) -> Backtest | None:
     """None when the series is too short to hold anything back. `seasons` are the seasonal-naive periods to try."""
-    steps = max(1, min(horizon, int(series.span / 8)))
-    steps = int(max((season * (steps // season) for season in seasons if season <= steps), default=steps))
-    options = replace(options, effort="quick" if len(series.x) > _LONG else options.effort)
+    series, is_large = data.series, len(data.series.x) > EXHAUSTIVE_ROWS
+    steps, options = (
+        _stride(series, horizon, seasons),
+        replace(data.options, effort="quick") if is_large else data.options,
+    )
     runs: list[tuple[Series, np.ndarray, np.ndarray, str]] = []
-    seeds: list[Model] = []
+    seeds: Sequence[Model] = ()
     for number in range(_ORIGINS):
         origin = series.span - steps * (_ORIGINS - number)
-        seen, through = np.searchsorted(series.x, [origin + 1e-9, origin + steps + 1e-9])
-        past, rows = series.head(int(seen)), np.arange(seen, through)
-        if len(np.unique(past.x)) < MIN_POINTS or not len(rows) or np.ptp(past.values) == 0:
+        seen = _rows_through(series, origin)
+        past, rows = series.head(seen), np.arange(seen, _rows_through(series, origin + steps))
+        if not len(rows) or not _can_be_searched(past):
             continue
         progress(Step(f"Backtest {number + 1} of {_ORIGINS}", number / _ORIGINS))
-        space = Workspace(past, options)
-        found = search_any(space, mapper, seeds=seeds)
+        seeds, known = seeds or (first.seeds if first.rows <= seen else ()), Dataset.of(past, options)
+        found = search(known, mapper, seeds=seeds, budget=UPDATE if seeds and is_large else None)
         seeds = [fit.model for fit in found.models[:3]]
-        table = Predictive(build_ensemble(found, space, mapper), past, series.x[rows], mapper).table()
+        table = Predictive(build_ensemble(found, known, mapper), past, series.x[rows], mapper).table()
         runs.append((past, rows, table, str(seeds[0].form)))
     if not runs:
         return None
@@ -71,6 +97,20 @@ def backtest(
     return Backtest(
         horizon=steps, season=season, n=count, inside80=inside80, effort=options.effort, trials=trials, **errors(runs)
     )
+
+
+def _stride(series: Series, horizon: int, seasons: Iterable[float]) -> int:
+    """The steps between origins: whole seasons, and at most an eighth of the span."""
+    steps = max(1, min(horizon, int(series.span / 8)))
+    return int(max((season * (steps // season) for season in seasons if season <= steps), default=steps))
+
+
+def _rows_through(series: Series, x: float) -> int:
+    return int(np.searchsorted(series.x, x + 1e-9))
+
+
+def _can_be_searched(past: Series) -> bool:
+    return len(np.unique(past.x)) >= MIN_POINTS and np.ptp(past.values) > 0
 
 
 def _repeat(past: Series, future: np.ndarray, season: float) -> np.ndarray:

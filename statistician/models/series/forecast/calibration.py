@@ -3,33 +3,32 @@
 The likelihood judges a model one step ahead and without its outliers. A forecast must reach further, and meet them.
 """
 
-from typing import Any
-
 import numpy as np
 
-from statistician.gp.long.blocks import is_fixed
-from statistician.gp.long.posterior import predict
+from statistician.gp.inference import predict
 from statistician.gp.plan import Background
-from statistician.gp.prediction import MOST_DENSE_ROWS
-from statistician.models.series.findings.reading import Z95
+from statistician.models.series.findings.averaging import Z95
 from statistician.models.series.forecast.horizon import default_horizon
-from statistician.models.series.model import Model, Workspace
+from statistician.models.series.model import Dataset, Model
 
+LEAST_ROWS = 1_500  # to measure the tails of past errors by
 _ORIGINS = 24
 _MOST = 4.0  # of either factor
 
 
-def widening(model: Model, space: Workspace) -> tuple[float, float]:
+def widening(model: Model, data: Dataset) -> tuple[float, float]:
     """Factors of at least 1: on all the variance, and on the part that builds up after the first step."""
-    posterior: Any = space.posterior(model)
-    x, y, n = posterior.x, posterior.residual, len(posterior.y)
-    held = min(0.95 * len(space.series.x) / n, 0.995)  # the outliers are all misses
+    posterior = data.posterior(model)
+    shapes = posterior.mean([term for term in model.form.terms if term.is_fixed_shape])
+    y = posterior.y - posterior.level - shapes - posterior.coefficients()[0] @ posterior.columns
+    x, n = posterior.x, len(y)
+    held = min(0.95 * len(data.series.x) / n, 0.995)  # the outliers are all misses
     overall = float(np.clip((np.quantile(np.abs(posterior.innovations), held) / Z95) ** 2, 1, _MOST))
-    form = model.form.only(term for term in model.form.terms if not is_fixed(term))
-    horizon, background = min(default_horizon(space, []), n // 8), Background(1e-12, posterior.background.jitter)
+    form = model.form.only(term for term in model.form.terms if not term.is_fixed_shape)
+    horizon, background = min(default_horizon(data, []), n // 8), Background(1e-12, posterior.background.jitter)
     needed = []
     for origin in np.linspace(n // 2, n - horizon, _ORIGINS).astype(int):
-        first = max(origin - MOST_DENSE_ROWS, 0)
+        first = max(origin - LEAST_ROWS, 0)
         mean, factor = predict(form, x[first : origin + horizon], y[first:origin], background)
         variance, squares = np.sum(factor**2, axis=1), ((y[origin : origin + horizon] - mean) / Z95) ** 2 / overall
         built = np.maximum(variance - variance[0], 0)

@@ -7,9 +7,10 @@ import numpy as np
 
 from statistician.gp.likelihood import evaluate, pose
 from statistician.gp.optimiser import penalty
-from statistician.models.series.forecast.calibration import widening
+from statistician.models.series.forecast.calibration import LEAST_ROWS, widening
 from statistician.models.series.forecast.predictive import Ensemble, Member
-from statistician.models.series.model import Model, Workspace
+from statistician.models.series.model import Dataset, Model
+from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.fitting import Fit
 from statistician.models.series.search.greedy import Found
 from statistician.models.series.transforms import infer_bounds, is_small_count
@@ -17,7 +18,7 @@ from statistician.parallel.workers import Mapper
 
 # Every model is somewhat wrong, so evidence overstates how much better the best one will forecast.
 _TEMPERATURE = 4.0
-_MODELS = 20
+_MODELS, _MODEL_ROWS = 20, 6_000  # at most so many models, and so many rows between them
 # A hedge's share of the forecast, when it fits as well as the best model. The share decays with its misfit per
 # observation, not in total: a longer past does not make the future more likely to resemble it.
 _DRIFT_SHARE, _STANDSTILL_SHARE, _HEDGE_DECAY = 0.35, 0.25, 2.0
@@ -26,15 +27,15 @@ _HEDGE_STRETCH = 2.0  # hedges also allow for a future that wanders more than th
 _CLEAR_SCALE = 3.0  # nats by which a transformed scale must win to show that the values have a limit
 
 
-def forecast_weights(found: Found, space: Workspace) -> dict[Fit, float]:
-    n, best = len(space.series.x), found.models[0].score
+def forecast_weights(found: Found, data: Dataset) -> dict[Fit, float]:
+    n, best = len(data.series.x), found.models[0].score
 
     def hedge_share(fit: Fit) -> float:
-        drifts = any(term.names == ("LIN",) and not term.gates for term in fit.model.form.terms)
-        share = _DRIFT_SHARE if drifts or space.is_long else _STANDSTILL_SHARE * min(1, _YOUNG / n)
+        drifts = any(term.is_line and not term.gates for term in fit.model.form.terms)
+        share = _DRIFT_SHARE if drifts else _STANDSTILL_SHARE * min(1, _YOUNG / n)
         return share * math.exp(min(best - fit.score, 0) / n / _HEDGE_DECAY)
 
-    chosen = found.models[: 1 if space.is_long else _MODELS if n <= 500 else _MODELS // 2]
+    chosen = found.models[: max(1, min(_MODELS, _MODEL_ROWS // n))]
     tempered = np.exp((best - np.array([fit.score for fit in chosen])) / _TEMPERATURE)
     hedged = [hedge_share(fit) for fit in found.hedges]
     shares = np.array([*(tempered / tempered.sum() * (1 - sum(hedged))), *hedged])
@@ -42,41 +43,41 @@ def forecast_weights(found: Found, space: Workspace) -> dict[Fit, float]:
     return {fit: share / sum(kept.values()) for fit, share in kept.items()}
 
 
-def build_ensemble(found: Found, space: Workspace, mapper: Mapper = map) -> Ensemble:
-    series, fits, weights = space.series, found.models, forecast_weights(found, space)
+def build_ensemble(found: Found, data: Dataset, mapper: Mapper = map) -> Ensemble:
+    series, fits, weights = data.series, found.models, forecast_weights(found, data)
     best = fits[0]
+    overall, later = widening(best.model, data) if len(series.x) > LEAST_ROWS else (1.0, 1.0)
 
     def members(numbered: tuple[int, Fit]) -> list[Member]:
         number, fit = numbered
-        if space.is_long:  # so many rows leave little doubt about the parameters, and more about the model
-            overall, later = widening(fit.model, space)
-            return [replace(member(fit.model, space, weights[fit], later), widening=overall)]
-        rng = np.random.default_rng([space.options.seed, number])
-        draws = [theta for _ in range(1 + int(8 * weights[fit])) for theta in _draw_pair(fit, space, rng)]
-        forms = [fit.packed.unpack(theta) for theta in draws]
-        stretch = _HEDGE_STRETCH if fit in found.hedges else 1.0
-        return [member(replace(fit.model, form=form), space, weights[fit] / len(forms), stretch) for form in forms]
+        forms, stretch = [fit.model.form], _HEDGE_STRETCH if fit in found.hedges else later
+        if len(series.x) <= EXHAUSTIVE_ROWS:  # more rows leave little doubt about the parameters
+            rng = np.random.default_rng([data.options.seed, number])
+            draws = [theta for _ in range(1 + int(8 * weights[fit])) for theta in _draw_pair(fit, data, rng)]
+            forms = [fit.packed.unpack(theta) for theta in draws]
+        models = (replace(fit.model, form=form) for form in forms)
+        return [member(model, data, weights[fit] / len(forms), stretch, overall) for model in models]
 
     raw = min((fit.score for fit in fits if fit.model.scale.name == "none"), default=np.inf)
     favoured = best.model.scale if raw > best.score + _CLEAR_SCALE else None
-    spikes = space.view(best.model).y if space.intermittent else None
+    spikes = data.view(best.model).y if data.intermittent else None
     return Ensemble(
         tuple(one for group in mapper(members, enumerate(weights)) for one in group),
-        infer_bounds(series.name, series.values, space.options, favoured),
+        infer_bounds(series.name, series.values, data.options, favoured),
         () if spikes is None else tuple(np.quantile(spikes, np.linspace(0, 1, 201)).tolist()),
         is_small_count(series.values),
     )
 
 
-def member(model: Model, space: Workspace, weight: float = 1.0, stretch: float = 1.0) -> Member:
-    level, jitter, _ = space.view(model).background
+def member(model: Model, data: Dataset, weight: float = 1.0, stretch: float = 1.0, widened: float = 1.0) -> Member:
+    level, jitter, *_ = data.view(model).background
     kernel = model.form.kernel().text(parameters=True)
-    return Member(kernel, model.scale, model.dropped, level, jitter, weight, stretch, model.drivers)
+    return Member(kernel, model.scale, model.dropped, level, jitter, weight, stretch, model.drivers, widened)
 
 
-def _draw_pair(fit: Fit, space: Workspace, rng: np.random.Generator) -> list[np.ndarray]:
+def _draw_pair(fit: Fit, data: Dataset, rng: np.random.Generator) -> list[np.ndarray]:
     """Two opposite draws from the Laplace approximation, each pulled in if the true posterior falls off faster."""
-    view, prior, mode = space.view(fit.model), fit.prior, fit.optimum.theta
+    view, prior, mode = data.view(fit.model), fit.prior, fit.optimum.theta
     problem, size = pose(fit.packed, view.design, view.y), len(prior.mean)
     normal = rng.standard_normal(size)
     values, vectors = np.linalg.eigh(fit.curvature)

@@ -8,7 +8,7 @@ import numpy as np
 from statistician.data.notes import listing
 from statistician.data.series import Series
 from statistician.errors import InputError
-from statistician.models.series.model import Workspace
+from statistician.models.series.model import Dataset
 from statistician.models.series.options import MAX_HORIZON
 
 _REACH = 3  # lengths of the record. Further out, a forecast shows the priors and not the data
@@ -33,13 +33,13 @@ def check_future(series: Series, horizon: int) -> None:
         )
 
 
-def default_horizon(space: Workspace, periods: Sequence[float]) -> int:
+def default_horizon(data: Dataset, periods: Sequence[float]) -> int:
     """Whole cycles, the calendar's or those found, as far as the length of the series can support."""
-    room = (space.span + 1) / 3
-    steps = min(max(space.span / 10, 3), 100)
+    room = (data.span + 1) / 3
+    steps = min(max(data.span / 10, 3), 100)
     steps = steps // 1 if steps < 10 else steps // 5 * 5
-    for period in sorted(space.cycles.values()):
+    for period in sorted(data.cycles.values()):
         if period <= min(room, 400):
             laps = 4 if period in (5, 7) else 2 if period <= 48 else 1
             steps = math.floor(period) * max(1, min(laps, int(room / 1.5 / period)))
-    return max(1, space.series.count_within(max([steps, *(math.ceil(p) for p in periods if p <= min(room, 400))])))
+    return max(1, data.series.count_within(max([steps, *(math.ceil(p) for p in periods if p <= min(room, 400))])))

@@ -9,8 +9,8 @@ from scipy.special import ndtr
 
 from statistician.data.series import Series
 from statistician.gp.design import Design, arrange
+from statistician.gp.inference import predict
 from statistician.gp.plan import Background
-from statistician.gp.prediction import predict
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
 from statistician.models.series.drivers import Driver, columns
@@ -139,7 +139,7 @@ class Predictive:
 
 
 def _joint_design(x: np.ndarray, count: int, dropped: tuple[int, ...]) -> Design:
-    return arrange(np.delete(x[:count], dropped))
+    return arrange(np.delete(x[:count], dropped), np.inf)
 
 
 def _as_spikes(mean: np.ndarray, correlation: np.ndarray, shape: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:

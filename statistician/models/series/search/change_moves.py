@@ -9,7 +9,7 @@ import numpy as np
 
 from statistician.kernels.expression import Base, Fixed, Switch
 from statistician.kernels.normal_form import Gate, NormalForm, Term
-from statistician.models.series.model import Model, Outlier
+from statistician.models.series.model import Dataset, Model, Outlier
 from statistician.models.series.priors import ABRUPT
 from statistician.models.series.search import scans
 from statistician.models.series.search.moves import Move, Parent
@@ -33,7 +33,7 @@ def shifts_for_wandering(parent: Parent) -> Iterator[Move]:
 
 def sloped_shifts_for_wandering(parent: Parent) -> Iterator[Move]:
     """Or for a shift and a trend."""
-    if (steady := _without_wandering(parent)) and not any(term.names == ("LIN",) for term in steady):
+    if (steady := _without_wandering(parent)) and not any(term.is_line for term in steady):
         yield from _shifts_beside(parent, [*steady, parent.parts.term(0.7, parent.parts.line())])
 
 
@@ -45,7 +45,7 @@ def _shifts_beside(parent: Parent, terms: list[Term]) -> Iterator[Move]:
 
 def _without_wandering(parent: Parent) -> list[Term]:
     """Empty when the model has no wandering to lose."""
-    steady = [term for term in parent.terms if term.is_noise or term.periods or term.names in ((), ("LIN",))]
+    steady = [term for term in parent.terms if term.is_noise or term.periods or term.is_straight]
     if len(steady) == len(parent.terms):
         return []
     return [term for term in steady if term.names != ("WN",) or term.gates] + [Term(parent.error, (_WN,))]
@@ -75,8 +75,8 @@ def _shocks(parent: Parent) -> Iterator[Move]:
 
 
 def _decay(parent: Parent, start: float) -> Switch:
-    width = max(min(parent.space.span / 25, (parent.space.span - start) / 4), parent.space.spacing)
-    return Switch(False, min(start + width, parent.space.span), None, width)
+    width = max(min(parent.data.span / 25, (parent.data.span - start) / 4), parent.data.spacing)
+    return Switch(False, min(start + width, parent.data.span), None, width)
 
 
 def _shifts_of(parent: Parent, eager: bool) -> Iterator[Move]:
@@ -99,8 +99,8 @@ def _shifts_of(parent: Parent, eager: bool) -> Iterator[Move]:
 def spreads(parent: Parent) -> Iterator[Move]:
     """A date or a window at which the one-step errors, or a cycle, change in size."""
     posterior = parent.posterior
-    x = posterior.design.x
-    moving = [term for term in parent.terms if term.names not in ((), ("LIN",))]
+    x = posterior.x
+    moving = [term for term in parent.terms if not term.is_straight]
     for place in _worthwhile(scans.spreads(x, posterior.innovations)):
         on = (_next_gate(parent, True),)
         yield "split the model", split(parent, place, moving)
@@ -151,7 +151,7 @@ def sharing(parent: Parent) -> Iterator[Move]:
 
 
 def removals(parent: Parent) -> Iterator[Move]:
-    """Each switch taken away, taken away with a random walk in its place, or moved."""
+    """Each switch taken away, or taken away with a random walk in its place."""
     for number in range(len(parent.model.form.switches)):
         form = without(parent, number, False)
         yield "remove a change", form
@@ -160,22 +160,22 @@ def removals(parent: Parent) -> Iterator[Move]:
         elif not any("RW" in term.names for term in form.terms):
             walk = parent.parts.term(0.5, parent.parts.wandering("RW"))
             yield "replace a change with RW", form.only([*form.terms, walk])
-        yield from _moved(parent, number)
         yield from _as_two_steps(parent, number)
+
+
+def as_outliers(misses: Sequence[tuple[int, float]], model: Model, data: Dataset) -> list[Outlier]:
+    """Each miss is converted by the same slope as its row's likelihood would be, so that no scale gains by it."""
+    slopes = np.exp(model.scale.log_slope(data.series.values[[row for row, _ in misses]])).tolist()
+    return [Outlier(row, max(abs(miss), 1e-9) / slope) for (row, miss), slope in zip(misses, slopes, strict=True)]
 
 
 def outlier_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
     """The parent with other rows set aside. `restored` is the parent with none."""
-    series, scale = parent.space.series, parent.model.scale
-    found = []
-    for row, miss in scans.outliers(restored.posterior, most=max(1, len(series.x) // 20)):
-        slope = math.exp(scale.log_slope(series.values[row : row + 1])[0])
-        # The miss is converted by the same slope as the row's likelihood would be, so that no scale gains by it.
-        found.append(Outlier(row, max(abs(miss), 1e-9) / slope))
-    counts = {0, 1, 2, len(found) // 2, len(found), len(parent.model.outliers) - 1, len(parent.model.outliers) + 1}
-    if parent.space.is_large:  # so only counts near the present one, or near that of the rows that stand out
-        now = len(parent.model.outliers)
-        counts = {len(found) // 2, len(found), *(({0, 1, 2} if now < 6 else {now}) | {now - 1, now + 1})}
+    rows, now = parent.data.view.rows, len(parent.model.outliers)
+    suspects = np.searchsorted(rows, parent.model.dropped).tolist()
+    misses = scans.outliers(restored.posterior, max(1, len(rows) // 20), suspects)
+    found = as_outliers([(int(rows[place]), miss) for place, miss in misses], parent.model, parent.data)
+    counts = {len(found) // 2, len(found), now - 1, now + 1, *((0, 1, 2) if now < 6 else (now,))}
     for count in sorted(count for count in counts if 0 <= count <= len(found)):
         model = replace(parent.model, outliers=tuple(sorted(found[:count])))
         if model.dropped != parent.model.dropped:
@@ -190,7 +190,7 @@ def _worthwhile(places: tuple[scans.Place | None, scans.Place | None]) -> list[s
 
 
 def _gentle(parent: Parent) -> float:
-    return max(0.5, parent.space.span / 200)
+    return max(0.5, parent.data.span / 200)
 
 
 def _next_gate(parent: Parent, on: bool) -> Gate:
@@ -215,7 +215,7 @@ def _switched(parent: Parent, place: scans.Place, width: float, terms: Sequence[
 
 def split(parent: Parent, place: scans.Place, chosen: Sequence[Term], *extra: Term) -> NormalForm:
     """Give the chosen terms a twin on the other side of a new switch, scaled by what the scan saw."""
-    x = parent.space.view(parent.model).design.x
+    x = parent.data.view(parent.model).design.x
     share = float(np.mean((x > place.start) & (x < (place.end or math.inf))))
     outside = 1 / math.sqrt(1 - share + share * place.size**2)
     terms = [term for term in parent.terms if term not in chosen]
@@ -242,11 +242,16 @@ def _as_two_steps(parent: Parent, number: int) -> Iterator[Move]:
         yield "turn an episode into two steps", NormalForm.of([*parent.terms, back], [*switches, ending])
 
 
-def _moved(parent: Parent, number: int) -> Iterator[Move]:
+def nudges(parent: Parent) -> Iterator[Move]:
     """An abrupt switch has no gradient towards the next sample, so it is nudged, widened or sharpened by hand."""
+    for number in range(len(parent.model.form.switches)):
+        yield from _moved(parent, number)
+
+
+def _moved(parent: Parent, number: int) -> Iterator[Move]:
     switches = list(parent.model.form.switches)
     switch: Any = switches[number]
-    spacing = parent.space.spacing
+    spacing = parent.data.spacing
     if isinstance(switch.width, Fixed):  # a bend, which slides smoothly
         return
     if switch.width < 0.4 * spacing:

@@ -4,31 +4,33 @@ For columns X with prior deviation s, score b = XᵀK⁻¹y and G = XᵀK⁻¹X,
 ½ bᵀ(G + I/s²)⁻¹b − ½ log|I + s²G|.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from statistician.data.time.calendar import days_covered, stamp_costs
+from statistician.data.time.calendar import stamp_costs
 from statistician.data.time.holiday_calendar import OBSERVED
 from statistician.gp.posterior import Posterior
 from statistician.models.series.drivers import Driver, places
-from statistician.models.series.model import Model, Workspace
+from statistician.models.series.model import Dataset, Model
+from statistician.models.series.search.moves import Parent
 
 _SIZES = 2.0 ** np.arange(-9, 7)
 
 
-def choose(space: Workspace, bare: Posterior, rows: np.ndarray, among: Collection[Driver]) -> tuple[Driver, ...]:
+def choose(data: Dataset, bare: Posterior, rows: np.ndarray) -> tuple[Driver, ...]:
     """Greedily, while any pays its cost. `bare` is a posterior without them, on those rows of the series."""
-    columns = space.driver_columns[:, rows].T
+    columns = data.drivers.columns[:, rows].T
     score, gram = columns.T @ bare.alpha, bare.gram(columns)
-    spots = {d: np.arange(p.start, p.stop) for d, p in zip(space.drivers, places(space.drivers), strict=True)}
-    daily, trials = days_covered(space.series.axis) == 1, []
-    for ending, cost in stamp_costs(space.series).items():
-        offered = {d: spots[d] for d in among if not d.is_holiday or d.ending == ending}
-        gain, chosen = _greedy(score, gram, offered, daily)
+    spots, trials = {d: np.arange(p.start, p.stop) for d, p in data.drivers.places.items()}, []
+    for ending, cost in stamp_costs(data.series).items():
+        offered = {d: spot for d, spot in spots.items() if not d.is_holiday or d.ending == ending}
+        gain, chosen = _greedy(score, gram, offered, data.drivers.daily)
         trials.append((gain - cost, chosen))
-    return tuple(sorted(max(trials, key=lambda pair: pair[0])[1], key=space.drivers.index))
+    return tuple(sorted(max(trials, key=lambda pair: pair[0])[1], key=[*spots].index))
 
 
 def _greedy(
@@ -80,27 +82,26 @@ def _greedy(
     return earned, chosen
 
 
-def driver_sets(model: Model, space: Workspace) -> Iterator[tuple[str, Model]]:
-    """The model with the drivers that suit it best, and with each regressor left out."""
-    if not space.drivers:
+def driver_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
+    """The parent with the drivers that suit it best. `restored` is the parent with no outliers."""
+    model, data = parent.model, parent.data
+    if not data.drivers.places:
         return
-    marked = (space.driver_columns[[not d.is_regressor for d in space.drivers for _ in range(d.width)]] != 0).any(
-        axis=0
-    )
-    bare = replace(model, drivers=(), outliers=tuple(o for o in model.outliers if not marked[o.row]))
-    chosen = choose(space, space.posterior(bare), space.view(bare).rows, space.drivers)
+    dropped = np.array(model.dropped, int)
+    marked: Any = data.drivers.of_model([d for d in data.drivers if not d.is_regressor], dropped).any(axis=0)
+    bare = replace(model, drivers=(), outliers=tuple(compress(model.outliers, ~marked)))
+    posterior = next((own.posterior for own in (parent, restored) if own.model == bare), None)
+    chosen = choose(data, posterior or data.posterior(bare), data.view(bare).rows)
     if chosen != model.drivers:
-        covered = np.any(space.view(replace(bare, outliers=(), drivers=chosen)).background.columns != 0, axis=0)
-        outliers = tuple(o for o in model.outliers if not (marked[o.row] and covered[o.row]))
-        for kept in dict.fromkeys([outliers, model.outliers]):
-            yield "choose the known drivers", replace(model, drivers=chosen, outliers=kept)
-    yield from regressor_removals(model)
+        covered = data.drivers.of_model(chosen, dropped).any(axis=0)
+        for kept in dict.fromkeys([tuple(compress(model.outliers, ~(marked & covered))), model.outliers]):
+            yield replace(model, drivers=chosen, outliers=kept)
 
 
-def regressor_removals(model: Model) -> Iterator[tuple[str, Model]]:
+def regressor_removals(model: Model) -> Iterator[Model]:
     for driver in (driver for driver in model.drivers if driver.is_regressor):
         gone = (driver, replace(driver, kind="smooth"))
-        yield "remove a regressor", replace(model, drivers=tuple(d for d in model.drivers if d not in gone))
+        yield replace(model, drivers=tuple(d for d in model.drivers if d not in gone))
 
 
 def _best_size(score: np.ndarray, gram: np.ndarray) -> tuple[float, float]:

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +11,11 @@ import numpy as np
 from statistician.gp.likelihood import Problem, cost, pose
 from statistician.gp.optimiser import Optimum, Prior, begin, improve, penalty
 from statistician.gp.plan import Packed, pack
+from statistician.gp.posterior import lazy
 from statistician.kernels.expression import Fixed
-from statistician.models.series.model import Model, Workspace
-from statistician.models.series.priors import ABRUPT, prior_for, structure_cost
+from statistician.models.series.model import Dataset, Model
+from statistician.models.series.priors import ABRUPT, model_cost, prior_for
 
-CHEAP = 2e-3  # seconds an evaluation, under which saving work is not worth a worse search
 _SHARP = math.log(2.5 * ABRUPT)
 
 
@@ -43,12 +42,12 @@ class Fit:
     span: float
     cost: float  # of one evaluation, in seconds
 
-    @cached_property
+    @lazy
     def model(self) -> Model:
         form = self.packed.unpack(self.optimum.theta)
         return replace(self.start.model, form=form.only(form.terms))
 
-    @cached_property
+    @lazy
     def key(self) -> Key:
         return model_key(self.model, self.span)
 
@@ -65,9 +64,9 @@ class Fit:
         return {math.exp(value): float(doubt) for parameter, value, doubt in found if parameter.name == "period"}
 
     @property
-    def hope(self) -> float:
+    def predicted_score(self) -> float:
         """An optimistic guess at the score after convergence."""
-        return self.score - 2 * self.optimum.promised
+        return self.score - 2 * self.optimum.predicted_gain
 
 
 def model_key(model: Model, span: float) -> Key:
@@ -86,37 +85,45 @@ def model_key(model: Model, span: float) -> Key:
     return frozenset([*copies, model.scale, *model.dropped, *model.drivers])
 
 
+class Posed(NamedTuple):
+    """A candidate that is ready to be fitted."""
+
+    candidate: Candidate
+    packed: Packed
+    problem: Problem
+    cost: float  # of one evaluation, in seconds
+
+
 @dataclass(frozen=True)
 class Fitter:
-    space: Workspace
-    held: np.ndarray | None = None  # (n,) a part of the standardised series that is taken as known
+    data: Dataset
+    held: np.ndarray | None = None  # at every row of the series: a part of its standardised values taken as known
 
-    def cost(self, model: Model) -> float:
-        packed = self._packed(model)
-        return cost(self._problem(model, packed), packed.theta)
+    def pose(self, candidate: Candidate) -> Posed:
+        view = self.data.view(candidate.model)
+        packed = pack(candidate.model.form, view.design.x, view.background)
+        problem = self._problem(candidate.model, packed)
+        return Posed(candidate, packed, problem, cost(problem, packed.theta))
 
-    def open(self, candidate: Candidate, steps: int) -> Fit:
-        packed = self._packed(candidate.model)
-        problem, prior = self._problem(candidate.model, packed), prior_for(packed, self.space)
+    def open(self, posed: Posed, steps: int) -> Fit:
+        start, packed, problem, seconds = posed
+        prior = prior_for(packed, self.data)
         optimum = improve(problem, prior, begin(problem, prior, packed.theta), steps)
-        return self._scored(candidate, packed, prior, optimum, cost(problem, optimum.theta))
+        return self._scored(start._replace(parent=None), packed, prior, optimum, seconds)
 
     def advance(self, fit: Fit, steps: int) -> Fit:
-        optimum = improve(self._problem(fit.start.model, fit.packed), fit.prior, fit.optimum, steps)
-        return self._scored(fit.start, fit.packed, fit.prior, optimum, fit.cost)
-
-    def _packed(self, model: Model) -> Packed:
-        view = self.space.view(model)
-        return pack(model.form, view.design.x, view.background)
+        problem = self._problem(fit.start.model, fit.packed)
+        optimum = improve(problem, fit.prior, fit.optimum, steps)
+        return self._scored(fit.start, fit.packed, fit.prior, optimum, cost(problem, optimum.theta))
 
     def _problem(self, model: Model, packed: Packed) -> Problem:
-        view = self.space.view(model)
+        view = self.data.view(model)
         return pose(packed, view.design, view.y if self.held is None else view.y - self.held[view.rows])
 
     def _scored(self, start: Candidate, packed: Packed, prior: Prior, optimum: Optimum, seconds: float) -> Fit:
         """Laplace: −log evidence = −log likelihood − log prior + ½ log|curvature/2π|, at the optimum."""
-        space, model = self.space, start.model
-        nll = optimum.at.nll - space.view(model).log_slope
+        data, model = self.data, start.model
+        nll = optimum.at.nll - data.view(model).log_slope
         # A uniform prior adds no curvature, and the likelihood of an abrupt switch is flat between two samples.
         # Either way the posterior is no wider than the stretch over which the quadratic model holds.
         uniform = prior.precision == 0
@@ -125,15 +132,11 @@ class Fitter:
         smooth = np.array([p.switch not in abrupt for p in free])
         curvature = optimum.at.information * np.outer(smooth, smooth)
         curvature += np.diag(np.where(uniform, np.pi / 2 / prior.reach**2, prior.precision))
-        if space.by_evidence:
+        if data.by_evidence:
             normalisers = np.where(uniform, 2 * np.pi / (prior.upper - prior.lower) ** 2, prior.precision)
             sign, log_determinant = np.linalg.slogdet(curvature)
             occam = (log_determinant - np.log(normalisers).sum()) / 2 if sign > 0 else math.inf
-            score = nll + penalty(prior, optimum.theta) + occam + model.scale.cost
-            score += structure_cost(model.form, len(space.series.x)) + space.outlier_cost(model)
-            score += sum(driver.cost for driver in model.drivers)
+            score = nll + penalty(prior, optimum.theta) + occam + model_cost(model, data)
         else:
-            score = nll + (packed.plan.n_free + 1 + len(model.drivers)) * math.log(len(space.series.x)) / 2
-        return Fit(
-            start._replace(parent=None), packed, prior, optimum, curvature, nll, float(score), space.span, seconds
-        )
+            score = nll + (packed.plan.n_free + 1 + len(model.drivers)) * math.log(len(data.view.rows)) / 2
+        return Fit(start, packed, prior, optimum, curvature, nll, float(score), data.span, seconds)

@@ -17,14 +17,14 @@ _STARTS = 16
 
 def starts_for(plain: Parent) -> list[NormalForm]:
     """The given form with its unset values drawn several ways. `plain` is the model of noise alone."""
-    space, parts = plain.space, plain.parts
-    form = given_form(space.options.kernel or "")
+    data, parts = plain.data, plain.parts
+    form = given_form(data.options.kernel or "")
     walk = plain.plus(parts.term(0.7, parts.wandering("RW")))
-    detrended = space.posterior(Model(walk, plain.model.scale))
-    periods: list[float] = [Fixed(period) for period in space.cycles.values()]
-    periods += [peak.period for peak in scans.periods(detrended, space.longest_period, 3)] or [max(2.0, parts.span / 3)]
-    places = [*scans.shifts(detrended), *scans.spreads(detrended.design.x, detrended.innovations)]
-    rng = np.random.default_rng(space.options.seed)
+    detrended = data.posterior(Model(walk, plain.model.scale))
+    periods: list[float] = [Fixed(period) for period in data.cycles.values()]
+    periods += [peak.period for peak in scans.periods(detrended, data.longest_period, 3)] or [max(2.0, parts.span / 3)]
+    places = [*scans.shifts(detrended), *scans.spreads(detrended.x, detrended.innovations)]
+    rng = np.random.default_rng(data.options.seed)
 
     def fill_switch(switch: Any, attempt: int) -> Switch:
         guesses = [(p.start, p.end) for p in places if p and (p.end is not None) == switch.window]

@@ -3,31 +3,31 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from statistician.gp.plan import line_frame, line_gain
-from statistician.gp.posterior import Posterior
-from statistician.kernels.expression import Base, Fixed
+from statistician.gp.posterior import Posterior, lazy
+from statistician.kernels.expression import WANDERING, Base, Fixed
 from statistician.kernels.normal_form import NormalForm, Term
-from statistician.models.series.model import Model, Workspace
+from statistician.models.series.model import Dataset, Model
 from statistician.models.series.priors import WALK_MEMORY
 from statistician.models.series.search import scans
+from statistician.models.series.search.budget import CHEAP
 
 Move = tuple[str, NormalForm]
-WANDERING = ("SE", "RQ", "EXP", "RW")
+_MANY_LAPS = 40
 _PEAK_GAIN = 4.0  # nats; the highest of a hundred peaks of noise reaches about 5
 
 
 class Parts:
     """New terms and factors with sensible starting values for one series."""
 
-    def __init__(self, space: Workspace) -> None:
-        self.span = space.span
-        self.centre, self.spread = line_frame(space.distinct_x)
+    def __init__(self, data: Dataset) -> None:
+        self.span = data.span
+        self.centre, self.spread = line_frame(data.distinct_x)
         self.short = max(2.0, self.span / 100)
 
     def wandering(self, name: str, lengthscale: float | None = None) -> Base:
@@ -49,6 +49,12 @@ class Parts:
     def drift(self, name: str, period: float) -> Base:
         return self.wandering(name, max(self.span / 2, 3 * period) * (4 if name == "EXP" else 1))
 
+    def renewed(self, factor: Base) -> Base:
+        """A factor of a shorter series' model, with what the span fixes brought up to date."""
+        if factor.name == "RW":
+            return self.wandering("RW")
+        return self.line() if isinstance(factor.zero, Fixed) else factor
+
     def size(self, term: Term) -> float:
         """A term's typical deviation over the data."""
         return (term.sd or 0.0) * self._gain(term)
@@ -62,53 +68,50 @@ class Parts:
         return line_gain(term, self.centre, self.spread) * (math.sqrt(self.span / 6) if "RW" in term.names else 1.0)
 
 
-@dataclass
+@dataclass(eq=False)
 class Parent:
     """A fitted model, and what the moves read from it."""
 
     model: Model
-    space: Workspace
+    data: Dataset
     parts: Parts
-    _posterior: Posterior | None = field(default=None, init=False)  # not cached_property, as in `Posterior`
-    _shifts: scans.Shifts | None = field(default=None, init=False)
+    cost: float = 0.0  # of one evaluation, in seconds
 
-    @property
+    @lazy
     def posterior(self) -> Posterior:
-        self._posterior = self._posterior or self.space.posterior(self.model)
-        return self._posterior
+        return self.data.posterior(self.model)
 
-    @cached_property
+    @lazy
     def error(self) -> float:
         """The typical one-step error."""
         return float(np.median(self.posterior.step_sd))
 
-    @cached_property
+    @lazy
     def home(self) -> Term:
         """A term whose gates new terms should share: where the series falls silent, an ungated term cannot fit."""
-        moving = [term for term in self.terms if not term.is_noise and term.names not in ((), ("LIN",))]
+        moving = [term for term in self.terms if not term.is_noise and not term.is_straight]
         if not moving or not all(term.gates for term in moving):
             return Term()
         widest = max(moving, key=lambda term: self.posterior.exposure(term).sum())
         return widest if self.posterior.exposure(widest).mean() > 0.5 else Term()
 
-    @cached_property
+    @lazy
     def peaks(self) -> list[scans.Peak]:
         weight = self.posterior.exposure(self.home) if self.home.gates else None
-        return [p for p in scans.periods(self.posterior, self.space.longest_period, 3, weight) if p.gain > _PEAK_GAIN]
+        return [p for p in scans.periods(self.posterior, self.data.longest_period, 3, weight) if p.gain > _PEAK_GAIN]
 
-    @property
+    @lazy
     def shifts(self) -> scans.Shifts:
-        self._shifts = self._shifts or scans.shifts(self.posterior)
-        return self._shifts
+        return scans.shifts(self.posterior)
 
-    @cached_property
+    @lazy
     def cycle_means(self) -> dict[Term, np.ndarray]:
-        """Each ungated cycle's posterior mean (n,), at the outliers too."""
-        everywhere, rows = self.space.view(replace(self.model, outliers=())).design, self.space.view(self.model).rows
-        alpha = np.zeros(len(everywhere.x))
-        alpha[rows] = self.posterior.alpha
-        cycles = [term for term in self.terms if term.periods and not term.gates]
-        return {term: self.posterior.prior_covariance([term], everywhere) @ alpha for term in cycles}
+        """Each ungated cycle's posterior mean by row of the series, at the outliers too."""
+        x, rows = self.data.series.x, self.data.view.rows
+        means = {term: np.zeros(len(x)) for term in self.terms if term.periods and not term.gates}
+        for term, mean in means.items():
+            mean[rows] = self.posterior.mean_at([term], x[rows])
+        return means
 
     def add(self, size: float, *factors: Base) -> NormalForm:
         return self.plus(self.parts.term(size, *factors, like=self.home))
@@ -129,7 +132,7 @@ class Parent:
         return self.swap(term, self.parts.term(self.parts.size(term), *factors, *new, like=term))
 
     def has_period(self, period: float) -> bool:
-        return any(abs(math.log(p / period)) < 0.5 * period / self.space.span for t in self.terms for p in t.periods)
+        return any(abs(math.log(p / period)) < 0.5 * period / self.data.span for t in self.terms for p in t.periods)
 
 
 def additions(parent: Parent) -> Iterator[Move]:
@@ -137,7 +140,7 @@ def additions(parent: Parent) -> Iterator[Move]:
     present = [term.names for term in parent.terms if term.gates in ((), parent.home.gates)]
     if ("LIN",) not in present:
         yield "add LIN", parent.plus(parts.term(0.7, parts.line()))
-    if () not in present and not parent.space.by_evidence:
+    if () not in present and not parent.data.by_evidence:
         yield "add C", parent.plus(parts.term(0.7))
     if ("RW",) not in present:
         yield "add RW", parent.add(0.1 * error * math.sqrt(parts.span), parts.wandering("RW"))
@@ -152,7 +155,7 @@ def additions(parent: Parent) -> Iterator[Move]:
 
 def cycles(parent: Parent) -> Iterator[Move]:
     parts = parent.parts
-    for known in parent.space.cycles.values():
+    for known in parent.data.cycles.values():
         if not parent.has_period(known):
             yield "add PER", parent.add(parent.error, parts.cycle(Fixed(known)))
             yield "add SE*PER", parent.add(parent.error, parts.drift("SE", known), parts.cycle(Fixed(known)))
@@ -160,12 +163,13 @@ def cycles(parent: Parent) -> Iterator[Move]:
     for period, _, size in fresh:
         yield "add PER", parent.add(size, parts.cycle(period, 2.0))
     for period, _, size in fresh[:1]:
-        yield "add SE*PER", parent.add(1.5 * size, parts.wandering("SE", 3 * period), parts.cycle(period, 2.0))
+        name = "EXP" if _MANY_LAPS * period < parts.span and parent.cost > CHEAP / 10 else "SE"  # far fewer states
+        yield f"add {name}*PER", parent.add(1.5 * size, parts.wandering(name, 3 * period), parts.cycle(period, 2.0))
     # A spiky cycle spreads its power over harmonics, so two peaks may be multiples of one lower frequency.
     for first, second in itertools.pairwise(fresh[:2]):
         shared = (multiple * first.period for multiple in range(2, 8))
         period = next((p for p in shared if abs(math.remainder(p / second.period, 1)) < p / parts.span / 2), math.inf)
-        if period <= parent.space.longest_period and not parent.has_period(period):
+        if period <= parent.data.longest_period and not parent.has_period(period):
             yield "add PER", parent.add(2 * first.size, parts.cycle(period, 0.5))
 
 
@@ -176,13 +180,18 @@ def multiplications(parent: Parent) -> Iterator[Move]:
         # RW stands on a vast constant, which a LIN would turn into a hidden trend.
         if term.factors and not {"LIN", "RW"} & set(term.names):
             yield "multiply by LIN", parent.refactored(term, None, parts.growth())
-        if term.names == ("LIN",) and not term.gates:
+        if term.is_line and not term.gates:
             yield "multiply by LIN", parent.swap(term, parts.term(parts.size(term), parts.line(), parts.growth()))
         if term.periods and not wanders:
             for name in ("SE", "EXP"):
                 yield f"multiply by {name}", parent.refactored(term, None, parts.drift(name, max(term.periods)))
+        if term.names == ("PER",) and _MANY_LAPS * term.periods[0] < parts.span:
+            # So many laps can show a sharp shape that lasts, and also a smoother part that drifts.
+            drifting = parts.wandering("EXP", 10 * term.periods[0]), parts.cycle(term.periods[0])
+            if not any(other.wanders and other.periods == term.periods for other in parent.terms):
+                yield "add EXP*PER", parent.plus(parts.term(parent.error / 2, *drifting, like=term))
         if len(term.periods) == 1:
-            for period in parent.space.cycles.values():
+            for period in parent.data.cycles.values():
                 if period > 1.5 * term.periods[0]:
                     product = parts.term(parts.size(term) / 2, *term.factors, parts.cycle(Fixed(period)), like=term)
                     yield "add a product of cycles", parent.plus(product)
@@ -194,7 +203,7 @@ def replacements(parent: Parent) -> Iterator[Move]:
     parts = parent.parts
     for term in parent.terms:
         size = parts.size(term)
-        if term.names == ("LIN",):
+        if term.is_line:
             yield (
                 "replace LIN with SE",
                 parent.swap(term, parts.term(2 * size, parts.wandering("SE", parts.span), like=term)),
@@ -203,13 +212,13 @@ def replacements(parent: Parent) -> Iterator[Move]:
         for factor in term.factors:
             if factor.name == "PER":
                 yield from _other_periods(parent, term, factor)
-            elif factor.name in WANDERING and term.periods:
+            elif factor.wanders and term.periods:
                 other = "EXP" if factor.name == "SE" else "SE"
                 yield (
                     f"replace {factor.name} with {other}",
                     parent.refactored(term, factor, parts.drift(other, max(term.periods))),
                 )
-            elif factor.name in WANDERING:
+            elif factor.wanders:
                 yield from _other_wandering(parent, term, factor)
 
 
@@ -227,17 +236,17 @@ def _other_wandering(parent: Parent, term: Term, factor: Any) -> Iterator[Move]:
 
 
 def _other_periods(parent: Parent, term: Term, factor: Any) -> Iterator[Move]:
-    period, space = factor.period, parent.space
+    period, data = factor.period, parent.data
     if isinstance(period, Fixed):
         yield "free the period", parent.refactored(term, factor, replace(factor, period=float(period)))
         return
-    for known in space.cycles.values():
+    for known in data.cycles.values():
         harmonic = round(known / period)
         if 1 <= harmonic <= 6 and abs(known / period / harmonic - 1) < 0.04:
             exact = parent.parts.cycle(Fixed(known), min(factor.lengthscale, 2.0) / harmonic)
             yield "use the calendar's period", parent.refactored(term, factor, exact)
     for ratio in (1 / 2, 2, 3):
-        if 2 <= period * ratio <= space.longest_period:
+        if 2 <= period * ratio <= data.longest_period:
             other = parent.parts.cycle(period * ratio, min(factor.lengthscale, 1.5) / ratio)
             yield "halve the period" if ratio < 1 else "lengthen the period", parent.refactored(term, factor, other)
 

@@ -1,10 +1,11 @@
-"""Fitting a round's candidates in heats: all get a few steps, and only the promising get more."""
+"""Successive halving of a round's candidates: all get a few steps, and only the promising get more."""
 
 import math
 from collections.abc import Sequence
 
-from statistician.models.series.model import Workspace
-from statistician.models.series.search.fitting import CHEAP, Candidate, Fit, Fitter
+from statistician.models.series.model import Dataset
+from statistician.models.series.search.budget import CHEAP
+from statistician.models.series.search.fitting import Candidate, Fit, Fitter, Posed
 from statistician.models.series.search.screening import Estimate, screen
 from statistician.parallel.workers import Mapper
 
@@ -12,8 +13,8 @@ _CONTENDING = 8.0  # nats behind the best, beyond which a model's exact score no
 
 
 class Race:
-    def __init__(self, space: Workspace, mapper: Mapper, finalists: int) -> None:
-        self.fitter, self.mapper, self.finalists, self.is_large = Fitter(space), mapper, finalists, space.is_large
+    def __init__(self, data: Dataset, mapper: Mapper, finalists: int) -> None:
+        self.fitter, self.mapper, self.finalists = Fitter(data), mapper, finalists
         self.best = math.inf
         self.is_thrifty = False  # the leader is costly to fit
         self.tried = 0
@@ -22,21 +23,19 @@ class Race:
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[Fit]:
         self.tried += len(candidates)
-        if self.is_large:
-            candidates, estimates = screen(candidates, self.fitter, self.mapper)
-            self.reserve = sorted([*self.reserve, *estimates], key=lambda one: one.score)
-            hopeful = [one for one in self.reserve if one.score < self.best - one.handicap]
-            candidates = [*candidates, *self._called_up(hopeful[: self.finalists - 1])]
-        fits = self._opened(candidates)
-        if self.is_large and self.is_thrifty:
-            fits = self._heat(fits, places=self.finalists, steps=3, margin=5 * _CONTENDING)
-            return self._heat(fits, places=self.finalists // 2 + 1, steps=15, margin=_CONTENDING)
-        fits = self._heat(fits, places=max(3 * self.finalists, len(fits) // 4), steps=3, margin=5 * _CONTENDING)
-        return self._heat(fits, places=self.finalists, steps=30, margin=2 * _CONTENDING)
+        direct, estimates = screen([*map(self.fitter.pose, candidates)], self.fitter, self.mapper)
+        self.reserve = sorted([*self.reserve, *estimates], key=lambda one: one.score)
+        hopeful = [one for one in self.reserve if one.score < self.best - one.handicap]
+        fits = self._opened([*direct, *self._called_up(hopeful[: self.finalists - 1])])
+        if self.is_thrifty:
+            fits = self._advanced(fits, places=self.finalists, steps=3, margin=5 * _CONTENDING)
+            return self._advanced(fits, places=self.finalists // 2 + 1, steps=15, margin=_CONTENDING)
+        fits = self._advanced(fits, places=max(3 * self.finalists, len(fits) // 4), steps=3, margin=5 * _CONTENDING)
+        return self._advanced(fits, places=self.finalists, steps=30, margin=2 * _CONTENDING)
 
     def in_full(self, candidates: Sequence[Candidate]) -> list[Fit]:
         """Fit every candidate to convergence, however it scores."""
-        return list(self.mapper(lambda candidate: self.fitter.advance(self.fitter.open(candidate, 2), 25), candidates))
+        return list(self.mapper(lambda candidate: self.fitter.open(self.fitter.pose(candidate), 27), candidates))
 
     def finish(self, fits: Sequence[Fit]) -> list[Fit]:
         """Converge the runners-up, whose weights depend on it.
@@ -46,27 +45,26 @@ class Race:
         near = [one for one in self.reserve if one.score < self.best + 5 * _CONTENDING and not one.handicap]
         rivals = [one for place, one in enumerate(near) if one.is_simpler or place < self.finalists]
         fits = [*fits, *self._opened(self._called_up(rivals))]
-        return self._heat(
-            fits, 3 * self.finalists, steps=6 if self.is_large and self.is_thrifty else 20, margin=_CONTENDING
-        )
+        return self._advanced(fits, 3 * self.finalists, steps=6 if self.is_thrifty else 20, margin=_CONTENDING)
 
-    def _called_up(self, estimates: list[Estimate]) -> list[Candidate]:
+    def _called_up(self, estimates: list[Estimate]) -> list[Posed]:
         self.reserve = [one for one in self.reserve if not any(one is other for other in estimates)]
-        return [one.candidate for one in estimates]
+        return [self.fitter.pose(one.candidate) for one in estimates]
 
-    def _opened(self, candidates: Sequence[Candidate]) -> list[Fit]:
-        def opened(candidate: Candidate) -> Fit:
-            is_costly = self.is_large and candidate.move != "start" and self.fitter.cost(candidate.model) > CHEAP
-            return self.fitter.open(candidate, 1 if is_costly else 2)
+    def _opened(self, candidates: Sequence[Posed]) -> list[Fit]:
+        def opened(posed: Posed) -> Fit:
+            starts_near = posed.candidate.to_beat < math.inf
+            return self.fitter.open(posed, 1 if starts_near and posed.cost > CHEAP else 2)
 
-        fits = [fit for fit in self.mapper(opened, candidates) if math.isfinite(fit.score)]
+        affordable = [posed for posed in candidates if posed.cost < math.inf]
+        fits = [fit for fit in self.mapper(opened, affordable) if math.isfinite(fit.score)]
         self.work += sum(3 * fit.cost for fit in fits)
         return fits
 
-    def _heat(self, fits: list[Fit], places: int, steps: int, margin: float) -> list[Fit]:
+    def _advanced(self, fits: list[Fit], places: int, steps: int, margin: float) -> list[Fit]:
         self.best = min([self.best, *(fit.score for fit in fits)])
-        running = [fit for fit in fits if not fit.optimum.converged and fit.hope < self.best + margin]
-        chosen = sorted(running, key=lambda fit: fit.hope)[:places]
+        running = [fit for fit in fits if not fit.optimum.converged and fit.predicted_score < self.best + margin]
+        chosen = sorted(running, key=lambda fit: fit.predicted_score)[:places]
         self.work += sum(3 * fit.cost for fit in chosen)
         advanced = dict(zip(chosen, self.mapper(lambda fit: self.fitter.advance(fit, steps), chosen), strict=True))
         return [advanced.get(fit, fit) for fit in fits]

@@ -3,14 +3,17 @@
 Adding a regressor u to a model gains about ½(uᵀα)²/(uᵀK⁻¹u) nats, at a size of uᵀα/(uᵀK⁻¹u).
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from statistician.gp.native import compiled
-from statistician.gp.posterior import Posterior
+from statistician.gp.posterior import Posterior, from_end
+from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 
-_MAX_GRID = 1 << 14
+_GRID = 1 << 14
+_BENDS, _STRETCHES = 32, 12  # that are tried
 _OUTLIER_SCORE = 3.6
 
 
@@ -31,15 +34,14 @@ Shifts = tuple[Place | None, Place | None, Place | None]  # the best step, bend 
 
 
 def periods(posterior: Posterior, longest: float, count: int, weight: np.ndarray | None = None) -> list[Peak]:
-    """The highest peaks of the whitened periodogram: u is `weight` × a sinusoid, and K⁻¹ is summed by lag."""
+    """The highest peaks of the whitened periodogram, where u is `weight` × a sinusoid."""
     weight = np.ones(len(posterior.y)) if weight is None else weight
-    alpha = posterior.alpha * weight
-    x = posterior.design.x - posterior.design.x[0]
-    tick = max(1.0 if np.all(x % 1 == 0) else 0.25, x[-1] / _MAX_GRID)
+    x = posterior.x - posterior.x[0]
+    tick = max(0.25 if np.any(x % 1) else 1.0, x[-1] / max(_GRID, 50 * len(x)))
     slots = np.round(x / tick).astype(np.int64)
-    length = 1 << int(np.ceil(np.log2(8 * (slots[-1] + 1))))
-    power = np.abs(np.fft.rfft(np.bincount(slots, alpha), length)) ** 2
-    expected = np.maximum(np.fft.rfft(_by_lag(posterior.precision, weight, slots), length).real, 1e-300)
+    length = 1 << int(np.ceil(np.log2(min(8, max(4, 2 * _GRID / slots[-1])) * (slots[-1] + 1))))
+    power = np.abs(np.fft.rfft(np.bincount(slots, posterior.alpha * weight), length)) ** 2
+    expected = np.maximum(posterior.wave_norms(slots, length, weight), 1e-300)
     gain = power / expected
     padded = np.concatenate([[np.inf], gain, [0.0]])
     lengths = tick * length / np.maximum(np.arange(len(gain)), 1e-9)
@@ -49,55 +51,83 @@ def periods(posterior: Posterior, longest: float, count: int, weight: np.ndarray
 
 
 def shifts(posterior: Posterior) -> Shifts:
-    x, alpha = posterior.design.x, posterior.alpha
-    n, edges, t = len(x), gaps(x), (x - x.mean()) / np.ptp(x)
-    tail = from_end(alpha)
-    (inner, cross, square), (start, end, gain, size) = _block_sums(posterior.precision, t, tail, np.isfinite(edges))
-    allowed = np.isfinite(edges) & (np.arange(n) <= n - 2) & (np.arange(n) >= 2)
-    step = _best(tail, inner, allowed, edges)
+    return next(iter(steps(posterior, 1)), None), bend(posterior), next(iter(pulses(posterior, 1)), None)
 
-    centres = np.nan_to_num((edges - x.mean()) / np.ptp(x))
-    norm = square - 2 * centres * cross + centres**2 * inner
-    roomy = allowed & (np.arange(n) <= n - 6) & (np.arange(n) >= 6)
-    bend = _best(from_end(alpha * t) - centres * tail, norm, roomy, edges)
-    pulse = Place(float(edges[int(start)]), float(edges[int(end)]), gain, size) if gain >= 0 else None
-    return step, bend and bend._replace(size=bend.size / np.ptp(x)), pulse
+
+def steps(posterior: Posterior, count: int) -> list[Place]:
+    """The best steps that are well apart, with two rows or more on each side."""
+    edges, tail, norms = gaps(posterior.x), from_end(posterior.alpha), posterior.step_norms
+    gain = np.where(np.isfinite(edges) & (norms > 0), tail**2 / np.maximum(2 * norms, 1e-300), -1.0)
+    gain[:2] = gain[-1] = -1.0
+    return [
+        Place(float(edges[i]), None, float(gain[i]), float(tail[i] / norms[i]))
+        for i in _peaks(gain, count, len(gain) // 50)
+    ]
+
+
+def bend(posterior: Posterior) -> Place | None:
+    """The best of a grid of dates, from which fitting slides it."""
+    x = posterior.x
+    starts = gaps(x)[6:-5]
+    if not len(starts := starts[np.isfinite(starts)]):
+        return None
+    starts = starts[np.linspace(0, len(starts) - 1, min(len(starts), _BENDS)).round().astype(int)]
+    ramps = np.maximum(x[:, None] - starts, 0)
+    score, norms = posterior.alpha @ ramps, np.maximum(np.sum(posterior.whiten(ramps) ** 2, axis=0), 1e-300)
+    best = int(np.argmax(gain := score**2 / norms / 2))
+    return Place(float(starts[best]), None, float(gain[best]), float(score[best] / norms[best]))
+
+
+def pulses(posterior: Posterior, count: int) -> list[Place]:
+    """The best temporary shifts of 2 to n/2 rows that share no edge. Each is one step less another."""
+    edges, tail = gaps(posterior.x), from_end(posterior.alpha)
+    rows = np.arange(len(edges)) if len(edges) <= EXHAUSTIVE_ROWS else _likely_edges(tail, count)
+    rows = rows[np.isfinite(edges[rows])]
+    gram, found = np.ascontiguousarray(posterior.step_gram(rows)), []
+    for _ in range(count):
+        first, last, gain, size = _best_pulse(gram, tail[rows], rows, len(edges) // 2)
+        if gain < 0:
+            break
+        found.append(Place(float(edges[rows[first]]), float(edges[rows[last]]), gain, size))
+        gram[first, first] = gram[last, last] = np.nan
+    return found
 
 
 @compiled
-def _block_sums(
-    precision: np.ndarray, t: np.ndarray, tail: np.ndarray, is_edge: np.ndarray
-) -> tuple[np.ndarray, tuple[float, float, float, float]]:
-    """(3, n): uᵀK⁻¹u, uᵀK⁻¹(tu) and (tu)ᵀK⁻¹(tu), for u = 1 from each row on. `tail` holds each uᵀα.
-
-    Also the best stretch of 2 to n/2 rows: its first row, the row after it, its gain and its size.
-    """
-    n = len(t)
-    sums, stretches, best = np.zeros((3, n + 1)), np.zeros(n + 1), (0.0, 0.0, -1.0, 0.0)
-    for i in range(n - 1, -1, -1):
-        plain, timed = precision[i, i] / 2, precision[i, i] * t[i] / 2
-        for j in range(i + 1, n + 1):
-            stretches[j] += 2 * plain  # now the sum over the block of rows from i to just before j
-            if 2 <= j - i <= n // 2 and j < n and is_edge[i] and is_edge[j] and stretches[j] > 0:
-                projection = tail[i] - tail[j]
-                if projection * projection > 2 * best[2] * stretches[j]:
-                    best = (float(i), float(j), projection * projection / stretches[j] / 2, projection / stretches[j])
-            if j < n:
-                plain, timed = plain + precision[i, j], timed + precision[i, j] * t[j]
-        sums[0, i], sums[1, i] = stretches[n], sums[1, i + 1] + timed + plain * t[i]
-        sums[2, i] = sums[2, i + 1] + 2 * timed * t[i]
-    return sums[:, :n], best
+def _best_pulse(gram: np.ndarray, tail: np.ndarray, rows: np.ndarray, longest: int) -> tuple[int, int, float, float]:
+    best = (0, 0, -1.0, 0.0)
+    for a in range(len(rows)):
+        for b in range(a + 1, len(rows)):
+            norm, score = gram[a, a] + gram[b, b] - 2 * gram[a, b], tail[a] - tail[b]
+            if 2 <= rows[b] - rows[a] <= longest and norm > 0 and score * score > 2 * best[2] * norm:
+                best = (a, b, score * score / norm / 2, score / norm)
+    return best
 
 
-@compiled
-def _by_lag(precision: np.ndarray, weight: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """Σ wᵢwⱼ(K⁻¹)ᵢⱼ over the ordered pairs at each distance between ascending slots."""
-    sums = np.zeros(slots[-1] + 1)
-    for i in range(len(slots)):
-        sums[0] += precision[i, i] * weight[i] * weight[i]
-        for j in range(i + 1, len(slots)):
-            sums[slots[j] - slots[i]] += 2 * precision[i, j] * weight[i] * weight[j]
-    return sums
+def _likely_edges(tail: np.ndarray, count: int) -> np.ndarray:
+    """The edges of the stretches that stand out most from the others of their length."""
+    n, stretches = len(tail), []
+    for length in np.unique(np.geomspace(2, n // 2, round(1.5 * np.log2(n))).astype(int)).tolist():
+        sums = tail[:-length] - tail[length:]
+        sizes = np.abs(sums)
+        usual = np.mean(sizes) + 1e-300
+        for start in _peaks(sizes, count, length):
+            # Less half the stretch's own slope, the running sum turns sharply at each edge.
+            first, last = max(start - length // 2, 1), min(start + length + length // 2 + 1, n)
+            turning = np.sign(sums[start]) * tail[first:last] + sizes[start] / length / 2 * np.arange(last - first)
+            middle = max(start + length // 2 - first, 1)
+            edges = first + turning[:middle].argmax(), first + middle + turning[middle:].argmin()
+            stretches.append((sizes[start] / usual, *edges))
+    return np.unique([edges for _, *edges in sorted(stretches, reverse=True)[:_STRETCHES]])
+
+
+def _peaks(values: np.ndarray, count: int, apart: int) -> list[int]:
+    """The places of the greatest values that are not negative, and are more than so far apart."""
+    values, found = values.copy(), list[int]()
+    while len(found) < count and values[best := int(values.argmax())] >= 0:
+        found.append(best)
+        values[max(best - apart, 0) : best + apart + 1] = -1.0
+    return found
 
 
 def spreads(x: np.ndarray, errors: np.ndarray) -> tuple[Place | None, Place | None]:
@@ -124,31 +154,55 @@ def spreads(x: np.ndarray, errors: np.ndarray) -> tuple[Place | None, Place | No
     return place(int(np.argmax(gain[:, -1])), -1, None), place(int(a), int(b), float(edges[cuts[b]]))
 
 
-def outliers(posterior: Posterior, most: int) -> list[tuple[int, float]]:
+def outliers(posterior: Posterior, most: int, suspects: Sequence[int] = ()) -> list[tuple[int, float]]:
     """Rows far from their prediction by all the others, worst first, each with its miss.
 
     The miss of row i is αᵢ/(K⁻¹)ᵢᵢ. Each row found is removed before the next, so it cannot frame its neighbours.
+    Of many rows, only `suspects`, those that stand out, and the neighbours of either are looked at.
     """
-    alpha, diagonal = posterior.alpha.copy(), np.diag(posterior.precision).copy()
-    kept = np.ones(len(alpha), bool)
-    found: list[int] = []
-    removed: list[np.ndarray] = []
-    while len(found) < most:
-        scores = np.abs(alpha) / np.sqrt(np.maximum(diagonal, 1e-300)) * kept
-        worst = int(np.argmax(scores))
-        # The bulk sets the yardstick, because the fitted noise is itself swollen by the outliers.
-        if scores[worst] <= _OUTLIER_SCORE * max(np.quantile(scores[kept], 0.68), 1e-6):
-            break
-        column = posterior.precision[worst] - sum(earlier * earlier[worst] for earlier in removed)
-        if column[worst] <= 0:
+    scores = np.abs(posterior.alpha) / np.sqrt(np.maximum(posterior.spike_norms, 1e-300))
+    rows = np.arange(len(scores))
+    if len(rows) > EXHAUSTIVE_ROWS:
+        ranked = np.argsort(-scores)[:most]
+        near = np.append(ranked[scores[ranked] > 3 * _yardstick(scores)], suspects).astype(int)
+        rows = np.unique(np.clip(near[:, None] + np.arange(-1, 2), 0, len(rows) - 1))
+    gram = np.ascontiguousarray(posterior.spike_gram(rows))
+    found = _remove_worst(gram, posterior.alpha[rows], scores, rows, min(most, len(rows)))
+    misses = np.linalg.lstsq(gram[np.ix_(found, found)], posterior.alpha[rows[found]])[0] if len(found) else []
+    return [(int(row), float(miss)) for row, miss in zip(rows[found], misses, strict=True)]
+
+
+def _remove_worst(gram: np.ndarray, alpha: np.ndarray, scores: np.ndarray, rows: np.ndarray, most: int) -> np.ndarray:
+    """Places among `rows`. Overwrites `alpha`, which is theirs, and `scores`, which is every row's."""
+    diagonal, kept = np.diag(gram).copy(), np.ones(len(scores), bool)
+    found, removed = list[int](), np.empty((most, len(rows)))
+    while (count := len(found)) < most:
+        scores[rows] = own = np.abs(alpha) / np.sqrt(np.maximum(diagonal, 1e-300)) * kept[rows]
+        worst = int(own.argmax())
+        column = gram[worst] - removed[:count, worst] @ removed[:count]
+        if own[worst] <= _OUTLIER_SCORE * _yardstick(scores[kept]) or column[worst] <= 0:
             break
         alpha -= column * alpha[worst] / column[worst]
         diagonal -= column**2 / column[worst]
-        removed.append(column / np.sqrt(column[worst]))
+        removed[count], kept[rows[worst]] = column / np.sqrt(column[worst]), False
         found.append(worst)
-        kept[worst] = False
-    misses = np.linalg.lstsq(posterior.precision[np.ix_(found, found)], posterior.alpha[found])[0] if found else []
-    return [(row, float(miss)) for row, miss in zip(found, misses, strict=True)]
+    return np.array(found, int)
+
+
+def lone_outliers(posterior: Posterior) -> list[tuple[int, float]]:
+    """As `outliers`, for very many rows. Neighbours of a worse row must wait for another look."""
+    n, misses = len(posterior.y), posterior.alpha / posterior.spike_norms
+    scores = np.abs(misses) * np.sqrt(posterior.spike_norms)
+    # One row in a hundred series would pass this by chance.
+    far = np.flatnonzero(scores > (np.sqrt(2 * np.log(100 * n)) - 0.3) * _yardstick(scores))
+    lone = far[scores[far] >= scores[np.clip(far[:, None] + np.arange(-2, 3), 0, n - 1)].max(axis=1)]
+    return [(int(row), float(misses[row])) for row in lone[np.argsort(-scores[lone])[: n // 200]]]
+
+
+def _yardstick(scores: np.ndarray) -> float:
+    """The bulk's deviation, because the fitted noise is itself swollen by the outliers."""
+    place = round(0.68 * (len(scores) - 1))
+    return max(float(np.partition(scores, place)[place]), 1e-6)
 
 
 def patience(outliers: np.ndarray, n: int) -> int:
@@ -165,16 +219,3 @@ def run_length(n: int) -> int:
 def gaps(x: np.ndarray) -> np.ndarray:
     """(n,): the time just before each row; NaN where there is no gap to put a switch in."""
     return np.concatenate([[np.nan], np.where(np.diff(x) > 0, (x[1:] + x[:-1]) / 2, np.nan)])
-
-
-def from_end(values: np.ndarray) -> np.ndarray:
-    return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
-
-
-def _best(projection: np.ndarray, norm: np.ndarray, allowed: np.ndarray, edges: np.ndarray) -> Place | None:
-    allowed = allowed & (norm > 0)
-    if not allowed.any():
-        return None
-    gain = np.where(allowed, projection**2 / np.where(allowed, 2 * norm, 1.0), -1.0)
-    where = int(np.argmax(gain))
-    return Place(float(edges[where]), None, float(gain[where]), float(projection[where] / norm[where]))

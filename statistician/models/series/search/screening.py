@@ -15,7 +15,8 @@ import numpy as np
 
 from statistician.kernels.normal_form import Term
 from statistician.models.series.model import Model
-from statistician.models.series.search.fitting import CHEAP, Candidate, Fit, Fitter
+from statistician.models.series.search.budget import CHEAP
+from statistician.models.series.search.fitting import Candidate, Fit, Fitter, Posed
 from statistician.models.series.search.moves import Parent
 from statistician.parallel.workers import Mapper
 
@@ -30,50 +31,45 @@ class Estimate(NamedTuple):
     handicap: float
 
 
-def screen(candidates: Sequence[Candidate], fitter: Fitter, mapper: Mapper) -> tuple[list[Candidate], list[Estimate]]:
+def screen(candidates: Sequence[Posed], fitter: Fitter, mapper: Mapper) -> tuple[list[Posed], list[Estimate]]:
     """Those to be fitted as they are, and estimates for the others. One that is too costly for either is dropped."""
-    direct = [candidate for candidate in candidates if candidate.parent is None]
-    estimates: list[Estimate] = []
-    for parent in {id(c.parent): c.parent for c in candidates if c.parent is not None}.values():
-        own = [candidate for candidate in candidates if candidate.parent is parent]
-        plain, screened = _screen_children(own, parent, fitter, mapper)
-        direct, estimates = direct + plain, estimates + screened
-    return direct, estimates
-
-
-def _screen_children(
-    children: list[Candidate], parent: Parent, fitter: Fitter, mapper: Mapper
-) -> tuple[list[Candidate], list[Estimate]]:
-    cycles = [term for term in parent.terms if term.periods and not term.gates]
-    most = max(_AFFORDABLE, 3 * fitter.cost(parent.model))
-
-    def costs(child: Candidate) -> tuple[tuple[Term, ...], float, float]:
-        held, whole = tuple(term for term in cycles if term in child.model.form.terms), fitter.cost(child.model)
-        return held, whole, fitter.cost(_without(child.model, held)) if held and whole > CHEAP else whole
-
     direct, tasks = [], []
-    for child, (held, whole, rest) in zip(children, mapper(costs, children), strict=True):
-        if rest < min(whole / 2, most):
-            tasks.append((child, held, _HANDICAP * (whole > most)))
-        elif whole <= most:
-            direct.append(child)
+    baselines: dict[tuple[Parent, tuple[Term, ...]], Fitter] = {}
+    for posed in candidates:
+        child, parent = posed.candidate, posed.candidate.parent
+        if parent is None or posed.cost <= CHEAP:
+            direct.append(posed)
+            continue
+        most = max(_AFFORDABLE, 3 * parent.cost)
+        held = tuple(
+            term for term in parent.terms if term.periods and not term.gates and term in child.model.form.terms
+        )
+        if held:
+            if (parent, held) not in baselines:
+                known = np.sum([parent.cycle_means[term] for term in held], axis=0)
+                baselines[parent, held] = replace(fitter, held=known)
+            rest = baselines[parent, held].pose(child._replace(model=_without(child.model, held)))
+            if rest.cost < min(posed.cost / 2, most):
+                tasks.append((rest, (parent, held), _HANDICAP * (posed.cost > most)))
+                continue
+        if posed.cost <= most:
+            direct.append(posed)
 
-    def baseline(held: tuple[Term, ...]) -> tuple[Fitter, Fit]:
-        partial = replace(fitter, held=np.sum([parent.cycle_means[term] for term in held], axis=0))
-        return partial, partial.open(Candidate(_without(parent.model, held), "start"), 10)
+    def baseline(key: tuple[Parent, tuple[Term, ...]]) -> Fit:
+        return baselines[key].open(baselines[key].pose(Candidate(_without(key[0].model, key[1]), "start")), 10)
 
-    def estimate(task: tuple[Candidate, tuple[Term, ...], float]) -> Estimate:
-        child, held, handicap = task
-        partial, base = baselines[held]
-        fit = partial.open(Candidate(_without(child.model, held), child.move), 3)
-        if not fit.optimum.converged and fit.hope < base.score + 10:
+    def estimate(task: tuple[Posed, tuple[Parent, tuple[Term, ...]], float]) -> Estimate:
+        rest, (parent, held), handicap = task
+        child, partial, base = rest.candidate, baselines[parent, held], bases[parent, held]
+        fit = partial.open(rest, 3)
+        if not fit.optimum.converged and fit.predicted_score < base.score + 10:
             fit = partial.advance(fit, 4)
         model = replace(fit.model, form=fit.model.form.only([*fit.model.form.terms, *held]))
         is_simpler = fit.n_parameters <= base.n_parameters and child.model.outliers == parent.model.outliers
         return Estimate(child.to_beat + fit.score - base.score, child._replace(model=model), is_simpler, handicap)
 
-    sets = [*dict.fromkeys(held for _, held, _ in tasks)]
-    baselines = dict(zip(sets, mapper(baseline, sets), strict=True))
+    used = [*dict.fromkeys(key for _, key, _ in tasks)]
+    bases = dict(zip(used, mapper(baseline, used), strict=True))
     return direct, [one for one in mapper(estimate, tasks) if math.isfinite(one.score)]
 
 

@@ -1,6 +1,6 @@
 """A fitted model read in the data's own units, and the weighing of rival models for and against a claim."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -10,17 +10,17 @@ from scipy.special import erf, ndtri
 
 from statistician.data.time.calendar import rate_unit
 from statistician.facts.findings import Time
-from statistician.gp.design import arrange
-from statistician.gp.long.posterior import LongPosterior
-from statistician.gp.posterior import Posterior, predict
+from statistician.gp.posterior import Posterior, factorise
 from statistician.kernels.normal_form import Term
-from statistician.models.series.drivers import columns
-from statistician.models.series.model import Workspace
+from statistician.models.series.model import Dataset
+from statistician.models.series.search.budget import SAMPLE_ROWS
+from statistician.models.series.search.fitting import Fit
 
 STATED = 0.85  # the probability at which a claim becomes a finding
 Z95 = 1.959964
 _NORMAL = ndtri((np.arange(399) + 0.5) / 399)  # evenly spaced quantiles stand in for random draws
 _SIDE = 3
+_MOST_CELLS = 500_000
 _REACH = 12.0  # nats behind the best, past which a model's weight is negligible
 _MOST_CERTAIN = 0.999  # no set of models is complete enough to claim more
 
@@ -48,22 +48,22 @@ class Estimate(NamedTuple):
 
 
 @dataclass
-class Reading:
-    fit: Any  # a Fit or a LongFit
-    space: Workspace
+class FittedModel:
+    fit: Fit
+    data: Dataset
 
     def __post_init__(self) -> None:
-        self.model, self.series = self.fit.model, self.space.series
+        self.model, self.series = self.fit.model, self.data.series
         self.form, self.scale = self.model.form, self.model.scale
-        self.memo: dict[str, Any] = {}
+        self.memo: dict[Hashable, Any] = {}
 
     @cached_property
     def posterior(self) -> Posterior:
-        return self.space.posterior(self.model)
+        return self.data.posterior(self.model)
 
     @property
     def x(self) -> np.ndarray:
-        return self.posterior.design.x
+        return self.posterior.x
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -73,7 +73,7 @@ class Reading:
     def level(self) -> np.ndarray:
         """(n,): the series without its cycles, its drivers and its noise."""
         posterior, fast = self.posterior, [term for term in self.form.terms if term.periods or term.is_noise]
-        driven = self.coefficients[0] @ posterior.background.columns
+        driven = self.coefficients[0] @ posterior.columns
         return posterior.y - posterior.mean(fast) - driven - posterior.background.jitter * posterior.alpha
 
     @cached_property
@@ -83,25 +83,25 @@ class Reading:
     @cached_property
     def driver_columns(self) -> np.ndarray:
         """At every row of the series, outliers included."""
-        return columns(self.model.drivers, self.series, self.series.times)
+        return self.data.drivers.of_model(self.model.drivers)
 
     @cached_property
     def set_aside(self) -> tuple[np.ndarray, np.ndarray]:
         """The prediction for the outliers' rows: its mean (k,) and covariance factor (k, k)."""
-        if not self.model.outliers:
+        posterior, dropped, x = self.posterior, np.array(self.model.dropped, int), self.series.x
+        if not len(dropped):
             return np.empty(0), np.empty((0, 0))
-        posterior, kept, dropped = self.posterior, self.space.view(self.model).rows, list(self.model.dropped)
-        if isinstance(posterior, LongPosterior):  # an outlier is about as predictable as the row beside it
-            beside = np.minimum(np.searchsorted(kept, dropped), len(kept) - 1)
-            mean = posterior.mean_at(self.series.x, kept, self.driver_columns)[dropped]
-            return mean, np.diag(posterior.precision_diagonal[beside] ** -0.5)
-        order = [*kept, *dropped]
-        background = posterior.background._replace(columns=self.driver_columns[:, order])
-        return predict(self.form, arrange(self.series.x[order]), posterior.y, background)
+        mean = posterior.mean_at([term for term in self.form.terms if not term.is_noise], x)[dropped]
+        mean += posterior.level + self.coefficients[0] @ self.driver_columns[:, dropped]
+        if len(dropped) * len(x) > _MOST_CELLS:  # an outlier is about as predictable as the row beside it
+            beside = np.minimum(np.searchsorted(posterior.x, x[dropped]), len(posterior.x) - 1)
+            return mean, np.diag(posterior.spike_norms[beside] ** -0.5)
+        precision = self.data.posterior(replace(self.model, outliers=())).spike_gram(dropped)
+        return mean, np.linalg.inv(factorise(precision)).T
 
     def without(self, terms: Sequence[Term]) -> Posterior:
         rest = self.form.only(term for term in self.form.terms if term not in terms)
-        return self.space.posterior(replace(self.model, form=rest)) if terms else self.posterior
+        return self.data.posterior(replace(self.model, form=rest)) if terms else self.posterior
 
     @property
     def steps_per_rate_unit(self) -> float:
@@ -161,6 +161,17 @@ class Reading:
         return self.series.axis.stamps(self.series.times[[0, row, -1]])[1]
 
 
+def once(function: Callable[..., Detail]) -> Callable[..., Detail]:
+    """For a function of a `FittedModel` and hashable arguments. The result is kept with the model."""
+
+    def remembered(fitted: FittedModel, *arguments: Hashable) -> Detail:
+        if (function, arguments) not in fitted.memo:
+            fitted.memo[function, arguments] = function(fitted, *arguments)
+        return fitted.memo[function, arguments]
+
+    return remembered
+
+
 class Measure(NamedTuple, Generic[Detail]):
     """One model's view of a claim."""
 
@@ -170,12 +181,12 @@ class Measure(NamedTuple, Generic[Detail]):
     kind: str = ""  # sizes of different kinds are not pooled
 
 
-class Verdict(NamedTuple, Generic[Detail]):
+class Averaged(NamedTuple, Generic[Detail]):
     probability: float
     size: float
     low: float
     high: float
-    reading: Reading  # the best model that holds the claim
+    fitted: FittedModel  # the best model that holds the claim
     detail: Detail
 
     def common(self, unit: str) -> dict[str, Any]:
@@ -183,37 +194,37 @@ class Verdict(NamedTuple, Generic[Detail]):
         return {"probability": self.probability, "size": self.size, "low": self.low, "high": self.high, "unit": unit}
 
 
-class Jury:
+class ModelAverage:
     """The models that came close to the best, weighted by their evidence."""
 
-    def __init__(self, fits: Sequence[Any], space: Workspace) -> None:
-        self.readings = [Reading(fit, space) for fit in fits if fit.score < fits[0].score + _REACH]
-        self.best, self.space = self.readings[0], space
-        self.side = 1 if space.is_long else _SIDE  # there each model's posterior is large
+    def __init__(self, fits: Sequence[Fit], data: Dataset) -> None:
+        self.members = [FittedModel(fit, data) for fit in fits if fit.score < fits[0].score + _REACH]
+        self.best, self.data = self.members[0], data
+        self.side = 1 if len(data.series.x) > SAMPLE_ROWS else _SIDE  # there each model's posterior is large
 
     @property
-    def leaders(self) -> list[Reading]:
+    def leaders(self) -> list[FittedModel]:
         """The models whose claims are worth putting to the others."""
-        return [reading for reading in self.readings[: self.side] if reading.fit.score < self.best.fit.score + 2]
+        return [fitted for fitted in self.members[: self.side] if fitted.fit.score < self.best.fit.score + 2]
 
     def weigh(
-        self, holds: Callable[[Reading], bool | None], measure: Callable[[Reading], Measure[Detail] | None]
-    ) -> Verdict[Detail] | None:
+        self, holds: Callable[[FittedModel], bool | None], measure: Callable[[FittedModel], Measure[Detail] | None]
+    ) -> Averaged[Detail] | None:
         """The probability of a claim, and its size pooled over the models that hold it.
 
         The search tries many variants of its leader and few of anything else, so summing every weight would favour
         whatever the leader holds. Each side is therefore represented by its three best models. A model for which
         `holds` gives None takes neither side.
         """
-        sides: dict[bool | None, list[Reading]] = {True: [], False: [], None: []}
-        for reading in self.readings:
-            sides[holds(reading)].append(reading)
+        sides: dict[bool | None, list[FittedModel]] = {True: [], False: [], None: []}
+        for fitted in self.members:
+            sides[holds(fitted)].append(fitted)
         holders, doubters = sides[True][: self.side], sides[False][: self.side]
-        holders = [reading for reading in holders if reading.fit.score < holders[0].fit.score + 5]
-        measured = [(reading, found) for reading in holders if (found := measure(reading)) and found.confidence > 0]
+        holders = [fitted for fitted in holders if fitted.fit.score < holders[0].fit.score + 5]
+        measured = [(fitted, found) for fitted in holders if (found := measure(fitted)) and found.confidence > 0]
         if not measured:
             return None
-        support = [self._weight(reading) * found.confidence for reading, found in measured]
+        support = [self._weight(fitted) * found.confidence for fitted, found in measured]
         probability = sum(support) / sum(map(self._weight, holders + doubters))
         speaker, first = measured[int(np.argmax(np.array(support) > max(support) / 2))]
         alike = [(r.unit, found.kind) == (speaker.unit, first.kind) for r, found in measured]
@@ -225,10 +236,10 @@ class Jury:
             ]
         )
         low, size, high = np.quantile(draws, [0.025, 0.5, 0.975], weights=weights, method="inverted_cdf").tolist()
-        return Verdict(round(min(probability, _MOST_CERTAIN), 3), size, low, high, speaker, first.detail)
+        return Averaged(round(min(probability, _MOST_CERTAIN), 3), size, low, high, speaker, first.detail)
 
-    def _weight(self, reading: Reading) -> float:
-        return float(np.exp(self.best.fit.score - reading.fit.score))
+    def _weight(self, fitted: FittedModel) -> float:
+        return float(np.exp(self.best.fit.score - fitted.fit.score))
 
 
 def average(mask: np.ndarray) -> np.ndarray:

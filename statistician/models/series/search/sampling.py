@@ -1,0 +1,122 @@
+"""The search on a series of any length.
+
+Past `SAMPLE_ROWS`, models are compared on a sample that shows every time scale. A scan of all the rows adds those
+around anything dated, so that it is found to the row. Every row then counts in the winner's posterior.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from statistician.gp.posterior import Posterior
+from statistician.kernels.expression import Fixed
+from statistician.models.series.model import Dataset, Model, Outlier
+from statistician.models.series.search import change_moves, driver_moves, scans
+from statistician.models.series.search.budget import BUDGETS, SAMPLE_ROWS, Budget
+from statistician.models.series.search.fitting import Fit
+from statistician.models.series.search.greedy import Found, greedy_search
+from statistician.models.series.search.moves import Parts
+from statistician.parallel.progress import Progress
+from statistician.parallel.workers import Mapper
+
+_RUNS = 20
+_AROUND = np.arange(-15, 15)  # the rows that date an edge
+
+
+def search(
+    data: Dataset,
+    mapper: Mapper = map,
+    progress: Progress = lambda message: None,
+    seeds: Sequence[Model] = (),
+    budget: Budget | None = None,
+) -> Found:
+    """`seeds` are models of an earlier part of the same series, best first, to start from."""
+    budget, n = budget or BUDGETS[data.options.effort], len(data.series.x)
+    seeds = [carried for seed in seeds if (carried := _carried(seed, data))]
+    if n <= SAMPLE_ROWS:
+        return greedy_search(data, seeds, budget, mapper, progress)
+    seeds = [replace(seed, outliers=()) for seed in seeds[:1]]
+    rows = np.unique(np.concatenate([spread_rows(n), *(_dated_rows(seed, data) for seed in seeds)]))
+    return _on_all_rows(greedy_search(data.sampled(rows), seeds, budget, mapper, progress), data, rows)
+
+
+def pilot(data: Dataset, mapper: Mapper, progress: Progress) -> list[Model]:
+    """Seeds for the searches of longer parts of the series."""
+    n, options = len(data.series.x), data.options
+    if n > SAMPLE_ROWS:  # a sample cannot date a change
+        plain = replace(options, base=tuple(name for name in options.base if name not in ("CP", "CW")))
+        data = replace(data, options=plain).sampled(spread_rows(n))
+    return [fit.model for fit in greedy_search(data, (), BUDGETS["quick"], mapper, progress).models[:3]]
+
+
+def spread_rows(n: int) -> np.ndarray:
+    """A third are the latest rows, a third lie in runs from the first row on, and the rest are scattered singly."""
+    rng, third = np.random.default_rng(0), SAMPLE_ROWS // 3
+    stride, length = (n - third) // _RUNS, third // _RUNS
+    starts = stride * np.arange(_RUNS) + np.append(0, rng.integers(0, stride - length, _RUNS - 1))
+    taken = np.append(starts[:, None] + np.arange(length), np.arange(n - third, n))
+    others = np.delete(np.arange(n), taken)
+    return np.union1d(taken, others[((np.arange(third) + rng.random(third)) * len(others) / third).astype(int)])
+
+
+def _carried(seed: Model, data: Dataset) -> Model | None:
+    """The seed on this series' own scale, span and drivers. None when the later values rule out its scale."""
+    scale = next((s for s in data.scales if (s.name, s.power) == (seed.scale.name, seed.scale.power)), None)
+    if scale is None:
+        return None
+    ratio, parts = seed.scale.spread / scale.spread, Parts(data)
+    terms = [
+        replace(
+            term,
+            sd=term.sd if isinstance(term.sd, Fixed) else (term.sd or 0.0) * ratio,
+            factors=term.factors if data.options.kernel else tuple(map(parts.renewed, term.factors)),
+        )
+        for term in seed.form.terms
+    ]
+    drivers = tuple(filter(None, map(data.drivers.like, seed.drivers)))
+    return Model(seed.form.only(terms), scale, seed.outliers, drivers)
+
+
+def _dated_rows(seed: Model, data: Dataset) -> np.ndarray:
+    """The rows around the seed's changepoints and the shifts that it lacks, and some of each rare driver's."""
+    x, posterior = data.series.x, data.posterior(seed)
+    edges = [edge for switch in seed.form.switches for edge in (switch.start, switch.end) if edge is not None]
+    least = math.log(len(x))
+    edges += [place.start for place in scans.steps(posterior, 6) if place.gain > least]
+    edges += [edge for p in scans.pulses(posterior, 3) if p.gain > 2 * least for edge in (p.start, p.end or 0.0)]
+    rows = [np.clip(np.searchsorted(x, edges)[:, None] + _AROUND, 0, len(x) - 1).ravel()]
+    for driver in driver_moves.choose(data, posterior, data.view.rows) if data.drivers.places else ():
+        if not driver.is_regressor:
+            own = np.flatnonzero(data.drivers.columns[data.drivers.places[driver]][0])
+            rows.append(np.clip(own[:: 1 + len(own) // 20, None] + np.arange(-1, 2), 0, len(x) - 1).ravel())
+    return np.concatenate(rows)
+
+
+def _on_all_rows(found: Found, data: Dataset, sample: np.ndarray) -> Found:
+    """Every model also sets aside the winner's outliers among the other rows, and their likelihood joins its score."""
+    best = found.models[0]
+    model, posterior = best.model, data.posterior(best.model)
+    for _ in range(3 if data.by_evidence and not data.intermittent else 0):
+        if not (fresh := _lone_outliers(model, posterior, data, sample)):
+            break
+        del posterior  # or two would be in memory at once
+        posterior = data.posterior(model := replace(model, outliers=tuple(sorted([*model.outliers, *fresh]))))
+        if len(fresh) < len(model.outliers) / 20:
+            break
+    others, added = {*model.outliers} - {*best.model.outliers}, posterior.nll - data.view(model).log_slope - best.nll
+
+    @cache
+    def whole(fit: Fit) -> Fit:
+        own = replace(fit.start.model, outliers=tuple(sorted([*fit.start.model.outliers, *others])))
+        return replace(fit, start=fit.start._replace(model=own), nll=fit.nll + added, score=fit.score + added)
+
+    return Found(*([*map(whole, fits)] for fits in found[:3]), found.tried)  # type: ignore[call-arg, arg-type]
+
+
+def _lone_outliers(model: Model, posterior: Posterior, data: Dataset, sample: np.ndarray) -> list[Outlier]:
+    rows = data.view(model).rows
+    misses = [(int(rows[place]), miss) for place, miss in scans.lone_outliers(posterior)]
+    return change_moves.as_outliers([pair for pair in misses if pair[0] not in sample], model, data)
