@@ -1,4 +1,4 @@
-"""Levenberg–Marquardt on the average information, with Gaussian priors and box bounds."""
+"""Levenberg–Marquardt on the average information, with Gaussian priors and box bounds; and the evidence."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,6 @@ import numpy as np
 
 from statistician.gp.likelihood import Evaluation, Problem, evaluate
 from statistician.gp.native import backward_solve, cholesky, compiled, dot, forward_solve, zeros
-
-_TOLERANCE = 0.02  # nats
 
 
 class Prior(NamedTuple):
@@ -25,10 +23,12 @@ class Optimum(NamedTuple):
     at: Evaluation  # of the likelihood alone
     damping: float
     predicted_gain: float  # the gain that one more step is predicted to bring
+    tolerance: float
+    evaluations: int
 
     @property
     def converged(self) -> bool:
-        return not self.predicted_gain > _TOLERANCE
+        return not self.predicted_gain > self.tolerance
 
 
 @compiled
@@ -72,29 +72,48 @@ def propose(prior: Prior, theta: np.ndarray, at: Evaluation, damping: float) -> 
     return proposal, -dot(slope, step[0]) / 2
 
 
-def begin(problem: Problem, prior: Prior, theta: np.ndarray) -> Optimum:
-    """The state from which `improve` starts."""
+def begin(problem: Problem, prior: Prior, theta: np.ndarray, tolerance: float = 0.02) -> Optimum:
+    """The state from which `improve` starts. It stops when a step is predicted to gain under `tolerance` nats."""
     theta, size = theta.copy(), len(prior.mean)
     theta[:size] = np.minimum(np.maximum(theta[:size], prior.lower), prior.upper)
     at = evaluate(problem, theta, np.inf, True)
-    return Optimum(theta, at, 1e-3, np.inf if size and np.isfinite(at.nll) else 0.0)
+    return Optimum(theta, at, 1e-3, np.inf if size and np.isfinite(at.nll) else 0.0, tolerance, 1)
 
 
 @compiled
 def improve(problem: Problem, prior: Prior, state: Optimum, steps: int) -> Optimum:
     """Lower the negative log posterior by at most so many steps, each of one likelihood evaluation."""
-    theta, at, damping, predicted_gain = state
+    theta, at, damping, predicted_gain, tolerance, evaluations = state
     for taken in range(steps + 1):
-        if not predicted_gain > _TOLERANCE:
+        if not predicted_gain > tolerance:
             break
         proposal, predicted_gain = propose(prior, theta, at, damping)
-        if taken == steps or not predicted_gain > _TOLERANCE:
+        if taken == steps or not predicted_gain > tolerance:
             break
         ceiling = at.nll + penalty(prior, theta) - penalty(prior, proposal)
         trial = evaluate(problem, proposal, ceiling, np.bool_(True))  # type: ignore[arg-type]
+        evaluations += 1
         if trial.nll < ceiling:
             damping = damping / 5 if ceiling - trial.nll > predicted_gain / 4 else max(2 * damping, 0.1)
             theta, at = proposal, trial
         else:
             damping = max(5 * damping, 0.3)
-    return Optimum(theta, at, damping, predicted_gain)
+    return Optimum(theta, at, damping, predicted_gain, tolerance, evaluations)
+
+
+@compiled
+def laplace(prior: Prior, theta: np.ndarray, information: np.ndarray, is_flat: np.ndarray) -> tuple[np.ndarray, float]:
+    """The posterior's curvature, and −log evidence less −log likelihood: −log prior + ½ log|curvature/2π|.
+
+    A uniform prior adds no curvature, nor does the likelihood where it `is_flat`. Either way the posterior is no wider
+    than the stretch over which the quadratic model holds.
+    """
+    size, total = len(prior.mean), penalty(prior, theta)
+    curvature = information.copy()
+    for a in range(size):
+        for b in range(size):
+            curvature[a, b] *= not (is_flat[a] or is_flat[b])
+        width, precision = prior.upper[a] - prior.lower[a], prior.precision[a]
+        curvature[a, a] += precision if precision else np.pi / 2 / (prior.reach[a] * prior.reach[a])
+        total -= np.log(precision if precision else 2 * np.pi / (width * width)) / 2
+    return curvature, total + (cholesky(curvature.copy()) / 2 if size else 0.0)

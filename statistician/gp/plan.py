@@ -7,12 +7,14 @@ size is the same number wherever the line's zero lies, and φ = 0 is the term wi
 
 import math
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from statistician.kernels.expression import SHAPE_PARAMETERS, Fixed
 from statistician.kernels.normal_form import NormalForm, Parameter, Term
+from statistician.lazy import lazy
 
 SE, RQ, EXP, RW, PER, LINE, HINGE, AFTER, BEFORE, INSIDE, OUTSIDE = range(11)
 STATIONARY, RANK_ONE, NOISE = range(3)
@@ -51,7 +53,7 @@ class Packed:
     parameters: list[Parameter]  # in the form's own order
     places: list[int]  # of those parameters in θ
 
-    @property
+    @lazy
     def free(self) -> list[Parameter]:
         return [parameter for parameter in self.parameters if _is_free(parameter)]
 
@@ -95,9 +97,9 @@ def line_gain(term: Term, centre: float, spread: float) -> float:
 def pack(form: NormalForm, x: np.ndarray, background: Background) -> Packed:
     centre, spread = line_frame(x)
     parameters = form.parameters()
-    n_free = sum(map(_is_free, parameters))
-    counters = {True: iter(range(n_free)), False: iter(range(n_free, len(parameters)))}
-    places = [next(counters[_is_free(parameter)]) for parameter in parameters]
+    is_free = [*map(_is_free, parameters)]
+    counters = count(n_free := sum(is_free)), count()
+    places = [next(counters[free]) for free in is_free]
     theta = np.empty(len(parameters))
     theta[places] = [_coordinate(parameter, centre, spread) for parameter in parameters]
 
@@ -123,7 +125,7 @@ def pack(form: NormalForm, x: np.ndarray, background: Background) -> Packed:
         np.array(factors, np.int64).reshape(-1, 5),
         n_free, centre, spread, float(background.level), float(background.jitter),
         np.ascontiguousarray(background.columns), np.ascontiguousarray(background.row_noise),
-        background.row_steps.cumsum(),
+        background.row_steps.cumsum() if len(background.row_steps) else background.row_steps,
     )  # fmt: skip
     return Packed(form, plan, theta, parameters, places)
 

@@ -5,8 +5,7 @@ uᵀK⁻¹u of spikes, steps and waves are what a search scans.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,18 +15,6 @@ from statistician.gp.plain import switch_weight
 from statistician.gp.plan import Background
 from statistician.kernels.expression import Switch
 from statistician.kernels.normal_form import NormalForm, Term
-
-Value = TypeVar("Value")
-
-
-class lazy(Generic[Value]):
-    """`cached_property`, which before Python 3.12 makes every thread wait for every other."""
-
-    def __init__(self, function: Callable[[Any], Value]) -> None:
-        self.function = function
-
-    def __get__(self, owner: Any, _: Any = None) -> Value:
-        return vars(owner).setdefault(self.function.__name__, self.function(owner))
 
 
 def factorise(matrix: np.ndarray) -> np.ndarray:

@@ -6,14 +6,18 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from statistician.errors import InputError
 from statistician.kernels.expression import SHAPE_PARAMETERS, Base, C, Change, Fixed, Kernel, Product, Sum, Switch
+from statistician.lazy import lazy
 
 MAX_TERMS = 40
 _FACTOR_ORDER = {name: rank for rank, name in enumerate(("WN", "RW", "SE", "RQ", "EXP", "PER", "LIN"))}
+
+_SIMPLE = {(), *((name,) for name in _FACTOR_ORDER), ("SE", "PER"), ("EXP", "PER")}
+_READING_ORDER = attrgetter("reading_order")
 
 
 class Gate(NamedTuple):
@@ -31,7 +35,7 @@ class Term:
     factors: tuple[Base, ...] = ()
     gates: tuple[Gate, ...] = ()  # outermost first
 
-    @cached_property
+    @lazy
     def names(self) -> tuple[str, ...]:
         return tuple(factor.name for factor in self.factors)
 
@@ -61,9 +65,15 @@ class Term:
         """Lines, steps and exact cycles, which a few coefficients describe."""
         return not (self.wanders or self.is_noise)
 
-    @cached_property
+    @lazy
     def periods(self) -> tuple[float, ...]:
         return tuple(factor.period for factor in self.factors if factor.period is not None)
+
+    @lazy
+    def reading_order(self) -> tuple:
+        """Lines, then slow to fast wandering, cycles and noise: `LIN + SE + SE*PER + WN`."""
+        length = min((factor.lengthscale or math.inf for factor in self.factors), default=math.inf)
+        return bool(self.gates), self.is_noise, self.periods, "PER" in self.names, -length, self.names, self.gates
 
 
 class Parameter(NamedTuple):
@@ -85,18 +95,21 @@ class NormalForm:
     def of(terms: Iterable[Term], switches: Sequence[Switch] = ()) -> NormalForm:
         """Simplify each term, merge those that differ only in size, sort them, and drop unused switches."""
         merged: list[Term] = []
+        twins: dict[tuple, int] = {}  # constants and plain noise only: two SEs will each find their own lengthscale
         for term in map(_simplified, terms):
-            twin = next((i for i, other in enumerate(merged) if _differ_only_in_size(term, other)), None)
-            if twin is None:
-                merged.append(term)
-            else:
+            plain = term.names in ((), ("WN",))
+            if plain and (twin := twins.setdefault((term.names, term.gates), len(merged))) < len(merged):
                 merged[twin] = replace(term, sd=_combined([term.sd, merged[twin].sd], 2))
+            else:
+                merged.append(term)
+        if not switches:
+            return NormalForm(tuple(sorted(merged, key=_READING_ORDER)))
         uses = Counter(gate.switch for term in merged for gate in term.gates)
         merged = [_widest_gate_first(term, uses) if len(term.gates) > 1 else term for term in merged]
         used = sorted(uses, key=lambda i: switches[i].start or 0)
         if used != list(range(len(switches))):
             merged = [replace(t, gates=tuple(Gate(used.index(i), on) for i, on in t.gates)) for t in merged]
-        return NormalForm(tuple(sorted(merged, key=_reading_order)), tuple(switches[i] for i in used))
+        return NormalForm(tuple(sorted(merged, key=_READING_ORDER)), tuple(switches[i] for i in used))
 
     def only(self, terms: Iterable[Term]) -> NormalForm:
         return NormalForm.of(terms, self.switches)
@@ -201,6 +214,8 @@ def _times(a: Term, b: Term) -> Term:
 
 def _simplified(term: Term) -> Term:
     """C vanishes, WN absorbs stationary factors, SE×SE is one SE, and EXP×EXP one EXP."""
+    if term.names in _SIMPLE:
+        return term
     factors, sd = [factor for factor in term.factors if factor.name != "C"], term.sd
     if len(factors) < 2:
         return Term(sd, tuple(factors), term.gates)
@@ -225,11 +240,6 @@ def _widest_gate_first(term: Term, uses: Counter[int]) -> Term:
     return replace(term, gates=(*outer, *term.gates[movable:]))
 
 
-def _differ_only_in_size(a: Term, b: Term) -> bool:
-    # Two unfitted SEs are not twins: each will find its own lengthscale.
-    return a.gates == b.gates and a.names == b.names and a.names in ((), ("WN",))
-
-
 def _combined(values: list[float | None], power: int) -> float | None:
     """(Σ vᵖ)^(1/p) over the values that are set."""
     known = [value for value in values if value is not None]
@@ -238,9 +248,3 @@ def _combined(values: list[float | None], power: int) -> float | None:
 
 def _keep_fixed(value: float, sources: list[float]) -> float:
     return Fixed(value) if all(isinstance(source, Fixed) for source in sources) else value
-
-
-def _reading_order(term: Term) -> tuple:
-    """Lines, then slow to fast wandering, cycles and noise: `LIN + SE + SE*PER + WN`."""
-    lengthscale = min((factor.lengthscale or math.inf for factor in term.factors), default=math.inf)
-    return bool(term.gates), term.is_noise, term.periods, "PER" in term.names, -lengthscale, term.names, term.gates

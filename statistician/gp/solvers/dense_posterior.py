@@ -8,9 +8,10 @@ from scipy.linalg import solve_triangular
 from statistician.gp.design import Design, arrange
 from statistician.gp.native import compiled, fill_lower, invert
 from statistician.gp.plan import Background, pack
-from statistician.gp.posterior import Posterior, factorise, from_end, lazy
+from statistician.gp.posterior import Posterior, factorise, from_end
 from statistician.gp.solvers import dense
 from statistician.kernels.normal_form import NormalForm, Term
+from statistician.lazy import lazy
 
 
 def covariance(form: NormalForm, design: Design, background: Background) -> np.ndarray:

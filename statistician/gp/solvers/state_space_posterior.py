@@ -12,10 +12,11 @@ from scipy.linalg import solve_triangular
 
 from statistician.gp.design import Design
 from statistician.gp.plan import Background, Packed
-from statistician.gp.posterior import Posterior, factorise, from_end, lazy
+from statistician.gp.posterior import Posterior, factorise, from_end
 from statistician.gp.solvers import recursions, state_space
 from statistician.gp.solvers.tables import weights
 from statistician.kernels.normal_form import Term
+from statistician.lazy import lazy
 
 _CHUNK = 1 << 17  # numbers handled at a time, which then stay in the processor's cache
 _DRAWS = 6

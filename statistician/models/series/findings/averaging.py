@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from statistician.data.time.calendar import rate_unit
 from statistician.facts.findings import Time
 from statistician.gp.posterior import Posterior, factorise
 from statistician.kernels.normal_form import Term
+from statistician.lazy import lazy
 from statistician.models.series.model import Dataset
 from statistician.models.series.search.budget import SAMPLE_ROWS
 from statistician.models.series.search.fitting import Fit
@@ -57,7 +57,7 @@ class FittedModel:
         self.form, self.scale = self.model.form, self.model.scale
         self.memo: dict[Hashable, Any] = {}
 
-    @cached_property
+    @lazy
     def posterior(self) -> Posterior:
         return self.data.posterior(self.model)
 
@@ -65,27 +65,27 @@ class FittedModel:
     def x(self) -> np.ndarray:
         return self.posterior.x
 
-    @cached_property
+    @lazy
     def times(self) -> np.ndarray:
         return np.delete(self.series.times, self.model.dropped)
 
-    @cached_property
+    @lazy
     def level(self) -> np.ndarray:
         """(n,): the series without its cycles, its drivers and its noise."""
         posterior, fast = self.posterior, [term for term in self.form.terms if term.periods or term.is_noise]
         driven = self.coefficients[0] @ posterior.columns
         return posterior.y - posterior.mean(fast) - driven - posterior.background.jitter * posterior.alpha
 
-    @cached_property
+    @lazy
     def coefficients(self) -> tuple[np.ndarray, np.ndarray]:
         return self.posterior.coefficients()
 
-    @cached_property
+    @lazy
     def driver_columns(self) -> np.ndarray:
         """At every row of the series, outliers included."""
         return self.data.drivers.of_model(self.model.drivers)
 
-    @cached_property
+    @lazy
     def set_aside(self) -> tuple[np.ndarray, np.ndarray]:
         """The prediction for the outliers' rows: its mean (k,) and covariance factor (k, k)."""
         posterior, dropped, x = self.posterior, np.array(self.model.dropped, int), self.series.x

@@ -61,7 +61,7 @@ def backtest(
             continue
         progress(Step(f"Backtest {number + 1} of {_ORIGINS}", number / _ORIGINS))
         seeds, known = seeds or (first.seeds if first.rows <= seen else ()), Dataset.of(past, options)
-        found = search(known, mapper, seeds=seeds, budget=UPDATE if seeds and is_large else None)
+        found = search(known, mapper, seeds=seeds, budget=UPDATE if runs and is_large else None)
         seeds = [fit.model for fit in found.models[:3]]
         table = Predictive(build_ensemble(found, known, mapper), past, series.x[rows], mapper).table()
         runs.append((past, rows, table, str(seeds[0].form)))

@@ -22,6 +22,7 @@ _MODELS, _MODEL_ROWS = 20, 6_000  # at most so many models, and so many rows bet
 # A hedge's share of the forecast, when it fits as well as the best model. The share decays with its misfit per
 # observation, not in total: a longer past does not make the future more likely to resemble it.
 _DRIFT_SHARE, _STANDSTILL_SHARE, _HEDGE_DECAY = 0.35, 0.25, 2.0
+_SLIGHT = 0.03
 _YOUNG = 30  # rows; a trend that has lasted longer is that much less likely to stop now
 _HEDGE_STRETCH = 2.0  # hedges also allow for a future that wanders more than the past did
 _CLEAR_SCALE = 3.0  # nats by which a transformed scale must win to show that the values have a limit
@@ -51,7 +52,8 @@ def build_ensemble(found: Found, data: Dataset, mapper: Mapper = map) -> Ensembl
     def members(numbered: tuple[int, Fit]) -> list[Member]:
         number, fit = numbered
         forms, stretch = [fit.model.form], _HEDGE_STRETCH if fit in found.hedges else later
-        if len(series.x) <= EXHAUSTIVE_ROWS:  # more rows leave little doubt about the parameters
+        # More rows leave little doubt about the parameters, and a slight member's doubt hardly shows.
+        if len(series.x) <= EXHAUSTIVE_ROWS and weights[fit] > _SLIGHT:
             rng = np.random.default_rng([data.options.seed, number])
             draws = [theta for _ in range(1 + int(8 * weights[fit])) for theta in _draw_pair(fit, data, rng)]
             forms = [fit.packed.unpack(theta) for theta in draws]

@@ -63,6 +63,8 @@ class Predictive:
         self.means, self.sds = np.array(means), np.array(sds)  # (members, h)
         self.weights = np.array([member.weight for member in members])
         self.scales: Sequence[Scale] = [member.scale for member in members]
+        self._distinct = [*dict.fromkeys(self.scales)]
+        self._scale_numbers = np.array([*map(self._distinct.index, self.scales)])
 
     def _predict(self, member: Member, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """One member's mean (steps,) and covariance factor (steps, steps), over the first so many future times."""
@@ -127,11 +129,11 @@ class Predictive:
         return means[0] + self.weights @ (np.array(means) - means[0])
 
     def _cdf(self, values: np.ndarray) -> np.ndarray:
-        standardised = {scale: scale.standardise_any(values) for scale in set(self.scales)}
-        errors = (np.array([standardised[scale] for scale in self.scales]) - self.means[:, None]) / self.sds[:, None]
+        standardised = np.array([scale.standardise_any(values) for scale in self._distinct])[self._scale_numbers]
+        errors = (standardised - self.means[:, None]) / self.sds[:, None]
         shape = self.ensemble.spike_quantiles
         chances = np.interp(errors, shape, np.linspace(0, 1, len(shape))) if shape else ndtr(errors)
-        return np.tensordot(self.weights, chances, 1)
+        return np.einsum("m,m...", self.weights, chances)
 
     def _errors(self, normal: np.ndarray) -> np.ndarray:
         shape = self.ensemble.spike_quantiles

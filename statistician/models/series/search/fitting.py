@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statistician.gp.likelihood import Problem, cost, pose
-from statistician.gp.optimiser import Optimum, Prior, begin, improve, penalty
+from statistician.gp.likelihood import Problem, cost
+from statistician.gp.optimiser import Optimum, Prior, begin, improve, laplace
 from statistician.gp.plan import Packed, pack
-from statistician.gp.posterior import lazy
 from statistician.kernels.expression import Fixed
+from statistician.lazy import lazy
 from statistician.models.series.model import Dataset, Model
 from statistician.models.series.priors import ABRUPT, model_cost, prior_for
+from statistician.models.series.search.budget import CHEAP
 
+_TOLERANCES = (0.02, 0.1)  # nats, for a cheap model and a costly one
 _SHARP = math.log(2.5 * ABRUPT)
 
 
@@ -28,6 +30,8 @@ class Candidate(NamedTuple):
     edit: Hashable = None  # the pieces that the move added or took away
     to_beat: float = math.inf  # its parent's score
     parent: Any = None  # a `moves.Parent`, when the move changes only the kernel or the outliers
+    key: Key | None = None
+    grows: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,7 @@ class Fit:
     curvature: np.ndarray  # (P, P) of the negative log posterior
     nll: float  # of the kept values in their own units
     score: float  # the negative log evidence, or half the BIC
+    fixed_cost: float  # the part of that which no parameter changes
     span: float
     cost: float  # of one evaluation, in seconds
 
@@ -49,7 +54,9 @@ class Fit:
 
     @lazy
     def key(self) -> Key:
-        return model_key(self.model, self.span)
+        """Fitting changes it only through a date or a free period."""
+        moves = any(parameter.name in ("start", "period") for parameter in self.packed.free)
+        return self.start.key if self.start.key and not moves else model_key(self.model, self.span)
 
     @property
     def n_parameters(self) -> int:
@@ -64,9 +71,13 @@ class Fit:
         return {math.exp(value): float(doubt) for parameter, value, doubt in found if parameter.name == "period"}
 
     @property
+    def work(self) -> float:
+        return self.cost * self.optimum.evaluations
+
+    @property
     def predicted_score(self) -> float:
         """An optimistic guess at the score after convergence."""
-        return self.score - 2 * self.optimum.predicted_gain
+        return self.score - 1.5 * self.optimum.predicted_gain
 
 
 def model_key(model: Model, span: float) -> Key:
@@ -108,35 +119,30 @@ class Fitter:
     def open(self, posed: Posed, steps: int) -> Fit:
         start, packed, problem, seconds = posed
         prior = prior_for(packed, self.data)
-        optimum = improve(problem, prior, begin(problem, prior, packed.theta), steps)
-        return self._scored(start._replace(parent=None), packed, prior, optimum, seconds)
+        optimum = begin(problem, prior, packed.theta, _TOLERANCES[seconds > CHEAP])
+        fixed_cost = model_cost(start.model, self.data) - self.data.view(start.model).log_slope
+        optimum = improve(problem, prior, optimum, steps)
+        return self._scored(start._replace(parent=None), packed, prior, optimum, fixed_cost, seconds)
 
     def advance(self, fit: Fit, steps: int) -> Fit:
         problem = self._problem(fit.start.model, fit.packed)
         optimum = improve(problem, fit.prior, fit.optimum, steps)
-        return self._scored(fit.start, fit.packed, fit.prior, optimum, cost(problem, optimum.theta))
+        return self._scored(fit.start, fit.packed, fit.prior, optimum, fit.fixed_cost, cost(problem, optimum.theta))
 
     def _problem(self, model: Model, packed: Packed) -> Problem:
         view = self.data.view(model)
-        return pose(packed, view.design, view.y if self.held is None else view.y - self.held[view.rows])
+        return Problem(packed.plan, view.design, view.y if self.held is None else view.y - self.held[view.rows])
 
-    def _scored(self, start: Candidate, packed: Packed, prior: Prior, optimum: Optimum, seconds: float) -> Fit:
-        """Laplace: −log evidence = −log likelihood − log prior + ½ log|curvature/2π|, at the optimum."""
-        data, model = self.data, start.model
-        nll = optimum.at.nll - data.view(model).log_slope
-        # A uniform prior adds no curvature, and the likelihood of an abrupt switch is flat between two samples.
-        # Either way the posterior is no wider than the stretch over which the quadratic model holds.
-        uniform = prior.precision == 0
-        free = packed.free
-        abrupt = [p.switch for p, at in zip(free, optimum.theta, strict=False) if p.name == "width" and at < _SHARP]
-        smooth = np.array([p.switch not in abrupt for p in free])
-        curvature = optimum.at.information * np.outer(smooth, smooth)
-        curvature += np.diag(np.where(uniform, np.pi / 2 / prior.reach**2, prior.precision))
-        if data.by_evidence:
-            normalisers = np.where(uniform, 2 * np.pi / (prior.upper - prior.lower) ** 2, prior.precision)
-            sign, log_determinant = np.linalg.slogdet(curvature)
-            occam = (log_determinant - np.log(normalisers).sum()) / 2 if sign > 0 else math.inf
-            score = nll + penalty(prior, optimum.theta) + occam + model_cost(model, data)
-        else:
+    def _scored(
+        self, start: Candidate, packed: Packed, prior: Prior, optimum: Optimum, fixed_cost: float, seconds: float
+    ) -> Fit:
+        data, model, is_flat = self.data, start.model, np.zeros(len(prior.mean), bool)
+        if model.form.switches:  # the likelihood of an abrupt switch is flat between two samples
+            free = list(zip(packed.free, optimum.theta.tolist(), strict=False))
+            abrupt = [id(p.switch) for p, at in free if p.name == "width" and at < _SHARP]
+            is_flat[:] = [id(p.switch) in abrupt for p, _ in free]
+        curvature, occam = laplace(prior, optimum.theta, optimum.at.information, is_flat)
+        nll, score = optimum.at.nll - data.view(model).log_slope, optimum.at.nll + occam + fixed_cost
+        if not data.by_evidence:
             score = nll + (packed.plan.n_free + 1 + len(model.drivers)) * math.log(len(data.view.rows)) / 2
-        return Fit(start, packed, prior, optimum, curvature, nll, float(score), data.span, seconds)
+        return Fit(start, packed, prior, optimum, curvature, nll, score, fixed_cost, data.span, seconds)

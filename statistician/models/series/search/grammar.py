@@ -26,6 +26,7 @@ _MAX_GATES = 2
 class Rule(NamedTuple):
     propose: Callable[[Parent], Iterator[Move]]
     grows: bool = True
+    is_scanned: bool = False  # a scan of the data suggests its children
     # What looked like outliers may be an episode, a late step, a spiky cycle or a noisy stretch.
     sees_outliers: bool = False
     conditions_anew: bool = False  # it scans a posterior of its own
@@ -36,13 +37,13 @@ class Rule(NamedTuple):
 RULES = (
     Rule(moves.removals, grows=False),
     Rule(moves.replacements, grows=False),
-    Rule(change_moves.removals, grows=False),
+    Rule(change_moves.removals, grows=False, is_scanned=True),
     Rule(change_moves.nudges, grows=False, revisits=True),
     Rule(moves.additions),
-    Rule(moves.cycles, sees_outliers=True),
+    Rule(moves.cycles, is_scanned=True, sees_outliers=True),
     Rule(moves.multiplications),
-    Rule(change_moves.shifts, sees_outliers=True),
-    Rule(change_moves.shifts_for_wandering, sees_outliers=True, conditions_anew=True),
+    Rule(change_moves.shifts, is_scanned=True, sees_outliers=True),
+    Rule(change_moves.shifts_for_wandering, is_scanned=True, sees_outliers=True, conditions_anew=True),
     Rule(change_moves.sloped_shifts_for_wandering, sees_outliers=True, conditions_anew=True),
     Rule(change_moves.spreads, sees_outliers=True, reshapes_noise=True),
     Rule(change_moves.sharing, reshapes_noise=True),
@@ -50,26 +51,32 @@ RULES = (
 
 
 class Grammar:
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Dataset, explores: bool = True) -> None:
         self.data, self.parts = data, Parts(data)
+        self.rules = [rule for rule in RULES if explores or rule.is_scanned]
         self.given = data.options.kernel is not None
         self.settled: set[Hashable] = set()
         self.growing = True
         self.edited = 0  # models whose kernels have been offered for change
 
     def starts(self, seeds: Sequence[Model]) -> list[Candidate]:
-        """The dull explanations, with and without a trend and the calendar's cycles."""
+        """The dull explanations, with and without a trend and the calendar's cycles; and the seeds."""
         parts, noise = self.parts, Term(0.4, (Base("WN"),))
-        if self.given:
-            plain = Parent(Model(NormalForm.of([noise]), self.data.scales[0]), self.data, parts)
-            forms = starts_for(plain)
-        else:
-            trends = [[], [parts.term(0.7, parts.line())]]
-            dull = [[], [parts.term(0.5, parts.wandering("EXP"))], [parts.term(0.7, parts.wandering("RW"))]]
-            calendar = [parts.term(0.4, parts.cycle(Fixed(period))) for period in self.data.cycles.values()]
-            choices = itertools.product(trends, dull, [[], calendar] if calendar else [[]])
-            forms = [form for a, b, c in choices if self._allows(form := NormalForm.of([*a, *b, *c, noise]))]
+        calendar = [parts.term(0.4, parts.cycle(Fixed(period))) for period in self.data.cycles.values()]
         scales = [scale for scale in self.data.scales if scale.name != "boxcox"] or self.data.scales[:1]
+        trends = [[], [parts.term(0.7, parts.line())]]
+        dull = [[], [parts.term(0.5, parts.wandering("EXP"))], [parts.term(0.7, parts.wandering("RW"))]]
+        choices = [*itertools.product(trends, dull, [[], calendar] if calendar else [[]])]
+        if seeds and len(self.data.series.x) > EXHAUSTIVE_ROWS:  # their pilot has tried the rest
+            scales, choices = [seeds[0].scale], [([], own, []) for own in dull]
+            seen = {period for term in seeds[0].form.terms for period in term.periods}
+            unseen = [replace(term, sd=0.1) for term in calendar if term.periods[0] not in seen]
+            grown = [seeds[0].form.only([*seeds[0].form.terms, term]) for term in unseen if not self.given]
+            seeds = [*seeds, *(replace(seeds[0], form=form) for form in grown if self._allows(form))]
+        if self.given:
+            forms = starts_for(Parent(Model(NormalForm.of([noise]), self.data.scales[0]), self.data, parts))
+        else:
+            forms = [form for a, b, c in choices if self._allows(form := NormalForm.of([*a, *b, *c, noise]))]
         models = [Model(form, scale) for scale in scales for form in forms]
         if lines := tuple(driver for driver in self.data.drivers if driver.kind == "linear"):
             models += [replace(model, drivers=lines) for model in models]
@@ -83,7 +90,7 @@ class Grammar:
         def fresh(children: Iterable[Candidate], revisits: bool = False) -> list[Candidate]:
             keyed = {child[:2]: (child, model_key(child.model, self.data.span)) for child in children}
             return [
-                child._replace(edit=(child.move, key ^ fit.key), to_beat=fit.score)
+                child._replace(edit=(child.move, key ^ fit.key), to_beat=fit.score, key=key)
                 for child, key in keyed.values()
                 if revisits or key not in self.settled
             ]
@@ -96,7 +103,10 @@ class Grammar:
         self.edited += 1
         for rule, source in self._looks(parent, restored):
             forms = (pair for pair in rule.propose(source) if self._allows(pair[1]))
-            children = (Candidate(replace(source.model, form=form), move, parent=parent) for move, form in forms)
+            children = (
+                Candidate(replace(source.model, form=form), move, parent=parent, grows=rule.grows)
+                for move, form in forms
+            )
             stage += fresh(children, rule.revisits)
         yield stage
 
@@ -120,7 +130,7 @@ class Grammar:
 
     def admits(self, fit: Fit) -> bool:
         """Whether a fit stayed meaningful. Remembers converged ones, so that they are not fitted again."""
-        if not math.isfinite(fit.score) or not (self.given or self._switches_hold_data(fit.model)):
+        if not math.isfinite(fit.score) or not (self.given or self._switches_hold_data(fit)):
             return False
         if fit.optimum.converged:
             self.settled.add(fit.key)
@@ -146,7 +156,7 @@ class Grammar:
 
     def _looks(self, parent: Parent, restored: Parent) -> Iterator[tuple[Rule, Parent]]:
         """The rules that apply now, each with the model that it edits."""
-        for rule in () if self.given else RULES:
+        for rule in () if self.given else self.rules:
             if (self.growing or not rule.grows) and not (rule.reshapes_noise and self.data.intermittent):
                 yield rule, parent
                 if rule.sees_outliers and restored is not parent and not (rule.conditions_anew and parent.cost > CHEAP):
@@ -167,12 +177,14 @@ class Grammar:
             and _covers([set(term.gates) for term in form.terms if term.is_noise])
         )
 
-    def _switches_hold_data(self, model: Model) -> bool:
+    def _switches_hold_data(self, fit: Fit) -> bool:
         """Two times or more on each side of every switch: one alone is an outlier, not a change.
 
         A large series has shown how long its excursions last, and a change near its end must have outlived them.
         """
-        x, form = self.data.distinct_x, model.form
+        if not fit.start.model.form.switches:
+            return True
+        x, model, form = self.data.distinct_x, fit.model, fit.model.form
         least = max(2, len(x) // 6) if self.data.intermittent else 2  # a few spikes in a row are no change either
         switches: Any = form.switches
         fades, waiting = form.fades, least

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
 from statistician.errors import InputError
 from statistician.gp.inference import TOO_INTRICATE
 from statistician.models.series.model import Dataset, Model
-from statistician.models.series.search.budget import CHEAP, Budget
+from statistician.models.series.search.budget import CHEAP, EXHAUSTIVE_ROWS, Budget
 from statistician.models.series.search.fitting import Candidate, Fit
 from statistician.models.series.search.grammar import Grammar
 from statistician.models.series.search.race import Race
@@ -16,6 +17,7 @@ from statistician.parallel.progress import Progress, search_round
 from statistician.parallel.workers import Mapper
 from statistician.search.beam import beam_search
 
+_IRRELEVANT = 40.0  # nats behind the leader
 _CLEAR_GAIN = 2.0
 _STAGE_GAIN = 8.0  # nats; a stage that gains this much ends the round
 
@@ -28,11 +30,13 @@ class Found(NamedTuple):
 
 
 def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper: Mapper, progress: Progress) -> Found:
-    grammar, race = Grammar(data), Race(data, mapper, budget.finalists)
+    budget = budget.for_rows(len(data.series.x))
+    grammar, race = Grammar(data, budget.explores), Race(data, mapper, budget)
     failed: set[Hashable] = set()
+    leader_score = math.inf
 
     def run(candidates: list[Candidate]) -> list[Fit]:
-        return [fit for fit in race(candidates) if grammar.admits(fit)]
+        return [fit for fit in race(candidates) if fit.score < leader_score + _IRRELEVANT and grammar.admits(fit)]
 
     def score(stages: Sequence[Iterable[list[Candidate]]]) -> list[Fit]:
         # An edit that did not help an earlier model seldom helps this one, so it waits until nothing else does.
@@ -42,9 +46,10 @@ def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper:
             offered += stage
             if any(fit.score < best - _STAGE_GAIN for fit in fits):
                 break
-        enough = budget.limits.min_gain if race.work > budget.work / 10 else _CLEAR_GAIN
-        if all(fit.score > best - enough for fit in fits):
-            fits += run([candidate for candidate in offered if candidate.edit in failed])
+        if all(fit.score > best - _CLEAR_GAIN for fit in fits):
+            again = [candidate for candidate in offered if candidate.edit in failed]
+            # With little work to spare, only the simpler rivals, which could cast doubt on a finding.
+            fits += run([one for one in again if not one.grows or race.work < budget.work / 2])
         failed.update(candidate.edit for candidate in offered if candidate.edit)
         failed.difference_update(fit.start.edit for fit in fits if fit.predicted_score < fit.start.to_beat)
         failed.difference_update(one.candidate.edit for one in race.reserve if one.score < one.candidate.to_beat)
@@ -55,14 +60,19 @@ def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper:
         return fits
 
     def on_round(number: int, leader: Fit) -> None:
+        nonlocal leader_score
         progress(search_round(number))
-        race.best, race.is_thrifty = leader.score, leader.cost > CHEAP
+        race.best = leader_score = leader.score
+        race.is_thrifty = leader.cost > CHEAP
         # Out of rounds or of work, the model stops growing, but what it holds must still face the dull rivals.
         grown = min(number, grammar.edited)
         grammar.growing = grown < budget.growing_rounds and (race.work < budget.work or grown < 2)
 
     starts: list[Iterable[list[Candidate]]] = [[grammar.starts(seeds)]]
-    outcome = beam_search(starts, lambda fit: [grammar.expand(fit)], score, budget.limits, on_round)
+    limits = budget.limits
+    if len(data.view.rows) > EXHAUSTIVE_ROWS:
+        limits = replace(limits, min_gain=3 * limits.min_gain)
+    outcome = beam_search(starts, lambda fit: [grammar.expand(fit)] if race.work < 1.5 * budget.work or grammar.edited < 2 else [], score, limits, on_round)
     distinct: dict[Hashable, Fit] = {}
     for fit in sorted(race.finish(outcome.models), key=lambda fit: fit.score):
         if grammar.admits(fit):

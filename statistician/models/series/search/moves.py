@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from statistician.gp.plan import line_frame, line_gain
-from statistician.gp.posterior import Posterior, lazy
+from statistician.gp.posterior import Posterior
 from statistician.kernels.expression import WANDERING, Base, Fixed
 from statistician.kernels.normal_form import NormalForm, Term
+from statistician.lazy import lazy
 from statistician.models.series.model import Dataset, Model
 from statistician.models.series.priors import WALK_MEMORY
 from statistician.models.series.search import scans

@@ -1,20 +1,23 @@
 """Successive halving of a round's candidates: all get a few steps, and only the promising get more."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from statistician.models.series.model import Dataset
-from statistician.models.series.search.budget import CHEAP
+from statistician.models.series.search.budget import CHEAP, Budget
 from statistician.models.series.search.fitting import Candidate, Fit, Fitter, Posed
 from statistician.models.series.search.screening import Estimate, screen
 from statistician.parallel.workers import Mapper
 
+_FEWEST_EVALUATIONS = 200  # that the budget must allow of a model, unless its parent was as costly
 _CONTENDING = 8.0  # nats behind the best, beyond which a model's exact score no longer matters
 
 
 class Race:
-    def __init__(self, data: Dataset, mapper: Mapper, finalists: int) -> None:
-        self.fitter, self.mapper, self.finalists = Fitter(data), mapper, finalists
+    def __init__(self, data: Dataset, mapper: Mapper, budget: Budget) -> None:
+        self.fitter, self.mapper, self.finalists = Fitter(data), mapper, budget.finalists
+        self.most = budget.work / _FEWEST_EVALUATIONS
         self.best = math.inf
         self.is_thrifty = False  # the leader is costly to fit
         self.tried = 0
@@ -23,15 +26,21 @@ class Race:
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[Fit]:
         self.tried += len(candidates)
-        direct, estimates = screen([*map(self.fitter.pose, candidates)], self.fitter, self.mapper)
-        self.reserve = sorted([*self.reserve, *estimates], key=lambda one: one.score)
+        direct, estimates, work = screen([*map(self.fitter.pose, candidates)], self.fitter, self.mapper, self.most)
+        self.reserve, self.work = sorted([*self.reserve, *estimates], key=lambda one: one.score), self.work + work
         hopeful = [one for one in self.reserve if one.score < self.best - one.handicap]
-        fits = self._opened([*direct, *self._called_up(hopeful[: self.finalists - 1])])
-        if self.is_thrifty:
-            fits = self._advanced(fits, places=self.finalists, steps=3, margin=5 * _CONTENDING)
-            return self._advanced(fits, places=self.finalists // 2 + 1, steps=15, margin=_CONTENDING)
-        fits = self._advanced(fits, places=max(3 * self.finalists, len(fits) // 4), steps=3, margin=5 * _CONTENDING)
-        return self._advanced(fits, places=self.finalists, steps=30, margin=2 * _CONTENDING)
+        finalists = self.finalists // 2 + 1 if self.is_thrifty else self.finalists
+        fits = self._opened([*direct, *self._called_up(hopeful[:finalists])])
+        places = max(finalists, len(fits) // 4) if self.is_thrifty else max(3 * finalists, len(fits) // 3)
+        fits = self._advanced(
+            fits,
+            places,
+            steps=2 if self.is_thrifty else 4,
+            margin=_CONTENDING / 2 if self.is_thrifty else 5 * _CONTENDING,
+        )
+        return self._advanced(
+            fits, finalists, steps=15 if self.is_thrifty else 30, margin=1 if self.is_thrifty else 2 * _CONTENDING
+        )
 
     def in_full(self, candidates: Sequence[Candidate]) -> list[Fit]:
         """Fit every candidate to convergence, however it scores."""
@@ -52,19 +61,24 @@ class Race:
         return [self.fitter.pose(one.candidate) for one in estimates]
 
     def _opened(self, candidates: Sequence[Posed]) -> list[Fit]:
+        """A child starts near enough to its optimum for one evaluation to predict its score. A start does not."""
+
         def opened(posed: Posed) -> Fit:
-            starts_near = posed.candidate.to_beat < math.inf
-            return self.fitter.open(posed, 1 if starts_near and posed.cost > CHEAP else 2)
+            return self.fitter.open(posed, 0 if posed.candidate.to_beat < math.inf else 2)
 
         affordable = [posed for posed in candidates if posed.cost < math.inf]
-        fits = [fit for fit in self.mapper(opened, affordable) if math.isfinite(fit.score)]
-        self.work += sum(3 * fit.cost for fit in fits)
+        fits = [fit for fit in self._map(opened, affordable) if math.isfinite(fit.score)]
+        self.work += sum(fit.work for fit in fits)
         return fits
 
     def _advanced(self, fits: list[Fit], places: int, steps: int, margin: float) -> list[Fit]:
         self.best = min([self.best, *(fit.score for fit in fits)])
         running = [fit for fit in fits if not fit.optimum.converged and fit.predicted_score < self.best + margin]
         chosen = sorted(running, key=lambda fit: fit.predicted_score)[:places]
-        self.work += sum(3 * fit.cost for fit in chosen)
-        advanced = dict(zip(chosen, self.mapper(lambda fit: self.fitter.advance(fit, steps), chosen), strict=True))
+        advanced = dict(zip(chosen, self._map(lambda fit: self.fitter.advance(fit, steps), chosen), strict=True))
+        self.work += sum(after.work - before.work for before, after in advanced.items())
         return [advanced.get(fit, fit) for fit in fits]
+
+    def _map(self, function: Callable[[Any], Fit], items: Sequence[Posed | Fit]) -> Iterable[Fit]:
+        """Threads pay only when the solver, which releases the interpreter's lock, is most of the work."""
+        return (self.mapper if any(item.cost > CHEAP / 5 for item in items) else map)(function, items)

@@ -44,11 +44,10 @@ def search(
 
 
 def pilot(data: Dataset, mapper: Mapper, progress: Progress) -> list[Model]:
-    """Seeds for the searches of longer parts of the series."""
+    """Seeds for the searches of longer parts of the series. They hold no changes, which later rows may redate."""
     n, options = len(data.series.x), data.options
-    if n > SAMPLE_ROWS:  # a sample cannot date a change
-        plain = replace(options, base=tuple(name for name in options.base if name not in ("CP", "CW")))
-        data = replace(data, options=plain).sampled(spread_rows(n))
+    data = replace(data, options=replace(options, base=tuple(set(options.base) - {"CP", "CW"})))
+    data = data.sampled(spread_rows(n)) if n > SAMPLE_ROWS else data
     return [fit.model for fit in greedy_search(data, (), BUDGETS["quick"], mapper, progress).models[:3]]
 
 

@@ -20,7 +20,6 @@ from statistician.models.series.search.fitting import Candidate, Fit, Fitter, Po
 from statistician.models.series.search.moves import Parent
 from statistician.parallel.workers import Mapper
 
-_AFFORDABLE = 16e-3  # or three times the parent's cost
 _HANDICAP = 10.0  # nats that a model must gain if it would make every later fit unaffordable
 
 
@@ -31,8 +30,10 @@ class Estimate(NamedTuple):
     handicap: float
 
 
-def screen(candidates: Sequence[Posed], fitter: Fitter, mapper: Mapper) -> tuple[list[Posed], list[Estimate]]:
-    """Those to be fitted as they are, and estimates for the others. One that is too costly for either is dropped."""
+def screen(
+    candidates: Sequence[Posed], fitter: Fitter, mapper: Mapper, affordable: float
+) -> tuple[list[Posed], list[Estimate], float]:
+    """Those to be fitted as they are, estimates for the others, and the work done. The too costly are dropped."""
     direct, tasks = [], []
     baselines: dict[tuple[Parent, tuple[Term, ...]], Fitter] = {}
     for posed in candidates:
@@ -40,7 +41,7 @@ def screen(candidates: Sequence[Posed], fitter: Fitter, mapper: Mapper) -> tuple
         if parent is None or posed.cost <= CHEAP:
             direct.append(posed)
             continue
-        most = max(_AFFORDABLE, 3 * parent.cost)
+        most = max(affordable, 1.5 * parent.cost)
         held = tuple(
             term for term in parent.terms if term.periods and not term.gates and term in child.model.form.terms
         )
@@ -48,8 +49,8 @@ def screen(candidates: Sequence[Posed], fitter: Fitter, mapper: Mapper) -> tuple
             if (parent, held) not in baselines:
                 known = np.sum([parent.cycle_means[term] for term in held], axis=0)
                 baselines[parent, held] = replace(fitter, held=known)
-            rest = baselines[parent, held].pose(child._replace(model=_without(child.model, held)))
-            if rest.cost < min(posed.cost / 2, most):
+            rest = baselines[parent, held].pose(child._replace(model=_without(child.model, held), key=None))
+            if rest.cost < min(posed.cost / 2, most) and posed.cost < 3 * most:
                 tasks.append((rest, (parent, held), _HANDICAP * (posed.cost > most)))
                 continue
         if posed.cost <= most:
@@ -58,19 +59,22 @@ def screen(candidates: Sequence[Posed], fitter: Fitter, mapper: Mapper) -> tuple
     def baseline(key: tuple[Parent, tuple[Term, ...]]) -> Fit:
         return baselines[key].open(baselines[key].pose(Candidate(_without(key[0].model, key[1]), "start")), 10)
 
-    def estimate(task: tuple[Posed, tuple[Parent, tuple[Term, ...]], float]) -> Estimate:
+    def estimate(task: tuple[Posed, tuple[Parent, tuple[Term, ...]], float]) -> tuple[Estimate, float]:
         rest, (parent, held), handicap = task
         child, partial, base = rest.candidate, baselines[parent, held], bases[parent, held]
-        fit = partial.open(rest, 3)
-        if not fit.optimum.converged and fit.predicted_score < base.score + 10:
-            fit = partial.advance(fit, 4)
+        fit = partial.open(rest, 0)
+        for steps in (2, 4):
+            if not fit.optimum.converged and fit.predicted_score < base.score + 4:
+                fit = partial.advance(fit, steps)
         model = replace(fit.model, form=fit.model.form.only([*fit.model.form.terms, *held]))
         is_simpler = fit.n_parameters <= base.n_parameters and child.model.outliers == parent.model.outliers
-        return Estimate(child.to_beat + fit.score - base.score, child._replace(model=model), is_simpler, handicap)
+        score = child.to_beat + fit.score - base.score
+        return Estimate(score, child._replace(model=model, key=None), is_simpler, handicap), fit.work
 
     used = [*dict.fromkeys(key for _, key, _ in tasks)]
     bases = dict(zip(used, mapper(baseline, used), strict=True))
-    return direct, [one for one in mapper(estimate, tasks) if math.isfinite(one.score)]
+    done = [pair for pair in mapper(estimate, tasks) if math.isfinite(pair[0].score)]
+    return direct, [one for one, _ in done], sum(work for _, work in done) + sum(fit.work for fit in bases.values())
 
 
 def _without(model: Model, held: Sequence[Term]) -> Model:
