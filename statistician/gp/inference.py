@@ -17,6 +17,7 @@ TOO_INTRICATE = (
     "This kernel is too intricate for a series this long. Use EXP*PER in place of SE*PER or RQ*PER, "
     "or give PER a longer lengthscale."
 )
+_MOST_MODES = 1_200  # a model that could be fitted on some rows needs more on all of them, and on their future
 _FEWEST_LINEAR_ROWS = 400  # under this, a dense posterior takes about as long as the other's calls from Python
 
 
@@ -45,7 +46,7 @@ def _in_state_space(
         return None
     packed, rival = pack(form, x, background), dense_cost if len(y) <= MOST_DENSE_ROWS else np.inf
     packed = replace(packed, plan=packed.plan._replace(n_free=0))  # no derivatives are wanted
-    modes = state_space.arrange(packed.plan, packed.theta, x, rival)
+    modes = state_space.arrange(packed.plan, packed.theta, x, rival, _MOST_MODES)
     if state_space.cost(modes) < rival:
         return StateSpacePosterior(packed, modes, arrange(x[: len(y)], 0), y, background)
     if rival == np.inf:

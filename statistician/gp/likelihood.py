@@ -1,6 +1,6 @@
 """The likelihood and its derivatives, by whichever solver costs least for the model and the times."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from statistician.gp.plan import Packed, Plan
 from statistician.gp.solvers import dense, state_space, toeplitz
 
 SOLVERS = ("state-space", "toeplitz", "dense")  # in the order in which they take over from one another
+_MOST_MODES: Any = np.int64(300)  # not a literal, for which numba would compile the solver again
 
 
 class Problem(NamedTuple):
@@ -40,7 +41,7 @@ def evaluate(problem: Problem, theta: np.ndarray, ceiling: float, with_informati
     gradient, information, value, solver = zeros(1, plan.n_free)[0], zeros(size, size), np.nan, 0
     by_lags, in_full = toeplitz.cost(plan, design), dense.cost(plan, design)
     if min(by_lags, in_full) > state_space.LEAST_COST:
-        form = state_space.arrange(plan, theta, design.x, min(by_lags, in_full))
+        form = state_space.arrange(plan, theta, design.x, min(by_lags, in_full), _MOST_MODES)
         if state_space.cost(form) < min(by_lags, in_full):
             value = state_space.evaluate(plan, form, design.x, y, ceiling, gradient, information)
     if np.isnan(value) and by_lags < in_full:
@@ -56,7 +57,7 @@ def cost(problem: Problem, theta: np.ndarray) -> float:
     plan, design, _ = problem
     least = min(toeplitz.cost(plan, design), dense.cost(plan, design))
     if least > state_space.LEAST_COST:
-        least = min(least, state_space.cost(state_space.arrange(plan, theta, design.x, least)))
+        least = min(least, state_space.cost(state_space.arrange(plan, theta, design.x, least, _MOST_MODES)))
     return 1e-9 * least
 
 

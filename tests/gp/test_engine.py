@@ -89,7 +89,7 @@ def solved_by(solve, plan, *arguments):
 
 
 def in_state_space(packed, x, y):
-    form = state_space.arrange(packed.plan, packed.theta, x, 1e30)
+    form = state_space.arrange(packed.plan, packed.theta, x, 1e30, 300)
     assume(form.is_complete)
     return solved_by(state_space.evaluate, packed.plan, form, x, y)
 

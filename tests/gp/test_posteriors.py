@@ -36,7 +36,7 @@ def plain_matrix(kernel, x, background):
 
 def in_state_space(form, x, y, background, rival=1e30):
     packed = pack(form, x, background)
-    modes = state_space.arrange(packed.plan, packed.theta, x, rival)
+    modes = state_space.arrange(packed.plan, packed.theta, x, rival, 300)
     if not modes.is_complete:
         reject()
     return StateSpacePosterior(packed, modes, arrange(x[: len(y)]), y, background)

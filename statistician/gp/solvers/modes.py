@@ -16,10 +16,10 @@ from numpy.polynomial import Polynomial
 from statistician.gp.native import compiled
 from statistician.gp.plan import EXP, LINE, PER, RQ, RW, STATIONARY, Plan
 
-MOST_MODES = 300
+_MOST_WAVES = 2_000
 _UNSEEN = 1e-4  # nats; a mode that moves the log likelihood by less is left out
 _PADE_ERROR = 1.3e-5  # the largest in the spectrum, over the spectrum's peak
-_COARSE_VISIBILITY = 1e7  # with no other solver to turn to, modes under this share of their term are left out
+_COARSE_VISIBILITY = 1e6  # with no other solver to turn to, modes under this share of their term are left out
 _FEW_WAVES = 20  # these cost as much as the approximation's ten states
 
 
@@ -82,7 +82,7 @@ def _smooth(plan: Plan, length: float, by_length: int, span: float, visibility: 
     """SE. Made periodic in L, it has sₖ = 2ℓ√(2π)/L exp(−ωₖ²ℓ²/2) at ωₖ = 2πk/L, and half that at k = 0."""
     reach = np.sqrt(2 * np.log(max(visibility, 1e4)))  # in lengthscales, and for the spectrum in their inverses
     lap = span + reach * length
-    count = int(min(reach * lap / length / (2 * np.pi), MOST_MODES)) + 2
+    count = int(min(reach * lap / length / (2 * np.pi), _MOST_WAVES)) + 2
     # Each of about span/ℓ frequencies moves the log likelihood by its error over the noise, with a random sign.
     peak = visibility * _UNSEEN * np.sqrt(2 * np.pi) * length / span
     if count > _FEW_WAVES and (coarse or _PADE_ERROR * peak * np.sqrt(span / length) < 0.05):

@@ -15,7 +15,7 @@ import numpy as np
 
 from statistician.gp.native import add_cross, add_scaled, backward_solve, cholesky, compiled, dot, forward_solve, zeros
 from statistician.gp.plan import NOISE, Plan
-from statistician.gp.solvers.modes import MOST_MODES, term_modes
+from statistician.gp.solvers.modes import term_modes
 from statistician.gp.solvers.recursions import factor, factor_adjoint, pair_sums, sweep
 from statistician.gp.solvers.tables import Table, weights
 
@@ -36,10 +36,10 @@ class Form(NamedTuple):
 
 
 @compiled
-def arrange(plan: Plan, theta: np.ndarray, x: np.ndarray, rival: float) -> Form:
-    """Incomplete when it would need too many modes, or surely cost more than the `rival` solver."""
+def arrange(plan: Plan, theta: np.ndarray, x: np.ndarray, rival: float, most: int) -> Form:
+    """Incomplete when it would need over `most` modes, or surely cost more than the `rival` solver."""
     u, n = weights(plan, theta, x), len(x)
-    most, coarse = int(min(rival / n / _MODE_COST, MOST_MODES)), rival == np.inf
+    most, coarse = int(min(rival / n / _MODE_COST, most)), rival == np.inf
     noise, whole, ascends = np.empty(n), True, True
     for i in range(n):
         noise[i], whole, ascends = plan.jitter, whole and x[i] == np.floor(x[i]), ascends and x[i] >= x[max(i - 1, 0)]

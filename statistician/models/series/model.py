@@ -13,7 +13,7 @@ from statistician.gp.design import Design, arrange
 from statistician.gp.inference import condition
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior
-from statistician.kernels.normal_form import NormalForm
+from statistician.kernels.normal_form import NormalForm, Term
 from statistician.models.series.drivers import Driver, Drivers
 from statistician.models.series.options import Options
 from statistician.models.series.transforms import Scale, candidate_scales, is_intermittent
@@ -22,6 +22,7 @@ _LEVEL_VARIANCE = 25.0  # wide enough that the unknown level favours no model
 _MIN_JITTER = 1e-8
 _CACHE_BYTES = 30_000_000
 MIN_POINTS = 8
+MANY_ROWS = 1_500  # enough to judge a model against its own past errors, and to make its small flaws look significant
 
 
 class Outlier(NamedTuple):
@@ -54,10 +55,12 @@ class View(NamedTuple):
 class Views:
     """Some of a series' rows as each model sees them. The latest are kept, within a fixed number of bytes."""
 
-    def __init__(self, series: Series, drivers: Drivers, rows: np.ndarray, level: float) -> None:
+    def __init__(
+        self, series: Series, drivers: Drivers, rows: np.ndarray, level: float, held: np.ndarray | float = 0.0
+    ) -> None:
         self.rows, design = rows, arrange(series.x[rows])
         size = design.places.nbytes + 8 * len(rows) * (4 + len(drivers.columns) // 4)
-        view = partial(_view, series, drivers, rows, design, level)
+        view = partial(_view, series, drivers, rows, design, level, np.broadcast_to(held, len(series.x)))
         self._cached = lru_cache(max(2, _CACHE_BYTES // size))(view)
 
     def __call__(self, model: Model) -> View:
@@ -77,6 +80,7 @@ class Dataset:
     cycles: dict[str, float]  # the calendar's, that the record is long enough to show
     drivers: Drivers
     view: Views
+    held: tuple[Term, ...] = ()  # cycles that are taken as known, and are not in the views
 
     @staticmethod
     def of(series: Series, options: Options) -> "Dataset":
@@ -94,9 +98,10 @@ class Dataset:
             Views(series, drivers, np.arange(len(series.x)), _level_variance(options)),
         )
 
-    def sampled(self, rows: np.ndarray) -> "Dataset":
-        """The same series, of which models see only these ascending rows."""
-        return replace(self, view=Views(self.series, self.drivers, rows, _level_variance(self.options)))
+    def sampled(self, rows: np.ndarray, held: Sequence[Term] = (), known: np.ndarray | float = 0.0) -> "Dataset":
+        """The same series, of which models see only these ascending rows, less the `known` sum of the `held` cycles."""
+        views = Views(self.series, self.drivers, rows, _level_variance(self.options), known)
+        return replace(self, view=views, held=tuple(held))
 
     @property
     def span(self) -> float:
@@ -147,6 +152,7 @@ def _view(
     rows: np.ndarray,
     design: Design,
     level: float,
+    held: np.ndarray,
     scale: Scale,
     dropped: Sequence[int],
     chosen: Sequence[Driver],
@@ -158,7 +164,7 @@ def _view(
     values = series.values[rows]
     y = scale.standardise(values)
     background = Background(level, _rounding_variance(y), drivers.of_model(chosen, rows))
-    return View(rows, design, y, background, float(scale.log_slope(values).sum()))
+    return View(rows, design, y - held[rows], background, float(scale.log_slope(values).sum()))
 
 
 def _rounding_variance(y: np.ndarray) -> float:

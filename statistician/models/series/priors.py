@@ -9,7 +9,7 @@ from statistician.gp.optimiser import Prior
 from statistician.gp.plan import Packed, line_angle, line_frame
 from statistician.kernels.expression import Fixed
 from statistician.kernels.normal_form import NormalForm, Parameter, Term
-from statistician.models.series.model import Dataset, Model
+from statistician.models.series.model import MANY_ROWS, Dataset, Model
 
 ABRUPT = 0.1  # the width of a switch that is complete from one step to the next
 WALK_MEMORY = 10  # RW's lengthscale, in spans of the data
@@ -103,7 +103,15 @@ def _lengthscale(parameter: Parameter, data: Dataset) -> Belief:
     term: Any = parameter.term
     factor: Any = parameter.factor
     if factor.name == "PER":
-        return Belief(log(0.8), 1.0, log(0.05), log(30), 1.0)
+        # Each harmonic costs the solver a pair of columns or, in a product, several or a pair of states.
+        sharpest = (
+            0.05
+            if len(data.series.x) <= MANY_ROWS
+            else 0.1
+            if term.names.count("PER") == 1 and not term.wanders
+            else 0.3
+        )
+        return Belief(log(0.8), 1.0, log(sharpest), log(30), 1.0)
     if term.periods:  # a cycle that forgets its shape within one period is not a cycle
         period = max(term.periods)
         slower = 4 if factor.name == "EXP" else 1

@@ -24,10 +24,10 @@ from statistician.models.series.findings.averaging import (
 )
 from statistician.models.series.findings.cycles import local_swing, swing_draws
 from statistician.models.series.findings.events import Event, events, quiet_stretch, retold
+from statistician.models.series.model import MANY_ROWS
 from statistician.models.series.search.budget import CHEAP, SAMPLE_ROWS
 
 _HOPELESS = 20.0  # nats behind the best date, past which no further one is tried
-_MANY_ROWS = 1_500  # enough stretches to compare a shift with
 _STANDS_OUT = 3.5
 _CLEAR = 2.5  # standard deviations
 _LASTING, _GONE = 0.5, 0.1  # shares of a jump
@@ -167,7 +167,7 @@ def _stands_out(fitted: FittedModel, size: float, before: int, after: int) -> bo
         return bool(rises[before + 1 - length] > max(_STANDS_OUT * 1.4826 * np.median(np.abs(rises)), abs(size) / 3))
 
     lengths = np.minimum(np.geomspace(min(n / 60, 100), n / 8, 5).astype(int), min(before + 1, n - after))
-    return n <= _MANY_ROWS or any(map(is_clear, set(lengths.tolist())))
+    return n <= MANY_ROWS or any(map(is_clear, set(lengths.tolist())))
 
 
 def _bend(fitted: FittedModel, slow: Sequence[Term], within: np.ndarray, without: np.ndarray) -> Measure[None] | None:

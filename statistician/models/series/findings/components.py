@@ -10,11 +10,11 @@ from statistician.facts.series import Component, Piece
 from statistician.kernels.normal_form import Term
 from statistician.models.series.drivers import places
 from statistician.models.series.findings.averaging import Z95, FittedModel
+from statistician.models.series.model import MANY_ROWS
 from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.moves import Parts
 
 _FOLDS = 10
-_MANY_ROWS = 1_500
 _BAND = Z95 * np.array([[0], [-1], [1]])
 
 
@@ -140,7 +140,7 @@ def decompose(fitted: FittedModel) -> tuple[tuple[Component, ...], float]:
             )
         )
     components.append(_noise(fitted, running[0]))
-    if len(values) > _MANY_ROWS:  # these are only drawn, and would make the saved result twice as large
+    if len(values) > MANY_ROWS:  # these are only drawn, and would make the saved result twice as large
         components = [replace(c, effect=_compact(c.effect), running=_compact(c.running)) for c in components]
     return tuple(components), work.cv_error(total([]))
 

@@ -9,9 +9,8 @@ from statistician.gp.inference import predict
 from statistician.gp.plan import Background
 from statistician.models.series.findings.averaging import Z95
 from statistician.models.series.forecast.horizon import default_horizon
-from statistician.models.series.model import Dataset, Model
+from statistician.models.series.model import MANY_ROWS, Dataset, Model
 
-LEAST_ROWS = 1_500  # to measure the tails of past errors by
 _ORIGINS = 24
 _MOST = 4.0  # of either factor
 
@@ -28,7 +27,7 @@ def widening(model: Model, data: Dataset) -> tuple[float, float]:
     horizon, background = min(default_horizon(data, []), n // 8), Background(1e-12, posterior.background.jitter)
     needed = []
     for origin in np.linspace(n // 2, n - horizon, _ORIGINS).astype(int):
-        first = max(origin - LEAST_ROWS, 0)
+        first = max(origin - MANY_ROWS, 0)
         mean, factor = predict(form, x[first : origin + horizon], y[first:origin], background)
         variance, squares = np.sum(factor**2, axis=1), ((y[origin : origin + horizon] - mean) / Z95) ** 2 / overall
         built = np.maximum(variance - variance[0], 0)

@@ -7,9 +7,9 @@ import numpy as np
 
 from statistician.gp.likelihood import evaluate, pose
 from statistician.gp.optimiser import penalty
-from statistician.models.series.forecast.calibration import LEAST_ROWS, widening
+from statistician.models.series.forecast.calibration import widening
 from statistician.models.series.forecast.predictive import Ensemble, Member
-from statistician.models.series.model import Dataset, Model
+from statistician.models.series.model import MANY_ROWS, Dataset, Model
 from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.fitting import Fit
 from statistician.models.series.search.greedy import Found
@@ -47,7 +47,7 @@ def forecast_weights(found: Found, data: Dataset) -> dict[Fit, float]:
 def build_ensemble(found: Found, data: Dataset, mapper: Mapper = map) -> Ensemble:
     series, fits, weights = data.series, found.models, forecast_weights(found, data)
     best = fits[0]
-    overall, later = widening(best.model, data) if len(series.x) > LEAST_ROWS else (1.0, 1.0)
+    overall, later = widening(best.model, data) if len(series.x) > MANY_ROWS else (1.0, 1.0)
 
     def members(numbered: tuple[int, Fit]) -> list[Member]:
         number, fit = numbered

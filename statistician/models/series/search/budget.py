@@ -15,10 +15,7 @@ class Budget(NamedTuple):
     growing_rounds: int
     work: float  # as `Race.work`
     explores: bool = True  # whether to make moves that no scan of the data suggests
-
-    def for_rows(self, n: int) -> "Budget":
-        """A longer series is worth a longer wait, up to a point."""
-        return self._replace(work=self.work * min(max(n / 1_500, 1), 3))
+    drifts: bool = True  # whether cycles may drift
 
 
 BUDGETS = {

@@ -12,6 +12,7 @@ from statistician.kernels.normal_form import Gate, NormalForm, Term
 from statistician.models.series.model import Dataset, Model, Outlier
 from statistician.models.series.priors import ABRUPT
 from statistician.models.series.search import scans
+from statistician.models.series.search.budget import CHEAP
 from statistician.models.series.search.moves import Move, Parent
 
 _WN = Base("WN")
@@ -175,7 +176,8 @@ def outlier_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
     suspects = np.searchsorted(rows, parent.model.dropped).tolist()
     misses = scans.outliers(restored.posterior, max(1, len(rows) // 20), suspects)
     found = as_outliers([(int(rows[place]), miss) for place, miss in misses], parent.model, parent.data)
-    counts = {len(found) // 2, len(found), now - 1, now + 1, *((0, 1, 2) if now < 6 else (now,))}
+    counts = {len(found) // 2, len(found), *((0, 1, 2, now - 1, now + 1) if now < 6 else (now,))}
+    counts |= {now - 1, now + 1} if parent.cost < 4 * CHEAP else set()
     for count in sorted(count for count in counts if 0 <= count <= len(found)):
         model = replace(parent.model, outliers=tuple(sorted(found[:count])))
         if model.dropped != parent.model.dropped:

@@ -12,6 +12,7 @@ from statistician.gp.likelihood import Problem, cost
 from statistician.gp.optimiser import Optimum, Prior, begin, improve, laplace
 from statistician.gp.plan import Packed, pack
 from statistician.kernels.expression import Fixed
+from statistician.kernels.normal_form import Term
 from statistician.lazy import lazy
 from statistician.models.series.model import Dataset, Model
 from statistician.models.series.priors import ABRUPT, model_cost, prior_for
@@ -46,11 +47,12 @@ class Fit:
     fixed_cost: float  # the part of that which no parameter changes
     span: float
     cost: float  # of one evaluation, in seconds
+    held: tuple[Term, ...] = ()  # cycles that were taken out of the values before fitting
 
     @lazy
     def model(self) -> Model:
         form = self.packed.unpack(self.optimum.theta)
-        return replace(self.start.model, form=form.only(form.terms))
+        return replace(self.start.model, form=form.only([*form.terms, *self.held]))
 
     @lazy
     def key(self) -> Key:
@@ -61,7 +63,7 @@ class Fit:
     @property
     def n_parameters(self) -> int:
         """With the mean, which is removed before fitting."""
-        return self.packed.plan.n_free + 1 + len(self.start.model.drivers)
+        return self.packed.plan.n_free + 1 + len(self.start.model.drivers) + sum(1 + len(t.factors) for t in self.held)
 
     @property
     def period_doubts(self) -> dict[float, float]:

@@ -10,9 +10,9 @@ import numpy as np
 
 from statistician.kernels.expression import Base, Fixed
 from statistician.kernels.normal_form import Gate, NormalForm, Term
-from statistician.models.series.model import Dataset, Model
+from statistician.models.series.model import MANY_ROWS, Dataset, Model
 from statistician.models.series.search import change_moves, moves
-from statistician.models.series.search.budget import CHEAP, EXHAUSTIVE_ROWS
+from statistician.models.series.search.budget import CHEAP, EXHAUSTIVE_ROWS, Budget
 from statistician.models.series.search.driver_moves import driver_sets, regressor_removals
 from statistician.models.series.search.fitting import Candidate, Fit, model_key
 from statistician.models.series.search.given import starts_for
@@ -51,9 +51,9 @@ RULES = (
 
 
 class Grammar:
-    def __init__(self, data: Dataset, explores: bool = True) -> None:
-        self.data, self.parts = data, Parts(data)
-        self.rules = [rule for rule in RULES if explores or rule.is_scanned]
+    def __init__(self, data: Dataset, budget: Budget) -> None:
+        self.data, self.parts, self.drifts = data, Parts(data), budget.drifts
+        self.rules = [rule for rule in RULES if budget.explores or rule.is_scanned]
         self.given = data.options.kernel is not None
         self.settled: set[Hashable] = set()
         self.growing = True
@@ -69,10 +69,17 @@ class Grammar:
         choices = [*itertools.product(trends, dull, [[], calendar] if calendar else [[]])]
         if seeds and len(self.data.series.x) > EXHAUSTIVE_ROWS:  # their pilot has tried the rest
             scales, choices = [seeds[0].scale], [([], own, []) for own in dull]
-            seen = {period for term in seeds[0].form.terms for period in term.periods}
+            seen = {period for term in (*seeds[0].form.terms, *self.data.held) for period in term.periods}
             unseen = [replace(term, sd=0.1) for term in calendar if term.periods[0] not in seen]
             grown = [seeds[0].form.only([*seeds[0].form.terms, term]) for term in unseen if not self.given]
             seeds = [*seeds, *(replace(seeds[0], form=form) for form in grown if self._allows(form))]
+        elif len(self.data.series.x) > MANY_ROWS:  # cycles are costly, and plain from so many rows
+            choices = [choice for choice in choices if not choice[2]] + [(trends[1], dull[1], calendar)]
+            if {"day", "week"} <= {*self.data.cycles}:
+                day, week = (
+                    parts.cycle(Fixed(self.data.cycles[name]), size) for name, size in (("day", 0.4), ("week", 0.8))
+                )
+                choices.append((trends[1], dull[1], [*calendar, parts.term(0.1, day, week)]))
         if self.given:
             forms = starts_for(Parent(Model(NormalForm.of([noise]), self.data.scales[0]), self.data, parts))
         else:
@@ -97,8 +104,7 @@ class Grammar:
 
         stage = fresh(self._settlings(fit, parent, restored))
         if fit.cost > CHEAP:
-            # These depend on the whole model, so one that failed before is always worth another try.
-            yield [child._replace(edit=None) for child in stage]
+            yield stage
             stage = []
         self.edited += 1
         for rule, source in self._looks(parent, restored):
@@ -169,6 +175,7 @@ class Grammar:
         lines = [term.gates for term in form.terms if term.is_line]
         return (
             used <= {*self.data.options.base, "WN"}
+            and (self.drifts or not any(term.periods and term.wanders for term in form.terms))
             and len(form.terms) <= _MAX_TERMS
             and all(len(term.gates) <= _MAX_GATES for term in form.terms)
             and not (self.data.intermittent and any(t.is_noise and t.names != ("WN",) for t in form.terms))

@@ -30,13 +30,22 @@ class Found(NamedTuple):
 
 
 def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper: Mapper, progress: Progress) -> Found:
-    budget = budget.for_rows(len(data.series.x))
-    grammar, race = Grammar(data, budget.explores), Race(data, mapper, budget)
+    grammar, race = Grammar(data, budget), Race(data, mapper, budget)
     failed: set[Hashable] = set()
-    leader_score = math.inf
+    leader: Fit | None = None
+    kept: list[Fit] = []  # this round
 
     def run(candidates: list[Candidate]) -> list[Fit]:
-        return [fit for fit in race(candidates) if fit.score < leader_score + _IRRELEVANT and grammar.admits(fit)]
+        fits = [fit for fit in race(candidates) if is_worth_keeping(fit) and grammar.admits(fit)]
+        race.best = min(fit.score for fit in [*fits, *kept]) if fits or kept else math.inf
+        kept.extend(fits)
+        return fits
+
+    def is_worth_keeping(fit: Fit) -> bool:
+        """One that would make every later fit far costlier must gain a good deal."""
+        if leader is None:
+            return True
+        return fit.score < leader.score + (_IRRELEVANT if fit.cost < 2 * leader.cost + 6 * CHEAP else -_STAGE_GAIN)
 
     def score(stages: Sequence[Iterable[list[Candidate]]]) -> list[Fit]:
         # An edit that did not help an earlier model seldom helps this one, so it waits until nothing else does.
@@ -59,11 +68,10 @@ def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper:
             raise InputError("No model could be fitted to these values. With --kernel, check its parameters.")
         return fits
 
-    def on_round(number: int, leader: Fit) -> None:
-        nonlocal leader_score
+    def on_round(number: int, best: Fit) -> None:
+        nonlocal leader
         progress(search_round(number))
-        race.best = leader_score = leader.score
-        race.is_thrifty = leader.cost > CHEAP
+        leader, kept[:], race.best, race.is_thrifty = best, [best], best.score, best.cost > CHEAP
         # Out of rounds or of work, the model stops growing, but what it holds must still face the dull rivals.
         grown = min(number, grammar.edited)
         grammar.growing = grown < budget.growing_rounds and (race.work < budget.work or grown < 2)
@@ -72,7 +80,13 @@ def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper:
     limits = budget.limits
     if len(data.view.rows) > EXHAUSTIVE_ROWS:
         limits = replace(limits, min_gain=3 * limits.min_gain)
-    outcome = beam_search(starts, lambda fit: [grammar.expand(fit)] if race.work < 1.5 * budget.work or grammar.edited < 2 else [], score, limits, on_round)
+    outcome = beam_search(
+        starts,
+        lambda fit: [grammar.expand(fit)] if race.work < 1.25 * budget.work or grammar.edited < budget.explores else [],
+        score,
+        limits,
+        on_round,
+    )
     distinct: dict[Hashable, Fit] = {}
     for fit in sorted(race.finish(outcome.models), key=lambda fit: fit.score):
         if grammar.admits(fit):

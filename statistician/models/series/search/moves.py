@@ -99,7 +99,16 @@ class Parent:
     @lazy
     def peaks(self) -> list[scans.Peak]:
         weight = self.posterior.exposure(self.home) if self.home.gates else None
-        return [p for p in scans.periods(self.posterior, self.data.longest_period, 3, weight) if p.gain > _PEAK_GAIN]
+        found = scans.periods(self.posterior, self.data.longest_period, 3, weight)
+        return [peak for peak in found if peak.gain > _PEAK_GAIN and not self._is_echo(peak)]
+
+    def _is_echo(self, peak: scans.Peak) -> bool:
+        """Something like a Monday holiday leaves faint lines at sums of two calendar cycles' frequencies."""
+        return peak.size < self.error / 2 and any(
+            abs(math.remainder(1 / peak.period - k / shorter, 1 / longer)) < 1 / self.data.span < 1 / (4 * longer)
+            for shorter, longer in itertools.combinations(self.data.cycles.values(), 2)
+            for k in range(-3, 4)
+        )
 
     @lazy
     def shifts(self) -> scans.Shifts:
@@ -133,7 +142,8 @@ class Parent:
         return self.swap(term, self.parts.term(self.parts.size(term), *factors, *new, like=term))
 
     def has_period(self, period: float) -> bool:
-        return any(abs(math.log(p / period)) < 0.5 * period / self.data.span for t in self.terms for p in t.periods)
+        periods = (p for term in (*self.terms, *self.data.held) for p in term.periods)
+        return any(abs(math.log(p / period)) < 0.5 * period / self.data.span for p in periods)
 
 
 def additions(parent: Parent) -> Iterator[Move]:
@@ -160,6 +170,12 @@ def cycles(parent: Parent) -> Iterator[Move]:
         if not parent.has_period(known):
             yield "add PER", parent.add(parent.error, parts.cycle(Fixed(known)))
             yield "add SE*PER", parent.add(parent.error, parts.drift("SE", known), parts.cycle(Fixed(known)))
+        drifts = any(term.wanders and term.periods == (known,) for term in parent.terms)
+        if _MANY_LAPS * known < parts.span and not drifts:  # enough to show a smooth part that drifts on a sharp one
+            yield (
+                "add EXP*PER",
+                parent.add(parent.error / 2, parts.wandering("EXP", 10 * known), parts.cycle(Fixed(known))),
+            )
     fresh = [peak for peak in parent.peaks if not parent.has_period(peak.period)]
     for period, _, size in fresh:
         yield "add PER", parent.add(size, parts.cycle(period, 2.0))
@@ -186,11 +202,6 @@ def multiplications(parent: Parent) -> Iterator[Move]:
         if term.periods and not wanders:
             for name in ("SE", "EXP"):
                 yield f"multiply by {name}", parent.refactored(term, None, parts.drift(name, max(term.periods)))
-        if term.names == ("PER",) and _MANY_LAPS * term.periods[0] < parts.span:
-            # So many laps can show a sharp shape that lasts, and also a smoother part that drifts.
-            drifting = parts.wandering("EXP", 10 * term.periods[0]), parts.cycle(term.periods[0])
-            if not any(other.wanders and other.periods == term.periods for other in parent.terms):
-                yield "add EXP*PER", parent.plus(parts.term(parent.error / 2, *drifting, like=term))
         if len(term.periods) == 1:
             for period in parent.data.cycles.values():
                 if period > 1.5 * term.periods[0]:

@@ -28,7 +28,7 @@ class Race:
         self.tried += len(candidates)
         direct, estimates, work = screen([*map(self.fitter.pose, candidates)], self.fitter, self.mapper, self.most)
         self.reserve, self.work = sorted([*self.reserve, *estimates], key=lambda one: one.score), self.work + work
-        hopeful = [one for one in self.reserve if one.score < self.best - one.handicap]
+        hopeful = [one for one in self.reserve if one.score < self.best]
         finalists = self.finalists // 2 + 1 if self.is_thrifty else self.finalists
         fits = self._opened([*direct, *self._called_up(hopeful[:finalists])])
         places = max(finalists, len(fits) // 4) if self.is_thrifty else max(3 * finalists, len(fits) // 3)
@@ -51,7 +51,7 @@ class Race:
 
         Screening overstates what a simpler model loses, so those that could cast doubt on a finding are fitted too.
         """
-        near = [one for one in self.reserve if one.score < self.best + 5 * _CONTENDING and not one.handicap]
+        near = [one for one in self.reserve if one.score < self.best + 5 * _CONTENDING]
         rivals = [one for place, one in enumerate(near) if one.is_simpler or place < self.finalists]
         fits = [*fits, *self._opened(self._called_up(rivals))]
         return self._advanced(fits, 3 * self.finalists, steps=6 if self.is_thrifty else 20, margin=_CONTENDING)

@@ -13,7 +13,9 @@ import numpy as np
 
 from statistician.gp.posterior import Posterior
 from statistician.kernels.expression import Fixed
-from statistician.models.series.model import Dataset, Model, Outlier
+from statistician.kernels.normal_form import Term
+from statistician.models.series.model import MANY_ROWS, Dataset, Model, Outlier
+from statistician.models.series.priors import model_cost
 from statistician.models.series.search import change_moves, driver_moves, scans
 from statistician.models.series.search.budget import BUDGETS, SAMPLE_ROWS, Budget
 from statistician.models.series.search.fitting import Fit
@@ -23,6 +25,8 @@ from statistician.parallel.progress import Progress
 from statistician.parallel.workers import Mapper
 
 _RUNS = 20
+_SHORTEST_HELD, _FEWEST_LAPS = 20, 5
+_CLEAR = 10.0  # standard deviations
 _AROUND = np.arange(-15, 15)  # the rows that date an edge
 
 
@@ -36,23 +40,26 @@ def search(
     """`seeds` are models of an earlier part of the same series, best first, to start from."""
     budget, n = budget or BUDGETS[data.options.effort], len(data.series.x)
     seeds = [carried for seed in seeds if (carried := _carried(seed, data))]
-    if n <= SAMPLE_ROWS:
+    if n <= MANY_ROWS:
         return greedy_search(data, seeds, budget, mapper, progress)
-    seeds = [replace(seed, outliers=()) for seed in seeds[:1]]
-    rows = np.unique(np.concatenate([spread_rows(n), *(_dated_rows(seed, data) for seed in seeds)]))
-    return _on_all_rows(greedy_search(data.sampled(rows), seeds, budget, mapper, progress), data, rows)
+    part, seeds = _part(data, seeds[0]) if seeds else (data.sampled(spread_rows(n)), [])
+    return _on_all_rows(greedy_search(part, seeds, budget, mapper, progress), data, part)
 
 
 def pilot(data: Dataset, mapper: Mapper, progress: Progress) -> list[Model]:
     """Seeds for the searches of longer parts of the series. They hold no changes, which later rows may redate."""
     n, options = len(data.series.x), data.options
     data = replace(data, options=replace(options, base=tuple(set(options.base) - {"CP", "CW"})))
-    data = data.sampled(spread_rows(n)) if n > SAMPLE_ROWS else data
-    return [fit.model for fit in greedy_search(data, (), BUDGETS["quick"], mapper, progress).models[:3]]
+    found = greedy_search(
+        data.sampled(spread_rows(n)), (), BUDGETS["quick"]._replace(drifts=n <= MANY_ROWS), mapper, progress
+    )
+    return [fit.model for fit in found.models[:3]]
 
 
 def spread_rows(n: int) -> np.ndarray:
     """A third are the latest rows, a third lie in runs from the first row on, and the rest are scattered singly."""
+    if n <= SAMPLE_ROWS:
+        return np.arange(n)
     rng, third = np.random.default_rng(0), SAMPLE_ROWS // 3
     stride, length = (n - third) // _RUNS, third // _RUNS
     starts = stride * np.arange(_RUNS) + np.append(0, rng.integers(0, stride - length, _RUNS - 1))
@@ -79,9 +86,31 @@ def _carried(seed: Model, data: Dataset) -> Model | None:
     return Model(seed.form.only(terms), scale, seed.outliers, drivers)
 
 
-def _dated_rows(seed: Model, data: Dataset) -> np.ndarray:
+def _part(data: Dataset, seed: Model) -> tuple[Dataset, list[Model]]:
+    """The rows to compare models on, without the seed's settled cycles; and the rest of the seed."""
+    x, rows = data.series.x, spread_rows(len(data.series.x))
+    # The scan must see what the seed set aside, which may be part of a shift.
+    posterior = data.posterior(replace(seed, outliers=()) if len(rows) < len(x) else seed)
+    if len(rows) < len(x):
+        rows = np.union1d(rows, _dated_rows(seed, posterior, data))
+    held = [term for term in seed.form.terms if not data.options.kernel and _is_settled(term, posterior)]
+    part = replace(data, scales=[seed.scale] if held else data.scales).sampled(rows, held, posterior.mean_at(held, x))
+    form = seed.form.only(term for term in seed.form.terms if term not in held)
+    return part, [replace(seed, form=form, outliers=tuple(o for o in seed.outliers if o.row in rows))]
+
+
+def _is_settled(term: Term, posterior: Posterior) -> bool:
+    """Whether it is an exact calendar cycle of many harmonics, seen so often and so clearly that it is known."""
+    is_exact = term.periods and set(term.names) == {"PER"} and all(isinstance(p, Fixed) for p in term.periods)
+    if not is_exact or term.gates or not _SHORTEST_HELD <= max(term.periods) <= np.ptp(posterior.x) / _FEWEST_LAPS:
+        return False
+    size, variance = posterior.summarise([term], posterior.mean([term])[None])
+    return bool(size[0] ** 2 > _CLEAR**2 * variance[0, 0])
+
+
+def _dated_rows(seed: Model, posterior: Posterior, data: Dataset) -> np.ndarray:
     """The rows around the seed's changepoints and the shifts that it lacks, and some of each rare driver's."""
-    x, posterior = data.series.x, data.posterior(seed)
+    x = data.series.x
     edges = [edge for switch in seed.form.switches for edge in (switch.start, switch.end) if edge is not None]
     least = math.log(len(x))
     edges += [place.start for place in scans.steps(posterior, 6) if place.gain > least]
@@ -94,23 +123,26 @@ def _dated_rows(seed: Model, data: Dataset) -> np.ndarray:
     return np.concatenate(rows)
 
 
-def _on_all_rows(found: Found, data: Dataset, sample: np.ndarray) -> Found:
-    """Every model also sets aside the winner's outliers among the other rows, and their likelihood joins its score."""
-    best = found.models[0]
+def _on_all_rows(found: Found, data: Dataset, sample: Dataset) -> Found:
+    """Every model gains the held cycles and the winner's outliers among the other rows, and the likelihood of both."""
+    best = replace(found.models[0], held=sample.held)
     model, posterior = best.model, data.posterior(best.model)
-    for _ in range(3 if data.by_evidence and not data.intermittent else 0):
-        if not (fresh := _lone_outliers(model, posterior, data, sample)):
+    for _ in range(3 if data.by_evidence and not data.intermittent and len(data.series.x) > SAMPLE_ROWS else 0):
+        if not (fresh := _lone_outliers(model, posterior, data, sample.view.rows)):
             break
         del posterior  # or two would be in memory at once
         posterior = data.posterior(model := replace(model, outliers=tuple(sorted([*model.outliers, *fresh]))))
         if len(fresh) < len(model.outliers) / 20:
             break
     others, added = {*model.outliers} - {*best.model.outliers}, posterior.nll - data.view(model).log_slope - best.nll
+    cost = added + data.by_evidence * (model_cost(model, data) - model_cost(best.model, sample))
 
     @cache
     def whole(fit: Fit) -> Fit:
         own = replace(fit.start.model, outliers=tuple(sorted([*fit.start.model.outliers, *others])))
-        return replace(fit, start=fit.start._replace(model=own), nll=fit.nll + added, score=fit.score + added)
+        return replace(
+            fit, start=fit.start._replace(model=own), nll=fit.nll + added, score=fit.score + cost, held=sample.held
+        )
 
     return Found(*([*map(whole, fits)] for fits in found[:3]), found.tried)  # type: ignore[call-arg, arg-type]
 

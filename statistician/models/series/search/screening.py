@@ -20,14 +20,11 @@ from statistician.models.series.search.fitting import Candidate, Fit, Fitter, Po
 from statistician.models.series.search.moves import Parent
 from statistician.parallel.workers import Mapper
 
-_HANDICAP = 10.0  # nats that a model must gain if it would make every later fit unaffordable
-
 
 class Estimate(NamedTuple):
     score: float
     candidate: Candidate  # starting from the screened parameters
     is_simpler: bool  # than its parent
-    handicap: float
 
 
 def screen(
@@ -50,8 +47,8 @@ def screen(
                 known = np.sum([parent.cycle_means[term] for term in held], axis=0)
                 baselines[parent, held] = replace(fitter, held=known)
             rest = baselines[parent, held].pose(child._replace(model=_without(child.model, held), key=None))
-            if rest.cost < min(posed.cost / 2, most) and posed.cost < 3 * most:
-                tasks.append((rest, (parent, held), _HANDICAP * (posed.cost > most)))
+            if rest.cost < min(posed.cost / 2, most) and posed.cost < 2 * most:
+                tasks.append((rest, (parent, held)))
                 continue
         if posed.cost <= most:
             direct.append(posed)
@@ -59,8 +56,8 @@ def screen(
     def baseline(key: tuple[Parent, tuple[Term, ...]]) -> Fit:
         return baselines[key].open(baselines[key].pose(Candidate(_without(key[0].model, key[1]), "start")), 10)
 
-    def estimate(task: tuple[Posed, tuple[Parent, tuple[Term, ...]], float]) -> tuple[Estimate, float]:
-        rest, (parent, held), handicap = task
+    def estimate(task: tuple[Posed, tuple[Parent, tuple[Term, ...]]]) -> tuple[Estimate, float]:
+        rest, (parent, held) = task
         child, partial, base = rest.candidate, baselines[parent, held], bases[parent, held]
         fit = partial.open(rest, 0)
         for steps in (2, 4):
@@ -69,9 +66,9 @@ def screen(
         model = replace(fit.model, form=fit.model.form.only([*fit.model.form.terms, *held]))
         is_simpler = fit.n_parameters <= base.n_parameters and child.model.outliers == parent.model.outliers
         score = child.to_beat + fit.score - base.score
-        return Estimate(score, child._replace(model=model, key=None), is_simpler, handicap), fit.work
+        return Estimate(score, child._replace(model=model, key=None), is_simpler), fit.work
 
-    used = [*dict.fromkeys(key for _, key, _ in tasks)]
+    used = [*dict.fromkeys(key for _, key in tasks)]
     bases = dict(zip(used, mapper(baseline, used), strict=True))
     done = [pair for pair in mapper(estimate, tasks) if math.isfinite(pair[0].score)]
     return direct, [one for one, _ in done], sum(work for _, work in done) + sum(fit.work for fit in bases.values())
