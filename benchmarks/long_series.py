@@ -13,10 +13,10 @@ from common import measured, verdict
 from scipy.signal import lfilter
 
 import statistician
+from statistician.gp import inference
 from statistician.gp.design import arrange
-from statistician.gp.long import posterior as long
 from statistician.gp.plan import Background
-from statistician.gp.posterior import predict
+from statistician.gp.solvers.dense_posterior import predict
 from statistician.kernels import normal_form, parse
 
 CYCLES = {24: 10.0, 168: 5.0, 8766: 8.0}  # hours: amplitude
@@ -62,8 +62,8 @@ def against_exact(name: str, series: pd.Series) -> None:
     """The model that the search chooses for 3,000 points, under both solvers."""
     form = normal_form(parse(statistician.analyze(series[:3_000], backtest=False).facts.model.kernel))
     x, y = np.arange(3_000.0 + WEEK), ((series - series.mean()) / series.std()).to_numpy()[:3_000]
-    mean, factor = long.predict(form, x, y, Background(25.0))
-    exact_mean, exact_factor = predict(form, arrange(x), y, Background(25.0))
+    mean, factor = inference.predict(form, x, y, Background(25.0))
+    exact_mean, exact_factor = predict(form, arrange(x, np.inf), y, Background(25.0))
     sd, exact_sd = (np.linalg.norm(matrix, axis=1) for matrix in (factor, exact_factor))
     print(f"{name}: {form}")
     verdict("  largest gap in the mean, in deviations", np.max(np.abs(mean - exact_mean) / exact_sd), high=0.05)

@@ -33,7 +33,7 @@ def predict(
 
     `arranged` gives the design of `x`, for a caller who shares one between models.
     """
-    if linear := _in_state_space(form, x, y, background, len(x) ** 2 * (4 + 0.008 * len(x))):
+    if linear := _in_state_space(form, x, y, background, len(x) ** 2 * (20 + 0.04 * len(x))):
         return linear.forecast(x[len(y) :])
     return dense_posterior.predict(form, arranged() if arranged else arrange(x, np.inf), y, background)
 
@@ -41,7 +41,7 @@ def predict(
 def _in_state_space(
     form: NormalForm, x: np.ndarray, y: np.ndarray, background: Background, dense_cost: float
 ) -> StateSpacePosterior | None:
-    """None when the dense solver, at so many nanoseconds, is cheaper."""
+    """None when the dense solver is cheaper. Its cost is on the scale of `state_space.cost`."""
     if len(y) <= _FEWEST_LINEAR_ROWS:
         return None
     packed, rival = pack(form, x, background), dense_cost if len(y) <= MOST_DENSE_ROWS else np.inf

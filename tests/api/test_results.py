@@ -14,7 +14,7 @@ import statistician
 from statistician import InputError
 from statistician.gp.design import arrange
 from statistician.gp.plan import Background
-from statistician.gp.posterior import predict
+from statistician.gp.solvers.dense_posterior import predict
 from statistician.kernels import normal_form, parse
 
 

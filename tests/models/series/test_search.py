@@ -10,7 +10,7 @@ import statistician
 from statistician.gp import plain
 from statistician.gp.design import arrange
 from statistician.gp.plan import Background
-from statistician.gp.posterior import Posterior
+from statistician.gp.solvers.dense_posterior import DensePosterior
 from statistician.kernels import EXP, WN, normal_form, parse
 from statistician.models.series.search import scans
 from statistician.search.beam import Limits, beam_search
@@ -45,7 +45,7 @@ def gain(posterior, regressor):
 @given(KERNELS, SAMPLES)
 def test_shift_scans_match_brute_force(kernel, data):
     x, y = data
-    posterior = Posterior(normal_form(kernel), arrange(x), y, Background(1.0, 1e-3))
+    posterior = DensePosterior(normal_form(kernel), arrange(x), y, Background(1.0, 1e-3))
     step, bend, pulse = scans.shifts(posterior)
     edges = [(x[i - 1] + x[i]) / 2 for i in range(2, len(x) - 1) if x[i] > x[i - 1]]
     assert step.gain == pytest.approx(max(gain(posterior, 1.0 * (x > edge)) for edge in edges), rel=1e-6)
@@ -56,7 +56,9 @@ def test_shift_scans_match_brute_force(kernel, data):
 @pytest.mark.parametrize("layout", ["full", "sparse", "irregular"])
 def test_the_periodogram_finds_a_period_at_any_spacing(layout):
     x, errors = sample(layout, 0, n=150)
-    posterior = Posterior(normal_form(WN(sd=1.0)), arrange(x), np.sin(2 * np.pi * x / 9.4) + errors / 2, Background())
+    posterior = DensePosterior(
+        normal_form(WN(sd=1.0)), arrange(x), np.sin(2 * np.pi * x / 9.4) + errors / 2, Background()
+    )
     assert scans.periods(posterior, 50, 1)[0].period == pytest.approx(9.4, rel=0.02)
 
 
@@ -64,7 +66,7 @@ def test_outlier_misses_are_predictions_from_the_other_rows():
     x, y = sample("full", 0, n=80)
     y[[20, 21, 50]] += [15, 14, -12]
     kernel = EXP(sd=1.0, lengthscale=3.0) + WN(sd=1.0)
-    found = dict(scans.outliers(Posterior(normal_form(kernel), arrange(x), y, Background()), 5))
+    found = dict(scans.outliers(DensePosterior(normal_form(kernel), arrange(x), y, Background()), 5))
     assert sorted(list(found)[:3]) == [20, 21, 50]
     matrix, rest = plain.covariance(kernel, x), np.delete(np.arange(80), list(found))
     expected = matrix[np.ix_(list(found), rest)] @ np.linalg.solve(matrix[np.ix_(rest, rest)], y[rest])

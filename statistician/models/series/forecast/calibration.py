@@ -27,7 +27,7 @@ def widening(model: Model, data: Dataset) -> tuple[float, float]:
     horizon, background = min(default_horizon(data, []), n // 8), Background(1e-12, posterior.background.jitter)
     needed = []
     for origin in np.linspace(n // 2, n - horizon, _ORIGINS).astype(int):
-        first = max(origin - MANY_ROWS, 0)
+        first = max(origin - MANY_ROWS - 1, 0)
         mean, factor = predict(form, x[first : origin + horizon], y[first:origin], background)
         variance, squares = np.sum(factor**2, axis=1), ((y[origin : origin + horizon] - mean) / Z95) ** 2 / overall
         built = np.maximum(variance - variance[0], 0)

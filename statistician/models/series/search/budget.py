@@ -15,7 +15,7 @@ class Budget(NamedTuple):
     growing_rounds: int
     work: float  # as `Race.work`
     explores: bool = True  # whether to make moves that no scan of the data suggests
-    drifts: bool = True  # whether cycles may drift
+    exact_cycles: bool = False  # whether cycles must repeat exactly
 
 
 BUDGETS = {

@@ -52,7 +52,7 @@ RULES = (
 
 class Grammar:
     def __init__(self, data: Dataset, budget: Budget) -> None:
-        self.data, self.parts, self.drifts = data, Parts(data), budget.drifts
+        self.data, self.parts, self.exact_cycles = data, Parts(data), budget.exact_cycles
         self.rules = [rule for rule in RULES if budget.explores or rule.is_scanned]
         self.given = data.options.kernel is not None
         self.settled: set[Hashable] = set()
@@ -132,7 +132,8 @@ class Grammar:
         passing = {*model.form.fades, *(number for number, switch in enumerate(switches) if switch.window)}
         kept = [term for term in rest if not term.is_straight or passing & set(dict(term.gates))]
         level = replace(model, form=model.form.only([*kept, walk]))
-        return [Candidate(hedge, "hedge") for hedge in (drifting, level) if not self.given and self._allows(hedge.form)]
+        hedges = [drifting] if len(self.data.series.x) > MANY_ROWS else [drifting, level]  # see `forecast_weights`
+        return [Candidate(hedge, "hedge") for hedge in hedges if not self.given and self._allows(hedge.form)]
 
     def admits(self, fit: Fit) -> bool:
         """Whether a fit stayed meaningful. Remembers converged ones, so that they are not fitted again."""
@@ -175,7 +176,7 @@ class Grammar:
         lines = [term.gates for term in form.terms if term.is_line]
         return (
             used <= {*self.data.options.base, "WN"}
-            and (self.drifts or not any(term.periods and term.wanders for term in form.terms))
+            and not (self.exact_cycles and any(0 < len(t.periods) < len(t.factors) for t in form.terms))
             and len(form.terms) <= _MAX_TERMS
             and all(len(term.gates) <= _MAX_GATES for term in form.terms)
             and not (self.data.intermittent and any(t.is_noise and t.names != ("WN",) for t in form.terms))

@@ -44,7 +44,8 @@ class Race:
 
     def in_full(self, candidates: Sequence[Candidate]) -> list[Fit]:
         """Fit every candidate to convergence, however it scores."""
-        return list(self.mapper(lambda candidate: self.fitter.open(self.fitter.pose(candidate), 27), candidates))
+        steps = 6 if self.is_thrifty else 27
+        return list(self.mapper(lambda candidate: self.fitter.open(self.fitter.pose(candidate), steps), candidates))
 
     def finish(self, fits: Sequence[Fit]) -> list[Fit]:
         """Converge the runners-up, whose weights depend on it.

@@ -5,7 +5,7 @@ around anything dated, so that it is found to the row. Every row then counts in 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -14,7 +14,7 @@ import numpy as np
 from statistician.gp.posterior import Posterior
 from statistician.kernels.expression import Fixed
 from statistician.kernels.normal_form import Term
-from statistician.models.series.model import MANY_ROWS, Dataset, Model, Outlier
+from statistician.models.series.model import MANY_ROWS, Dataset, Model
 from statistician.models.series.priors import model_cost
 from statistician.models.series.search import change_moves, driver_moves, scans
 from statistician.models.series.search.budget import BUDGETS, SAMPLE_ROWS, Budget
@@ -26,7 +26,7 @@ from statistician.parallel.workers import Mapper
 
 _RUNS = 20
 _SHORTEST_HELD, _FEWEST_LAPS = 20, 5
-_CLEAR = 10.0  # standard deviations
+_CLEAR = 7.0  # standard deviations
 _AROUND = np.arange(-15, 15)  # the rows that date an edge
 
 
@@ -51,7 +51,7 @@ def pilot(data: Dataset, mapper: Mapper, progress: Progress) -> list[Model]:
     n, options = len(data.series.x), data.options
     data = replace(data, options=replace(options, base=tuple(set(options.base) - {"CP", "CW"})))
     found = greedy_search(
-        data.sampled(spread_rows(n)), (), BUDGETS["quick"]._replace(drifts=n <= MANY_ROWS), mapper, progress
+        data.sampled(spread_rows(n)), (), BUDGETS["quick"]._replace(exact_cycles=n > MANY_ROWS), mapper, progress
     )
     return [fit.model for fit in found.models[:3]]
 
@@ -89,10 +89,9 @@ def _carried(seed: Model, data: Dataset) -> Model | None:
 def _part(data: Dataset, seed: Model) -> tuple[Dataset, list[Model]]:
     """The rows to compare models on, without the seed's settled cycles; and the rest of the seed."""
     x, rows = data.series.x, spread_rows(len(data.series.x))
-    # The scan must see what the seed set aside, which may be part of a shift.
-    posterior = data.posterior(replace(seed, outliers=()) if len(rows) < len(x) else seed)
-    if len(rows) < len(x):
-        rows = np.union1d(rows, _dated_rows(seed, posterior, data))
+    if len(rows) < len(x):  # the scan must see what the seed set aside, which may be part of a shift
+        rows = np.union1d(rows, _dated_rows(replace(seed, outliers=()), data))
+    seed, posterior = _without_outliers(seed, data, (), looks=1)
     held = [term for term in seed.form.terms if not data.options.kernel and _is_settled(term, posterior)]
     part = replace(data, scales=[seed.scale] if held else data.scales).sampled(rows, held, posterior.mean_at(held, x))
     form = seed.form.only(term for term in seed.form.terms if term not in held)
@@ -108,9 +107,9 @@ def _is_settled(term: Term, posterior: Posterior) -> bool:
     return bool(size[0] ** 2 > _CLEAR**2 * variance[0, 0])
 
 
-def _dated_rows(seed: Model, posterior: Posterior, data: Dataset) -> np.ndarray:
+def _dated_rows(seed: Model, data: Dataset) -> np.ndarray:
     """The rows around the seed's changepoints and the shifts that it lacks, and some of each rare driver's."""
-    x = data.series.x
+    x, posterior = data.series.x, data.posterior(seed)
     edges = [edge for switch in seed.form.switches for edge in (switch.start, switch.end) if edge is not None]
     least = math.log(len(x))
     edges += [place.start for place in scans.steps(posterior, 6) if place.gain > least]
@@ -126,14 +125,8 @@ def _dated_rows(seed: Model, posterior: Posterior, data: Dataset) -> np.ndarray:
 def _on_all_rows(found: Found, data: Dataset, sample: Dataset) -> Found:
     """Every model gains the held cycles and the winner's outliers among the other rows, and the likelihood of both."""
     best = replace(found.models[0], held=sample.held)
-    model, posterior = best.model, data.posterior(best.model)
-    for _ in range(3 if data.by_evidence and not data.intermittent and len(data.series.x) > SAMPLE_ROWS else 0):
-        if not (fresh := _lone_outliers(model, posterior, data, sample.view.rows)):
-            break
-        del posterior  # or two would be in memory at once
-        posterior = data.posterior(model := replace(model, outliers=tuple(sorted([*model.outliers, *fresh]))))
-        if len(fresh) < len(model.outliers) / 20:
-            break
+    looks = 3 if len(sample.view.rows) < len(data.series.x) else 0
+    model, posterior = _without_outliers(best.model, data, {*sample.view.rows.tolist()}, looks)
     others, added = {*model.outliers} - {*best.model.outliers}, posterior.nll - data.view(model).log_slope - best.nll
     cost = added + data.by_evidence * (model_cost(model, data) - model_cost(best.model, sample))
 
@@ -147,7 +140,16 @@ def _on_all_rows(found: Found, data: Dataset, sample: Dataset) -> Found:
     return Found(*([*map(whole, fits)] for fits in found[:3]), found.tried)  # type: ignore[call-arg, arg-type]
 
 
-def _lone_outliers(model: Model, posterior: Posterior, data: Dataset, sample: np.ndarray) -> list[Outlier]:
-    rows = data.view(model).rows
-    misses = [(int(rows[place]), miss) for place, miss in scans.lone_outliers(posterior)]
-    return change_moves.as_outliers([pair for pair in misses if pair[0] not in sample], model, data)
+def _without_outliers(model: Model, data: Dataset, judged: Container[int], looks: int) -> tuple[Model, Posterior]:
+    """With more rows set aside, but none of those already `judged`. The worst hide others until the next look."""
+    posterior = data.posterior(model)
+    for _ in range(looks if data.by_evidence and not data.intermittent else 0):
+        rows = data.view(model).rows
+        misses = [(int(rows[place]), miss) for place, miss in scans.lone_outliers(posterior)]
+        if not (fresh := change_moves.as_outliers([pair for pair in misses if pair[0] not in judged], model, data)):
+            break
+        del posterior  # or two would be in memory at once
+        posterior = data.posterior(model := replace(model, outliers=tuple(sorted([*model.outliers, *fresh]))))
+        if len(fresh) < len(model.outliers) / 5:
+            break
+    return model, posterior
