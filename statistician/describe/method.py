@@ -10,20 +10,12 @@ from statistician.describe.voice import Voice
 from statistician.facts.series import SeriesFacts
 
 _CRITERIA = {"evidence": "their marginal likelihood (Laplace approximation, with priors)", "bic": "BIC"}
-_AVERAGING = (
-    "Forecasts average the leading models, with tempered weights, and plainer hedges against the trend ending, with "
-    "parameters drawn from each model's approximate posterior."
-)
+_AVERAGING = "Forecasts average the leading models, with tempered weights, and plainer hedges against the trend ending."
 _SOLVERS = {
-    "dense": f"Its likelihood was computed exactly, by the dense solver. {_AVERAGING}",
-    "toeplitz": f"Its likelihood was computed exactly, by the Toeplitz solver. {_AVERAGING}",
-    "state-space": f"Its likelihood was computed by the state-space solver. {_AVERAGING}",
-    "semiseparable": (
-        "Every observation counts in the final fit and the forecast, through a semiseparable approximation of the "
-        "covariance: cycles keep their leading harmonics, smooth terms take a rational spectrum, and the other terms "
-        "are exact. In the search, fast cycles were taken out before slow terms were compared, the scale was chosen "
-        "on a sample of rows, and the parameters of drifting cycles came from the latest rows."
-    ),
+    "dense": "exactly, by the dense solver",
+    "toeplitz": "exactly, by the Toeplitz solver",
+    "state-space": "by the state-space solver, in which cycles keep their leading harmonics",
+    "semiseparable": "by a semiseparable approximation of the covariance",  # in results saved in format 1
 }
 
 
@@ -48,11 +40,18 @@ def describe_method(facts: SeriesFacts, voice: Voice, provenance: Provenance) ->
         if model.given
         else "A greedy search over sums, products and changes of base kernels ranked models by"
     )
+    sampled = (
+        f"Models were compared on {model.sampled:,} rows from all over the series. Every observation counts in the "
+        "sizes and the forecast. "
+        if model.sampled
+        else ""
+    )
     paragraph = (
         f"The series was analysed with statistician {provenance.version} (seed {provenance.seed}) as a Gaussian "
         f"process with an unknown constant level. {chosen} {_CRITERIA[model.criterion]}. The best model was "
         f"{model.expression} on the {SCALE_NAMES[model.transform]} scale, with "
-        f"{count(model.n_parameters, 'parameter')} and a BIC of {number(model.bic, 0.5)}. {_SOLVERS[model.solver]} "
+        f"{count(model.n_parameters, 'parameter')} and a BIC of {number(model.bic, 0.5)}. "
+        f"Its likelihood was computed {_SOLVERS[model.solver]}. {sampled}{_AVERAGING} "
         "The findings describe patterns, not their causes."
     )
     units = (

@@ -80,8 +80,8 @@ def describe_forecast(facts: SeriesFacts) -> str:
     if facts.model.solver == "semiseparable":
         return "The forecast comes from the best model. It does not allow for a new change or a sudden shock."
     return (
-        "The forecast averages the rival models and allows for doubt about their parameters. It allows a little "
-        "for a trend slowing or stopping, which can make the bands lopsided, but not for a sudden shock."
+        "The forecast averages the rival models. It allows a little for a trend slowing or stopping, which can make "
+        "the bands lopsided, but not for a sudden shock."
     )
 
 

@@ -90,6 +90,7 @@ class ModelFacts(Fact, frozen=True, kw_only=True):
     log_evidence: float | None
     n_parameters: int
     solver: str
+    sampled: int | None = None  # the rows that models were compared on, when those were not all
     tried: int
     set_aside: tuple[Time, ...]
 

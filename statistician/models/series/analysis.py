@@ -57,7 +57,7 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
     _ = best.posterior  # before two threads want it
     conclusions, (components, baseline_error) = mapper(call, readers)
     heavy_tails = tails.heavy_tail_chance(best) > 0.9 and bool(best.model.outliers)
-    errors, model, winner = best.posterior.innovations, _model_facts(best, outcome.tried), member(best.model, data)
+    errors, model, winner = best.posterior.innovations, _model_facts(best, outcome), member(best.model, data)
     del models, best, readers, _  # posteriors are large
 
     progress(Step("Forecasting", searched + 0.05))
@@ -113,7 +113,7 @@ def _forecast(ensemble: Ensemble, series: Series, horizon: int, rng: np.random.G
     return Forecast(horizon=horizon, table=predictive.table(), paths=predictive.sample(3, horizon, rng), total=total)
 
 
-def _model_facts(best: FittedModel, tried: int) -> ModelFacts:
+def _model_facts(best: FittedModel, found: Found) -> ModelFacts:
     fit, view = best.fit, best.data.view(best.model)
     packed = pack(best.form, view.design.x, view.background)
     return ModelFacts(
@@ -127,7 +127,8 @@ def _model_facts(best: FittedModel, tried: int) -> ModelFacts:
         log_evidence=-fit.score if best.data.by_evidence else None,
         n_parameters=fit.n_parameters,
         solver=solver_name(pose(packed, view.design, view.y), packed.theta),
-        tried=tried,
+        tried=found.tried,
+        sampled=found.rows if found.rows < len(best.series.x) else None,
         set_aside=tuple(map(best.stamp, best.model.dropped)),
     )
 

@@ -18,6 +18,7 @@ WALK_MEMORY = 10  # RW's lengthscale, in spans of the data
 _TERM_COST = 1.0
 _FACTOR_COST = 0.7
 _ROWS_PER_CHANGE = 100  # a shorter series has had fewer chances to change
+_ROWS_PER_SCALE = 300  # over many rows any transform fits a little better, and makes every size harder to read
 _WINDOW_COST = 1.5
 _SWITCH_COST = 1.5  # for each after the first
 _GATE_COST = 1.0
@@ -70,7 +71,8 @@ def model_cost(model: Model, data: Dataset) -> float:
     """
     n, k = len(data.view.rows), len(model.outliers)
     outliers = math.log(math.comb(n, k)) + 0.5 * math.log(1 + k) + sum(math.log(4 * o.miss) for o in model.outliers)
-    return _structure_cost(model.form, n) + model.scale.cost + outliers + sum(driver.cost for driver in model.drivers)
+    scale = model.scale.cost * max(n / _ROWS_PER_SCALE - 1, 1)
+    return _structure_cost(model.form, n) + scale + outliers + sum(driver.cost for driver in model.drivers)
 
 
 def _structure_cost(form: NormalForm, n: int) -> float:

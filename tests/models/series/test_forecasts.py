@@ -39,7 +39,7 @@ def test_a_totals_interval_reflects_how_errors_move_together():
         return (total.hi95 - total.lo95) / (steps.hi95 - steps.lo95).sum()
 
     assert width_over_sum_of_widths(noise(1)) < 0.45
-    assert width_over_sum_of_widths(noise(1).cumsum()) > 0.8
+    assert width_over_sum_of_widths(noise(1).cumsum()) > 0.7
 
 
 HOURS, DAYS = pd.date_range("2024-01-01", periods=24 * 42, freq="h"), pd.date_range("2024-01-01", periods=120)

@@ -15,7 +15,7 @@ from statistician import InputError
 from statistician.data.reader import read_series
 from statistician.data.time.calendar import period_edges
 from statistician.data.time.holiday_calendar import holiday_calendar
-from statistician.models.series.drivers import Driver, candidates, columns
+from statistician.models.series.drivers import Driver, Drivers, columns
 
 CASES = TESTS / "cases"
 
@@ -70,7 +70,7 @@ def test_in_every_country_the_future_s_holidays_are_the_record_s():
     past, future = read_series(steady(pd.date_range("2019", "2026-12-31"))), pd.date_range("2027", "2028-12-31")
     times, listed, lost = np.append(past.times, future.to_numpy("datetime64[us]")), 0, []
     for country in holidays.list_supported_countries(include_aliases=False):
-        drivers = [d for d in candidates(past, country) if d.kind == "holiday"]
+        drivers = [d for d in Drivers.of(past, country) if d.kind == "holiday"]
         marked = set(future[columns(drivers, past, times)[:, len(past.x) :].any(axis=0)].date)
         days = holidays.country_holidays(country, years=[2027, 2028], language="en_US")
         seen = holidays.country_holidays(country, years=range(2019, 2027), language="en_US")

@@ -67,7 +67,7 @@ def test_a_forecast_keeps_to_the_local_clock_across_a_change():
 def test_a_long_report_is_small_states_its_approximation_and_loads_whole(load, tmp_path):
     folder = load.save(tmp_path)
     text = " ".join(" ".join(page.extract_text().split()) for page in PdfReader(folder / "report.pdf").pages)
-    assert "semiseparable approximation" in text and "Every observation counts" in text
+    assert "leading harmonics" in text and "Models were compared on 3," in text and "Every observation counts" in text
     assert (folder / "report.pdf").stat().st_size < 3e6 and (folder / "report.html").stat().st_size < 6e6
     parts = pd.read_csv(folder / "components.csv")
     np.testing.assert_allclose(parts.iloc[:, 2:-1].sum(axis=1), parts.observed)

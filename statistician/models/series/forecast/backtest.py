@@ -37,7 +37,7 @@ def run_pilot(data: Dataset, mapper: Mapper, progress: Progress) -> Pilot:
     if not _can_be_searched(past := series.head(rows)):
         return Pilot()
     try:
-        return Pilot(rows, pilot(Dataset.of(past, data.options), mapper, progress))
+        return Pilot(rows, pilot(Dataset.of(past, data.options), len(series.x), mapper, progress))
     except InputError:  # a given kernel may suit only the whole series
         return Pilot()
 

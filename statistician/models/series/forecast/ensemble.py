@@ -47,11 +47,12 @@ def forecast_weights(found: Found, data: Dataset) -> dict[Fit, float]:
 def build_ensemble(found: Found, data: Dataset, mapper: Mapper = map) -> Ensemble:
     series, fits, weights = data.series, found.models, forecast_weights(found, data)
     best = fits[0]
-    overall, later = widening(best.model, data) if len(series.x) > MANY_ROWS else (1.0, 1.0)
+    is_long = len(series.x) > MANY_ROWS
+    overall, later = widening(best.model, data) if is_long else (1.0, 1.0)
 
     def members(numbered: tuple[int, Fit]) -> list[Member]:
         number, fit = numbered
-        forms, stretch = [fit.model.form], _HEDGE_STRETCH if fit in found.hedges else later
+        forms, stretch = [fit.model.form], _HEDGE_STRETCH if fit in found.hedges and not is_long else later
         # More rows leave little doubt about the parameters, and a slight member's doubt hardly shows.
         if len(series.x) <= EXHAUSTIVE_ROWS and weights[fit] > _SLIGHT:
             rng = np.random.default_rng([data.options.seed, number])

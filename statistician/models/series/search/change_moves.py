@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -162,6 +163,21 @@ def removals(parent: Parent) -> Iterator[Move]:
             walk = parent.parts.term(0.5, parent.parts.wandering("RW"))
             yield "replace a change with RW", form.only([*form.terms, walk])
         yield from _as_two_steps(parent, number)
+
+
+def edited(parent: Parent, source: Parent, form: NormalForm) -> Model:
+    """The parent with another form, which a move made from `source`: the parent itself, or it with no outliers.
+
+    A new change may explain the outliers at its edges or, if a scan saw them, those behind it. The others stay aside.
+    """
+    model, known = parent.model, {(s.start, s.end) for s in parent.model.form.switches}
+    new: Any = [s for s in form.switches if (s.start, s.end) not in known] if model.outliers else []
+    if not new:
+        return Model(form, model.scale, source.model.outliers, model.drivers)
+    x, start, end = parent.data.series.x[list(model.dropped)], new[0].start, new[0].end or math.inf
+    explained = np.minimum(np.abs(x - start), np.abs(x - end)) < 2 * parent.data.spacing
+    explained |= (start < x) & (x < end) & (source is not parent)
+    return Model(form, model.scale, tuple(compress(model.outliers, ~explained)), model.drivers)
 
 
 def as_outliers(misses: Sequence[tuple[int, float]], model: Model, data: Dataset) -> list[Outlier]:

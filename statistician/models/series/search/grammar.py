@@ -73,7 +73,7 @@ class Grammar:
             unseen = [replace(term, sd=0.1) for term in calendar if term.periods[0] not in seen]
             grown = [seeds[0].form.only([*seeds[0].form.terms, term]) for term in unseen if not self.given]
             seeds = [*seeds, *(replace(seeds[0], form=form) for form in grown if self._allows(form))]
-        elif len(self.data.series.x) > MANY_ROWS:  # cycles are costly, and plain from so many rows
+        elif self.exact_cycles or len(self.data.series.x) > MANY_ROWS:  # cycles are costly, and plain from so many rows
             choices = [choice for choice in choices if not choice[2]] + [(trends[1], dull[1], calendar)]
             if {"day", "week"} <= {*self.data.cycles}:
                 day, week = (
@@ -110,7 +110,7 @@ class Grammar:
         for rule, source in self._looks(parent, restored):
             forms = (pair for pair in rule.propose(source) if self._allows(pair[1]))
             children = (
-                Candidate(replace(source.model, form=form), move, parent=parent, grows=rule.grows)
+                Candidate(change_moves.edited(parent, source, form), move, parent=parent, grows=rule.grows)
                 for move, form in forms
             )
             stage += fresh(children, rule.revisits)
@@ -123,6 +123,7 @@ class Grammar:
         """
         model, parts = best.model, self.parts
         slow = [t for t in model.form.terms if not (t.gates or t.periods or t.is_noise or t.names == ("EXP",))]
+        slow = [t for t in slow if all((f.lengthscale or math.inf) > self.data.span / 100 for f in t.factors)]
         rest = [term for term in model.form.terms if term not in slow]
         walk = next((term for term in slow if term.is_walk), parts.term(0.3, parts.wandering("RW")))
         drifting = replace(model, form=model.form.only([*rest, walk, parts.term(0.7, parts.line())]))
@@ -202,6 +203,8 @@ class Grammar:
         steps = [s.start for number, s in enumerate(switches) if not s.window and number not in fades]
         for number, switch in enumerate(switches):
             if number in fades:
+                if switch.width < 0.25 * self.data.spacing:  # a window in disguise
+                    return False
                 continue
             # A step on the edge of a shifted window is two steps in disguise, and would be told as an episode.
             shifts = switch.window and Gate(number, True) in {

@@ -27,6 +27,7 @@ class Found(NamedTuple):
     leaders: list[Fit]  # the path to the best
     hedges: list[Fit]
     tried: int
+    rows: int  # that they were compared on
 
 
 def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper: Mapper, progress: Progress) -> Found:
@@ -94,7 +95,7 @@ def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper:
     models = list(distinct.values()) or outcome.models
     leaders = [fit for fit in outcome.leaders if fit.score > models[0].score and fit.key != models[0].key]
     hedges = [fit for fit in race.in_full(grammar.hedges(models[0])) if grammar.admits(fit)]
-    return Found(models, [*leaders, models[0]], hedges, race.tried)
+    return Found(models, [*leaders, models[0]], hedges, race.tried, len(data.view.rows))
 
 
 def _side_by_side(stages: Sequence[Iterable[list[Candidate]]]) -> Iterator[list[Candidate]]:

@@ -46,13 +46,15 @@ def search(
     return _on_all_rows(greedy_search(part, seeds, budget, mapper, progress), data, part)
 
 
-def pilot(data: Dataset, mapper: Mapper, progress: Progress) -> list[Model]:
-    """Seeds for the searches of longer parts of the series. They hold no changes, which later rows may redate."""
-    n, options = len(data.series.x), data.options
-    data = replace(data, options=replace(options, base=tuple(set(options.base) - {"CP", "CW"})))
-    found = greedy_search(
-        data.sampled(spread_rows(n)), (), BUDGETS["quick"]._replace(exact_cycles=n > MANY_ROWS), mapper, progress
-    )
+def pilot(data: Dataset, longest: int, mapper: Mapper, progress: Progress) -> list[Model]:
+    """Seeds for the searches of up to `longest` rows. They hold no changes, which later rows may redate.
+
+    For many rows they hold nothing costly but exact cycles, which can then be held.
+    """
+    is_long, options = longest > MANY_ROWS, data.options
+    base = set(options.base) - {"CP", "CW", *(["RQ"] if is_long else [])}
+    data = replace(data, options=replace(options, base=tuple(base))).sampled(spread_rows(len(data.series.x)))
+    found = greedy_search(data, (), BUDGETS["quick"]._replace(exact_cycles=is_long), mapper, progress)
     return [fit.model for fit in found.models[:3]]
 
 
@@ -137,7 +139,8 @@ def _on_all_rows(found: Found, data: Dataset, sample: Dataset) -> Found:
             fit, start=fit.start._replace(model=own), nll=fit.nll + added, score=fit.score + cost, held=sample.held
         )
 
-    return Found(*([*map(whole, fits)] for fits in found[:3]), found.tried)  # type: ignore[call-arg, arg-type]
+    models, leaders, hedges = ([*map(whole, fits)] for fits in (found.models, found.leaders, found.hedges))
+    return found._replace(models=models, leaders=leaders, hedges=hedges)
 
 
 def _without_outliers(model: Model, data: Dataset, judged: Container[int], looks: int) -> tuple[Model, Posterior]:

@@ -196,7 +196,7 @@ def lone_outliers(posterior: Posterior) -> list[tuple[int, float]]:
     # One row in a hundred series would pass this by chance.
     far = np.flatnonzero(scores > (np.sqrt(2 * np.log(100 * n)) - 0.3) * _yardstick(scores))
     lone = far[scores[far] >= scores[np.clip(far[:, None] + np.arange(-2, 3), 0, n - 1)].max(axis=1)]
-    return [(int(row), float(misses[row])) for row in lone[np.argsort(-scores[lone])[: n // 200]]]
+    return [(int(row), float(misses[row])) for row in lone[np.argsort(-scores[lone])[: n // 50]]]
 
 
 def _yardstick(scores: np.ndarray) -> float:
