@@ -72,7 +72,7 @@ def test_a_long_report_is_small_states_its_approximation_and_loads_whole(load, t
     parts = pd.read_csv(folder / "components.csv")
     np.testing.assert_allclose(parts.iloc[:, 2:-1].sum(axis=1), parts.observed)
     pd.testing.assert_frame_equal(statistician.load(folder).forecast(30), load.forecast(30))
-    assert load.facts.backtest.error < load.facts.backtest.seasonal_error
+    assert load.backtest.trials[-1].error < load.backtest.trials[-1].seasonal_error  # nothing sudden is near it
 
 
 @pytest.mark.parametrize("seed", range(3))
