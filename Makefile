@@ -32,7 +32,7 @@ lint: .venv/installed
 	touch $@
 
 # The benchmarks' peers need an older pandas than the lock's, so they live apart.
-.venv-bench/installed: pyproject.toml
+.venv-bench/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python -m pip install --quiet --editable . --requirement benchmarks/requirements.txt
 	touch $@

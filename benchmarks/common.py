@@ -19,8 +19,8 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 
-def in_parallel(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    with ProcessPoolExecutor() as pool:
+def in_parallel(function: Callable[[Any], Any], items: Iterable[Any], processes: int | None = None) -> list[Any]:
+    with ProcessPoolExecutor(processes) as pool:
         return list(pool.map(function, items))
 
 

@@ -28,7 +28,8 @@ def scores(job: Job, point: np.ndarray, low: np.ndarray, high: np.ndarray) -> tu
 
 def ours(job: Job) -> tuple[float, float, float]:
     past, future, frequency, _ = job
-    series = pd.Series(past, pd.date_range("1980-01-01", periods=len(past), freq=frequency))
+    start = "1950-01-01" if frequency == "YS" else "1980-01-01"
+    series = pd.Series(past, pd.date_range(start, periods=len(past), freq=frequency))
     forecast = statistician.analyze(series, horizon=len(future), backtest=False, jobs=1).forecast()
     return scores(job, *(forecast[column].to_numpy() for column in ("median", "lo95", "hi95")))
 
