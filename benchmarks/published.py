@@ -9,7 +9,7 @@ from common import abcd_parser, in_parallel, published, verdict
 
 import statistician
 from statistician.gp.design import arrange
-from statistician.gp.likelihood import evaluate, pose
+from statistician.gp.marginal import evaluate, pose
 from statistician.gp.plan import Background, pack
 from statistician.kernels import CP, CW, Kernel, normal_form
 from statistician.kernels.expression import Base

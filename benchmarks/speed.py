@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from statistician.gp.design import arrange
 from statistician.gp.gpy_bridge import to_gpy
-from statistician.gp.likelihood import evaluate, pose
+from statistician.gp.marginal import evaluate, pose
 from statistician.gp.plan import Background, pack
 from statistician.kernels import CP, EXP, LIN, PER, SE, WN, ZERO, C, Fixed, normal_form
 

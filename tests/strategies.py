@@ -5,13 +5,14 @@ import pandas as pd
 from hypothesis import strategies as st
 
 import statistician
-from statistician.kernels import CP, CW, EXP, LIN, PER, RQ, RW, SE, WN, ZERO, C, Fixed
+from statistician.kernels import CP, CW, DAMP, EXP, LIN, PER, RQ, RW, SE, WN, ZERO, C, Fixed
 
 sizes, lengths = st.floats(0.3, 1.5), st.floats(1.0, 30.0)
 STATIONARY = st.one_of(
     st.builds(SE, sd=sizes, lengthscale=lengths),
     st.builds(RQ, sd=sizes, lengthscale=lengths, alpha=st.floats(0.3, 8.0)),
     st.builds(EXP, sd=sizes, lengthscale=lengths),
+    st.builds(DAMP, sd=sizes, lengthscale=lengths),
     st.builds(RW, sd=st.floats(0.05, 0.2), lengthscale=st.just(Fixed(400))),
     st.builds(PER, sd=sizes, period=st.floats(2.5, 15.0), lengthscale=st.floats(0.2, 5.0)),
 )

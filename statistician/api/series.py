@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from statistician.api.result import entry_point, provenance
@@ -14,6 +15,7 @@ from statistician.describe.trust import ask_for_future
 from statistician.describe.voice import Voice
 from statistician.kernels.expression import Kernel
 from statistician.models.series.analysis import analyse
+from statistician.models.series.kinds import infer_kind, modelled
 from statistician.models.series.model import without_lead_in
 from statistician.models.series.options import GRAMMAR, Options
 from statistician.parallel.workers import workers
@@ -34,6 +36,8 @@ def analyze(
     effort: str = "normal",
     seed: int = 0,
     holidays: str | None = None,
+    likelihood: str = "auto",
+    kind: str = "auto",
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
     **reading: Any,
@@ -55,6 +59,8 @@ def analyze(
         effort: "quick", "normal" or "thorough".
         seed: For parameter draws and sample paths.
         holidays: A country or region whose holidays are tested, such as "US" or "DE-BY".
+        likelihood: How values fall about the model: "auto", "gaussian", "student", "count" or "binary".
+        kind: What the values measure: "auto", "flow", "level", "cumulative", "price" or "share".
         jobs: Cores to use, by default all. The result does not depend on it.
         progress: Called with a line of text at each step. By default a notebook shows a bar.
         **reading: How to read the data: `time`, `value`, `series`, `regressor`, `per`, `aggregate`, `dayfirst`,
@@ -71,12 +77,15 @@ def analyze(
         effort=effort,
         seed=seed,
         holidays=holidays,
+        likelihood=likelihood,
+        kind=kind,
     )
     series = data if isinstance(data, Series) else read_series(data if values is None else (data, values), **reading)
     series = coarsened(without_lead_in(series))
+    series = replace(series, kind=infer_kind(series) if options.kind == "auto" else options.kind)
     with workers(jobs) as mapper:
         facts, ensemble, best = analyse(series, options, mapper, progress or (lambda message: None))
     if facts.blind_forecast:
         warnings.warn(ask_for_future(series), stacklevel=2)
     made = provenance("report", series.source, options)
-    return SeriesResult(series, with_words(facts, Voice(series)), ensemble, best, made)
+    return SeriesResult(series, with_words(facts, Voice(modelled(series))), ensemble, best, made)

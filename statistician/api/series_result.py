@@ -20,8 +20,10 @@ from statistician.facts.series import Backtest, SeriesFacts
 from statistician.gp.plan import Background
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
+from statistician.models.series.analysis import running_forecast
 from statistician.models.series.forecast.horizon import check_future
 from statistician.models.series.forecast.predictive import COLUMNS, Ensemble, Member, Predictive
+from statistician.models.series.kinds import modelled
 from statistician.models.series.options import check_horizon
 from statistician.parallel.interrupts import interruptible
 from statistician.parallel.workers import workers
@@ -55,17 +57,23 @@ class SeriesResult(Result):
         """The columns of forecast.csv, for so many steps past the data."""
         horizon = self.facts.forecast.horizon if horizon is None else horizon
         check_horizon(horizon)
-        table = self.facts.forecast.table
-        if horizon > self.facts.forecast.horizon:
-            check_future(self.series, horizon)
+        stored, series = self.facts.running or self.facts.forecast, modelled(self.series)
+        table = stored.table
+        if horizon > stored.horizon:
+            check_future(series, horizon)
             with workers() as mapper:
-                table = Predictive(self.ensemble, self.series, self.series.future(horizon), mapper).table()
+                ahead = Predictive(self.ensemble, series, series.future(horizon), mapper)
+                later = (
+                    running_forecast(ahead, self.series, stored.total).table if self.facts.running else ahead.table()
+                )
+            table = np.hstack([table, later[:, stored.horizon :]])
+            table = np.maximum.accumulate(table, axis=1) if self.facts.running else table
         times = self.series.axis.index(self.series.future_times(horizon))
         return pd.DataFrame({"time": times, **dict(zip(COLUMNS, table[:, :horizon], strict=True))})
 
     def decomposition(self) -> pd.DataFrame:
         """The columns of components.csv."""
-        series = self.series
+        series = modelled(self.series)
         columns = {"time": series.axis.index(series.times), "observed": series.values}
         for number, component in enumerate(self.components, 1):
             columns[f"c{number}_{re.sub('[^a-z0-9]+', '_', component.title.split(',')[0].lower())}"] = component.fitted
@@ -76,6 +84,7 @@ class SeriesResult(Result):
         """The best single model as a GPy model, without its outliers.
 
         X counts steps from the first observation, as `series.x` does. Y is on the fitted scale, less any known drivers.
+        Under a likelihood other than the normal, Y and its noise are the normal sites that stand in for the values.
         """
         if len(self.series.x) > _GPY_POINTS:
             raise InputError(f"to_gpy takes at most {_GPY_POINTS:,} points, because GPy builds n × n matrices.")
@@ -87,24 +96,29 @@ class SeriesResult(Result):
         sized = form.with_values(
             p.value and p.value * (scale.spread if p.name == "sd" else 1) for p in form.parameters()
         )
-        left = scale.transform(self.series.values) - sum(c.fitted for c in self.components if c.driver is not None)
-        x, y = (np.delete(column, best.dropped) for column in (self.series.x, left))
-        return to_gpy(
-            sized, x, y, Background(best.level * scale.spread**2, best.jitter * scale.spread**2), scale.centre
-        )
+        series, sites, variance = modelled(self.series), self.ensemble.sites, scale.spread**2
+        values, noise = (scale.transform(series.values), np.empty(0)) if sites is None else sites
+        left = values - sum(c.fitted for c in self.components if c.driver is not None)
+        steps = variance * best.steps.variances(scale.standardise(series.values))
+        background = Background(best.level * variance, best.jitter * variance, np.empty((0, len(left))), noise, steps)
+        rows = np.delete(np.arange(len(left)), best.dropped)
+        return to_gpy(sized, series.x[rows], left[rows], background.at(rows), scale.centre)
 
     def document(self) -> Document:
         scale = self.best.scale
         charts = SeriesCharts(
-            self.facts, Voice(self.series), lambda g: scale.restore((g - scale.centre) / scale.spread)
+            self.facts,
+            Voice(modelled(self.series)),
+            lambda g: scale.restore((g - scale.centre) / scale.spread),
+            self.series,
         )
         return series_document(charts, self.provenance, Download("forecast.csv", table_csv(self._stamped_forecast())))
 
     def digest(self) -> Digest:
-        return series_digest(self.facts, Voice(self.series))
+        return series_digest(self.facts, Voice(modelled(self.series)), self.series.values[-1])
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        components = self.decomposition().assign(time=self.series.axis.stamps(self.series.times))
+        components = self.decomposition().assign(time=self.series.axis.stamps(modelled(self.series).times))
         return {"forecast.csv": self._stamped_forecast(), "components.csv": components}
 
     def content(self) -> dict[str, Any]:

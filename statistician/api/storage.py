@@ -17,7 +17,7 @@ from statistician.api.analyses import ANALYSES
 from statistician.api.pairing import HASH, is_pair
 from statistician.errors import InputError
 
-FORMAT = 1
+FORMAT = 2  # it only adds to format 1, which is read with defaults in place of what it lacks
 RESULT, ARRAYS = "result.json", "arrays.npz"
 
 Saved = TypeVar("Saved")

@@ -3,8 +3,6 @@
 import re
 from typing import Literal
 
-import numpy as np
-
 Hint = Literal["amount", "share", "signed", "none"]
 
 _SIGNED = {
@@ -26,12 +24,14 @@ _SHARES = {
 _LEVELS = {
     "active", "average", "avg", "close", "concentration", "cumulative", "customers", "employees", "employment",
     "growth", "headcount", "index", "inventory", "level", "margin", "mean", "median", "per", "population", "ppm",
-    "pressure", "price", "rank", "rate", "ratio", "score", "stock", "subscribers", "users", "weight",
+    "pressure", "price", "rank", "rate", "ratio", "score", "stock", "subscribers", "unemployment", "users", "weight",
 }  # fmt: skip
 _FLOWS = {
     "cost", "costs", "earnings", "expenses", "exports", "imports", "income", "kwh", "loss", "mwh", "payments", "profit",
     "profits", "spend", "spending", "usage",
 }  # fmt: skip
+_PRICES = {"close", "closing", "price", "prices"}
+_RUNNING = {"accumulated", "counter", "cum", "cumulative", "meter", "odometer", "running", "total", "ytd"}
 _PERCENT = {"%", "pct", "percent", "percentage"}
 _DEGREES = {"celsius", "fahrenheit", "temp", "temperature", "temperatures", "tmax", "tmin", "tavg", "°c", "°f"}
 _PREPOSITIONS = {"at", "by", "for", "from", "in", "of", "on", "per", "to"}
@@ -63,11 +63,16 @@ def says_flow(name: str) -> bool:
     return bool(words & (_AMOUNTS | _FLOWS)) and not words & (_LEVELS | _SHARES)
 
 
-def adds_up(name: str, y: np.ndarray) -> bool:
-    """Whether the values look like a flow. The total of a price or a weight means nothing; an average always does."""
-    words = set(_words(name))
-    counted = np.all(y % 1 == 0) and y.min() >= 0 and y.max() > 1 and not words & _SIGNED
-    return says_flow(name) or bool(counted and not words & (_LEVELS | _SHARES))
+def says_level(name: str) -> bool:
+    return not (_LEVELS | _DEGREES).isdisjoint(_words(name))
+
+
+def says_price(name: str) -> bool:
+    return not _PRICES.isdisjoint(_words(name))
+
+
+def says_running(name: str) -> bool:
+    return not _RUNNING.isdisjoint(_words(name))
 
 
 def _words(name: str) -> list[str]:

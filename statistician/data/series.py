@@ -34,6 +34,7 @@ class Series:
     planned: np.ndarray | None = None  # those later times
     aggregate: str = ""  # how rows were combined into values, as in --aggregate, if they were
     gathering: str = ""  # the note that says so
+    kind: str | None = None  # what the values measure, as in --kind; None where that is unclear
 
     @property
     def span(self) -> float:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statistician.describe.numbers import join, sentence
+from statistician.describe.numbers import count, join, sentence
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.series import Component, Piece
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
 
-_WANDERING = ("RW", "EXP", "RQ", "SE")  # the roughest factor sets a product's character
+_WANDERING = ("RW", "EXP", "DAMP", "RQ", "SE")  # the roughest factor sets a product's character
 _CURVES = {2: "parabola", 3: "cubic curve"}
 
 
@@ -37,6 +37,10 @@ def describe_component(component: Component, leading: bool, voice: Voice) -> Wor
         return Words(
             f"Effect of {component.driver}", text, f"Follows the future values of {component.driver}, where given."
         )
+    if component.jumps:
+        size = voice.amount(component.pieces[0].size, component.unit)
+        text = f"A level that makes {count(component.jumps, 'sudden jump')} moves {voice.subject} by about {size}."
+        return Words("Level with jumps", text, "Stays where it ended, and may jump as often and as far as it has.")
     parts = [_Term(piece, component.unit, leading, voice).words() for piece in component.pieces]
     if len(parts) == 1:
         return parts[0]
@@ -116,6 +120,9 @@ class _Term:
         if head.name == "RW" and reach > self.span:
             text = f"A random walk, in which each change is new and lasts, {moves}."
             return Words("Random walk", text, "Stays where it ended, with uncertainty that keeps growing.")
+        if head.name == "DAMP":
+            text = f"A trend whose slope changes over {over} {self._journey()}."
+            return Words("Changing trend", text, f"Carries on at its latest slope, which fades over {over}.")
         if head.name in ("RW", "EXP"):
             return Words("Rough variation", f"Rough variation {moves}. A departure dies away over {over}.", fading)
         if head.name == "RQ" and head.alpha < 5:

@@ -13,7 +13,7 @@ from statistician.facts.thinning import extreme_rows
 _CHANGES = {"level": "Level", "slope": "Slope", "variance": "Spread", "shape": "Swing"}
 
 
-def series_digest(facts: SeriesFacts, voice: Voice) -> Digest:
+def series_digest(facts: SeriesFacts, voice: Voice, latest: float) -> Digest:
     series, test = voice.series, facts.backtest
     periods = [
         CYCLE_ADJECTIVES[f.cycle] if f.cycle else voice.length(f.period / voice.axis.duration(1.0))
@@ -37,7 +37,7 @@ def series_digest(facts: SeriesFacts, voice: Voice) -> Digest:
     rows = extreme_rows(series.x, series.values, 50)
     heights = (series.values[rows] - series.values.min()) / np.ptp(series.values)
     return Digest(
-        finding=headlines(facts, voice)[0],
+        finding=headlines(facts, voice, latest)[0],
         periods=", ".join(periods),
         change=change,
         change_age=change_age,

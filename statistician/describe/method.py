@@ -40,6 +40,7 @@ def describe_method(facts: SeriesFacts, voice: Voice, provenance: Provenance) ->
         if model.given
         else "A greedy search over sums, products and changes of base kernels ranked models by"
     )
+    observed = "" if model.likelihood == "gaussian" else f" and a {model.family} likelihood, by expectation propagation"
     sampled = (
         f"Models were compared on {model.sampled:,} rows from all over the series. Every observation counts in the "
         "sizes and the forecast. "
@@ -48,7 +49,7 @@ def describe_method(facts: SeriesFacts, voice: Voice, provenance: Provenance) ->
     )
     paragraph = (
         f"The series was analysed with statistician {provenance.version} (seed {provenance.seed}) as a Gaussian "
-        f"process with an unknown constant level. {chosen} {_CRITERIA[model.criterion]}. The best model was "
+        f"process with an unknown constant level{observed}. {chosen} {_CRITERIA[model.criterion]}. The best model was "
         f"{model.expression} on the {SCALE_NAMES[model.transform]} scale, with "
         f"{count(model.n_parameters, 'parameter')} and a BIC of {number(model.bic, 0.5)}. "
         f"Its likelihood was computed {_SOLVERS[model.solver]}. {sampled}{_AVERAGING} "

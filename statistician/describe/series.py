@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from statistician.describe.components import describe_component
 from statistician.describe.findings import cycle_name, describe_absence, describe_doubts, describe_finding
 from statistician.describe.holidays import describe_calendar, describe_no_effect
+from statistician.describe.kinds import describe_quantity
 from statistician.describe.numbers import count
 from statistician.describe.trust import describe_backtest, describe_check
 from statistician.describe.voice import Voice
@@ -43,11 +44,12 @@ def with_words(facts: SeriesFacts, voice: Voice) -> SeriesFacts:
     )
 
 
-def headlines(facts: SeriesFacts, voice: Voice) -> list[str]:
-    """The largest findings, topped up with what is in doubt and what was ruled out."""
+def headlines(facts: SeriesFacts, voice: Voice, latest: float) -> list[str]:
+    """The largest findings, topped up with what is in doubt and what was ruled out. `latest` is the last value."""
     lines = [finding.text for finding in facts.findings]
     if all(isinstance(finding, Outlier) for finding in facts.findings):
         lines.insert(0, _no_pattern(facts, voice))
+    lines = [*describe_quantity(facts, voice, latest), *lines]
     if len(lines) > _HEADLINES:
         return [*lines[:_HEADLINES], f"The next page has {count(len(lines) - _HEADLINES, 'smaller finding')}."]
     doubts = [describe_doubts(facts.unsettled[:2], voice)] if facts.unsettled else []
@@ -60,6 +62,7 @@ def _no_pattern(facts: SeriesFacts, voice: Voice) -> str:
     if facts.model.given:
         return "The model that was given shows no trend, cycle or change. Other models were not tried."
     text = "No pattern could be established with confidence" if facts.unsettled else "No pattern was found"
+    text += " in its additions" * bool(facts.running)
     if facts.components[-2].r2 < _WANDERS:
         return f"{text}: no trend, cycle or change stands out from what chance would produce."
     text += ". The series wanders, each value staying close to the last, but no trend, cycle or change stands out."

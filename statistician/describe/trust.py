@@ -112,6 +112,8 @@ def describe_bounds(bounds: Limits) -> str:
     sides = [
         f"{side} {limit:,.10g}" for side, limit in (("below", bounds.low), ("above", bounds.high)) if limit is not None
     ]
+    if bounds.reason == "running":
+        return "The forecast never falls, as a running total does not."
     if not sides:
         return "Forecasts have no floor or ceiling" + (", as asked." if bounds.reason == "given" else ".")
     reason = "as asked" if bounds.reason == "given" else f"because {_FLOOR_REASONS[bounds.reason]}"
@@ -120,10 +122,13 @@ def describe_bounds(bounds: Limits) -> str:
 
 def describe_assumptions(facts: SeriesFacts) -> list[str]:
     """What the analysis decided about the data, beyond what the reader did."""
-    notes = list(facts.holidays.notes if facts.holidays else ())
-    if facts.model.transform != "none":
+    notes, is_linked = (
+        list(facts.holidays.notes if facts.holidays else ()),
+        facts.model.likelihood in ("count", "binary"),
+    )
+    if facts.model.transform != "none" and not is_linked:
         notes.append(f"The values were modelled on a {SCALE_NAMES[facts.model.transform]} scale.")
-    if facts.bounds.reason != "none":
+    if facts.bounds.reason != "none" and not (is_linked and facts.bounds.reason != "given"):
         notes.append(describe_bounds(facts.bounds))
     if facts.intermittent:
         notes.append(
@@ -132,7 +137,7 @@ def describe_assumptions(facts: SeriesFacts) -> list[str]:
     if aside := len(facts.model.set_aside):
         notes.append(f"{count(aside, 'extreme value')} did not shape the fit.")
     if facts.heavy_tails:
-        notes.append("Large one-off errors are more common here than a normal curve allows.")
+        notes.append("Large one-off errors are more common here than a normal curve allows, and widen the forecast.")
     return notes
 
 

@@ -27,6 +27,8 @@ class Voice:
             series.name[: max(series.name.rfind("("), series.name.rfind("["))].strip() if series.unit else series.name
         )
         self.subject = "the series" if bare.lower() in GENERIC_NAMES else bare
+        if series.kind == "cumulative":  # a voice speaks of a running total's additions
+            self.subject = f"the additions to {self.subject}"
         self.resolution = float(series.values.std()) / 200  # finer digits are rounding error, or of no interest
         self.is_whole = bool(np.all(series.values % 1 == 0))
         self.title = "Time series" if series.name.lower() in GENERIC_NAMES else series.name

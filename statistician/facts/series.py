@@ -32,6 +32,7 @@ class Component(Fact, frozen=True, kw_only=True):
     effect: np.ndarray  # (3, n) mean, low and high; the first component's includes the level
     running: np.ndarray  # (3, n) the sum so far, in the data's units
     driver: str | None = None  # in place of a kernel: a regressor's name, or "" for the calendar's drivers
+    jumps: int = 0  # of a walk with heavy-tailed steps
     title: str = ""
     text: str = ""
     outlook: str = ""  # what it assumes about the future
@@ -74,6 +75,9 @@ class Rival(Fact, frozen=True, kw_only=True):
     transform: str
     outliers: int
     drivers: int
+    family: str = "normal"
+    jumps: int = 0
+    clusters: bool = False
     behind: float  # nats behind the best
     weight: float  # in the forecast
     move: str
@@ -83,6 +87,10 @@ class ModelFacts(Fact, frozen=True, kw_only=True):
     expression: str
     transform: Literal["none", "log", "boxcox", "logit"]
     kernel: str
+    likelihood: str = "gaussian"  # as in --likelihood
+    family: str = "normal"  # its distribution's name
+    jumps: int = 0  # of a walk with heavy-tailed steps
+    clusters: bool = False  # the walk's volatility does
     given: bool  # by the user, and not searched for
     criterion: str
     nll: float  # of the values in their own units, outliers aside
@@ -187,6 +195,8 @@ class SeriesFacts(Fact, frozen=True, kw_only=True):
     path: tuple[Rival, ...]
     rivals: tuple[Rival, ...]
     heavy_tails: bool
-    intermittent: bool
+    intermittent: bool = False  # only in results of format 1
     blind_forecast: bool  # the regressors have no future values, so the forecast is made without them
     holidays: Holidays | None = None
+    running: Forecast | None = None  # of a running total. All the rest is then about its additions
+    resets: tuple[Time, ...] = ()  # when that total had started again from zero

@@ -11,6 +11,7 @@ from paramz.transformations import Logexp
 from scipy.special import expit, i0e, i1e
 
 from statistician.gp.plan import Background
+from statistician.kernels.expression import DAMP_MEMORY
 from statistician.kernels.normal_form import NormalForm, Term
 
 
@@ -41,6 +42,45 @@ class ZeroMeanPeriodic(GPy.kern.Kern):
         by_z = bump * (np.cos(phase) - 1) / rest + (bump - 1) * (i1e(z) - i0e(z)) / rest**2
         self.period.gradient = np.sum(dL_dK * bump * z * np.sin(phase) * phase) / rest / self.period[0]
         self.lengthscale.gradient = np.sum(dL_dK * by_z) * -2 * z / self.lengthscale[0]
+
+
+class DampedTrend(GPy.kern.Kern):
+    def __init__(self, lengthscale: float) -> None:
+        super().__init__(1, None, "damped_trend")
+        self.lengthscale = Param("lengthscale", lengthscale, Logexp())
+        self.link_parameters(self.lengthscale)
+
+    def K(self, X: np.ndarray, X2: np.ndarray | None = None) -> np.ndarray:
+        r = self._distance(X, X2)
+        return (DAMP_MEMORY * np.exp(-r / DAMP_MEMORY) - np.exp(-r)) / (DAMP_MEMORY - 1)
+
+    def Kdiag(self, X: np.ndarray) -> np.ndarray:
+        return np.ones(len(X))
+
+    def update_gradients_full(self, dL_dK: np.ndarray, X: np.ndarray, X2: np.ndarray | None = None) -> None:
+        r = self._distance(X, X2)
+        slope = r * (np.exp(-r / DAMP_MEMORY) - np.exp(-r)) / (DAMP_MEMORY - 1)
+        self.lengthscale.gradient = np.sum(dL_dK * slope) / self.lengthscale[0]
+
+    def _distance(self, X: np.ndarray, X2: np.ndarray | None) -> np.ndarray:
+        return np.abs(X - (X if X2 is None else X2).T) / float(self.lengthscale[0])
+
+
+class Steps(GPy.kern.Kern):
+    """A walk whose step before each of the times `x` has a known variance."""
+
+    def __init__(self, x: np.ndarray, variances: np.ndarray) -> None:
+        super().__init__(1, None, "steps")
+        self.times, self.built = x, np.append(0.0, variances.cumsum())
+
+    def K(self, X: np.ndarray, X2: np.ndarray | None = None) -> np.ndarray:
+        return np.minimum.outer(self.Kdiag(X), self.Kdiag(X if X2 is None else X2))
+
+    def Kdiag(self, X: np.ndarray) -> np.ndarray:
+        return self.built[np.searchsorted(self.times, X[:, 0], "right")]
+
+    def update_gradients_full(self, dL_dK: np.ndarray, X: np.ndarray, X2: np.ndarray | None = None) -> None:
+        """It has no parameters."""
 
 
 class _Weight(GPy.kern.Kern):
@@ -103,6 +143,10 @@ def to_gpy(form: NormalForm, x: np.ndarray, y: np.ndarray, background: Backgroun
     parts = [_term(term, form) for term in form.terms if term not in plain_noise]
     # GPy needs at least one part, and a positive variance for it.
     parts.append(GPy.kern.Bias(1, background.level or 1e-300, name="level"))
+    if len(background.row_noise):
+        parts.append(GPy.kern.WhiteHeteroscedastic(1, len(x), background.row_noise, name="sites"))
+    if len(background.row_steps):
+        parts.append(Steps(x, background.row_steps))
     noise = background.jitter + sum((term.sd or 0.0) ** 2 for term in plain_noise)
     return GPy.core.GP(
         x[:, None],
@@ -129,6 +173,8 @@ def _factor(base: Any, anchor: float) -> Any:
             return ZeroMeanPeriodic(base.period, base.lengthscale)
         case "LIN":
             return Line(anchor if base.zero is None else base.zero)
+        case "DAMP":
+            return DampedTrend(base.lengthscale)
         case "SE":
             kernel = GPy.kern.RBF(1, 1.0, base.lengthscale)
         case "RQ":  # GPy's RatQuad has no α in its denominator

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statistician.gp.likelihood import Evaluation, Problem, evaluate
+from statistician.gp.marginal import Evaluation, Problem, evaluate
 from statistician.gp.native import backward_solve, cholesky, compiled, dot, forward_solve, zeros
 
 

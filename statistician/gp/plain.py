@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, i0e
 
-from statistician.kernels.expression import Base, Change, Kernel, Product, Sum, Switch
+from statistician.kernels.expression import DAMP_MEMORY, Base, Change, Kernel, Product, Sum, Switch
 
 
 def switch_weight(switch: Switch, x: np.ndarray) -> np.ndarray:
@@ -44,6 +44,9 @@ def _shape(base: Any, x: np.ndarray, anchor: float) -> np.ndarray:
             return np.exp(-lag / base.lengthscale)
         case "RW":
             return np.exp(-lag / base.lengthscale) * base.lengthscale / 2
+        case "DAMP":
+            slow = DAMP_MEMORY * np.exp(-lag / base.lengthscale / DAMP_MEMORY)
+            return (slow - np.exp(-lag / base.lengthscale)) / (DAMP_MEMORY - 1)
         case "PER":
             z = base.lengthscale**-2
             return (np.exp(z * (np.cos(2 * np.pi * lag / base.period) - 1)) - i0e(z)) / (1 - i0e(z))

@@ -16,9 +16,9 @@ from statistician.kernels.expression import SHAPE_PARAMETERS, Fixed
 from statistician.kernels.normal_form import NormalForm, Parameter, Term
 from statistician.lazy import lazy
 
-SE, RQ, EXP, RW, PER, LINE, HINGE, AFTER, BEFORE, INSIDE, OUTSIDE = range(11)
+SE, RQ, EXP, RW, DAMP, PER, LINE, HINGE, AFTER, BEFORE, INSIDE, OUTSIDE = range(12)
 STATIONARY, RANK_ONE, NOISE = range(3)
-_STATIONARY_CODES = {"SE": SE, "RQ": RQ, "EXP": EXP, "RW": RW, "PER": PER}
+_STATIONARY_CODES = {"SE": SE, "RQ": RQ, "EXP": EXP, "RW": RW, "DAMP": DAMP, "PER": PER}
 _GATE_CODES = {(False, True): AFTER, (False, False): BEFORE, (True, True): INSIDE, (True, False): OUTSIDE}
 
 
@@ -30,6 +30,11 @@ class Background(NamedTuple):
     columns: np.ndarray = np.empty((0, 0))  # (m, n) known regressors, each with a standard normal coefficient
     row_noise: np.ndarray = np.empty(0)  # (n,) a further noise variance for each row
     row_steps: np.ndarray = np.empty(0)  # (n,) the variance of a lasting step in the level, just before each row
+
+    def at(self, rows: np.ndarray) -> "Background":
+        """At some ascending rows. The steps before those that are left out pass to the next."""
+        noise, steps = (values[rows] if len(values) else values for values in (self.row_noise, self.row_steps.cumsum()))
+        return self._replace(columns=self.columns[:, rows], row_noise=noise, row_steps=np.diff(steps, prepend=0.0))
 
 
 class Plan(NamedTuple):

@@ -59,12 +59,12 @@ class Posterior(ABC):
         """A linear map W of `columns` X (n, m), with WᵀW = XᵀK⁻¹X."""
 
     @abstractmethod
-    def multiply(self, terms: Sequence[Term], columns: np.ndarray) -> np.ndarray:
-        """K_f X, for the sum f of some terms."""
+    def _multiply(self, terms: Sequence[Term], columns: np.ndarray) -> np.ndarray:
+        """As `multiply`, without the background's steps."""
 
     @abstractmethod
-    def mean_at(self, terms: Sequence[Term], x: np.ndarray) -> np.ndarray:
-        """Of the sum of some terms other than noise, at ascending times that include the rows' own."""
+    def _mean_at(self, terms: Sequence[Term], x: np.ndarray) -> np.ndarray:
+        """As `mean_at`, where there are other times, without the background's steps."""
 
     @abstractmethod
     def held_out(self, terms: Sequence[Term], folds: Sequence[np.ndarray]) -> np.ndarray:
@@ -92,6 +92,17 @@ class Posterior(ABC):
     @abstractmethod
     def wave_norms(self, slots: np.ndarray, length: int, weight: np.ndarray) -> np.ndarray:
         """For u = `weight` × each wave of a real Fourier transform of that length, with the rows at `slots`."""
+
+    def multiply(self, terms: Sequence[Term], columns: np.ndarray) -> np.ndarray:
+        """K_f X, for the sum f of some terms."""
+        return self._multiply(terms, columns) + self._stepped(terms, columns)
+
+    def mean_at(self, terms: Sequence[Term], x: np.ndarray) -> np.ndarray:
+        """Of the sum of some terms other than noise, at ascending times that include the rows' own."""
+        if len(x) == len(self.x):
+            return self.mean(terms)
+        stepped = np.broadcast_to(self._stepped(terms, self.alpha[:, None]), (len(self.x), 1))[:, 0]
+        return self._mean_at(terms, x) + stepped[np.maximum(np.searchsorted(self.x, x, "right") - 1, 0)]
 
     def spike_gram(self, rows: np.ndarray) -> np.ndarray:
         """Those rows and columns of K⁻¹."""
@@ -127,6 +138,13 @@ class Posterior(ABC):
         """
         cross = self.multiply(terms, weights.T)
         return weights @ self.mean(terms), weights @ cross - self.gram(cross)
+
+    def _stepped(self, terms: Sequence[Term], columns: np.ndarray) -> np.ndarray | float:
+        """The background's steps count as part of the ungated random walk."""
+        steps = self.background.row_steps[: len(self.y), None]
+        if not len(steps) or not any(term.is_walk and not term.gates for term in terms):
+            return 0.0
+        return np.cumsum(steps * from_end(columns), axis=0)
 
     def _term_mean(self, term: Term) -> np.ndarray:
         return self.multiply([term], self.alpha[:, None])[:, 0]

@@ -6,6 +6,7 @@ With τ = |t − t′|, each base kernel is sd² times:
     RQ    (1 + τ²/2αℓ²)^−α                                    smooth wandering on several time scales
     EXP   exp(−τ/ℓ)                                           rough wandering that returns to its mean: AR(1)
     RW    (ℓ/2) exp(−τ/ℓ), with ℓ far longer than the data    a random walk whose unit step has deviation sd
+    DAMP  (R exp(−τ/Rℓ) − exp(−τ/ℓ)) / (R − 1), with R = 100      a damped trend, whose slope fades over ℓ
     PER   (exp(z cos(2πτ/p)) − I₀(z)) / (eᶻ − I₀(z)), z = ℓ⁻²  a repeating shape with zero mean
     LIN   (t − zero)(t′ − zero)                               a straight line
     C     1                                                   a constant
@@ -24,6 +25,7 @@ from statistician.errors import InputError
 SHAPE_PARAMETERS: dict[str, tuple[str, ...]] = {
     "LIN": ("zero",),
     "RW": ("lengthscale",),
+    "DAMP": ("lengthscale",),
     "SE": ("lengthscale",),
     "RQ": ("lengthscale", "alpha"),
     "EXP": ("lengthscale",),
@@ -31,8 +33,15 @@ SHAPE_PARAMETERS: dict[str, tuple[str, ...]] = {
     "C": (),
     "WN": (),
 }
-WANDERING = ("SE", "RQ", "EXP", "RW")  # their draws forget the past, where the others' are fixed shapes or noise
-SMOOTH = ("SE", "RQ")
+WANDERING = (
+    "SE",
+    "RQ",
+    "EXP",
+    "RW",
+    "DAMP",
+)  # their draws forget the past, where the others' are fixed shapes or noise
+SMOOTH = ("SE", "RQ", "DAMP")
+DAMP_MEMORY = 100.0  # R: the level lasts this much longer than the slope
 POSITIONS = ("zero", "start", "end")  # the parameters that may be zero or negative
 
 
@@ -148,7 +157,7 @@ def CW(outside: Kernel, inside: Kernel, **values: float) -> Change:
     return Change(Switch(True, **values), outside, inside)
 
 
-LIN, RW, SE, RQ, EXP, PER, C, WN = (Base(name) for name in SHAPE_PARAMETERS)
+LIN, RW, DAMP, SE, RQ, EXP, PER, C, WN = (Base(name) for name in SHAPE_PARAMETERS)
 ZERO = Sum(())
 
 

@@ -14,7 +14,7 @@ from statistician.kernels.expression import SHAPE_PARAMETERS, Base, C, Change, F
 from statistician.lazy import lazy
 
 MAX_TERMS = 40
-_FACTOR_ORDER = {name: rank for rank, name in enumerate(("WN", "RW", "SE", "RQ", "EXP", "PER", "LIN"))}
+_FACTOR_ORDER = {name: rank for rank, name in enumerate(("WN", "RW", "DAMP", "SE", "RQ", "EXP", "PER", "LIN"))}
 
 _SIMPLE = {(), *((name,) for name in _FACTOR_ORDER), ("SE", "PER"), ("EXP", "PER")}
 _READING_ORDER = attrgetter("reading_order")

@@ -73,4 +73,4 @@ def test_the_fingerprint_covers_all_that_compiled_code_imports():
     assert "statistician.gp.solvers.recursions" in users
     for module in users:
         assert caching.upstream(module) >= {module, *graph.find_upstream_modules(module)}
-    assert "statistician.describe.numbers" not in caching.upstream("statistician.gp.likelihood")
+    assert "statistician.describe.numbers" not in caching.upstream("statistician.gp.marginal")

@@ -10,7 +10,7 @@ from strategies import BENDS, KERNELS, LINES, SAMPLES, STATIONARY, sample
 
 from statistician.gp import native, plain
 from statistician.gp.design import arrange
-from statistician.gp.likelihood import evaluate, pose, solver_name
+from statistician.gp.marginal import evaluate, pose, solver_name
 from statistician.gp.optimiser import Prior, begin, improve
 from statistician.gp.plan import Background, pack
 from statistician.gp.solvers import dense, state_space, toeplitz

@@ -9,7 +9,7 @@ from strategies import KERNELS, SAMPLES, sample
 from statistician import InputError
 from statistician.gp import inference, plain
 from statistician.gp.design import arrange
-from statistician.gp.likelihood import evaluate, pose, solver_name
+from statistician.gp.marginal import evaluate, pose, solver_name
 from statistician.gp.plan import Background, pack
 from statistician.gp.solvers import dense, dense_posterior, state_space
 from statistician.gp.solvers.dense_posterior import DensePosterior, covariance

@@ -1,1 +1,1 @@
-"""Ways to work out one likelihood. `gp.likelihood` chooses among them."""
+"""Ways to work out one likelihood. `gp.marginal` chooses among them."""

@@ -47,12 +47,10 @@ class DensePosterior(Posterior):
     def whiten(self, columns: np.ndarray) -> np.ndarray:
         return _solve(self.factor, columns)
 
-    def multiply(self, terms: Sequence[Term], columns: np.ndarray) -> np.ndarray:
+    def _multiply(self, terms: Sequence[Term], columns: np.ndarray) -> np.ndarray:
         return self._prior(terms, self.design) @ columns
 
-    def mean_at(self, terms: Sequence[Term], x: np.ndarray) -> np.ndarray:
-        if len(x) == len(self.x):
-            return self.mean(terms)
+    def _mean_at(self, terms: Sequence[Term], x: np.ndarray) -> np.ndarray:
         return self._prior(terms, arrange(x, np.inf)) @ np.bincount(np.searchsorted(x, self.x), self.alpha, len(x))
 
     def held_out(self, terms: Sequence[Term], folds: Sequence[np.ndarray]) -> np.ndarray:

@@ -3,8 +3,8 @@
     k(τ) = Re Σⱼ sⱼ exp(−λⱼτ) for τ ≥ 0,  λ = decay + i × angular frequency
 
 A table of modes is complex, (M, 2, 1 + P): log s and λ, each followed by its derivatives by the P free parameters.
-The modes of a product are then sums of its factors' rows. EXP and RW are exact. PER keeps the harmonics that the noise
-does not hide. SE is a Fourier series or, where that is long, a rational approximation to its spectrum. RQ is a
+The modes of a product are then sums of its factors' rows. EXP, RW and DAMP are exact. PER keeps the harmonics that the
+noise does not hide. SE is a Fourier series or, where that is long, a rational approximation to its spectrum. RQ is a
 mixture of SEs.
 """
 
@@ -14,7 +14,8 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from statistician.gp.native import compiled
-from statistician.gp.plan import EXP, LINE, PER, RQ, RW, STATIONARY, Plan
+from statistician.gp.plan import DAMP, EXP, LINE, PER, RQ, RW, STATIONARY, Plan
+from statistician.kernels.expression import DAMP_MEMORY
 
 _MOST_WAVES = 2_000
 _UNSEEN = 1e-4  # nats; a mode that moves the log likelihood by less is left out
@@ -211,6 +212,11 @@ def term_modes(
         elif factor[1] == EXP or factor[1] == RW:
             own = _blank(1, plan)
             own[0, 1, 0], own[0, 1, by_first] = 1 / first, -1 / first
+        elif factor[1] == DAMP:
+            own = _blank(2, plan)
+            own[0, 0, 0], own[1, 0, 0] = -np.log1p(-1 / DAMP_MEMORY), complex(-np.log(DAMP_MEMORY - 1), np.pi)
+            own[0, 1, 0], own[0, 1, by_first] = 1 / first / DAMP_MEMORY, -1 / first / DAMP_MEMORY
+            own[1, 1, 0], own[1, 1, by_first] = 1 / first, -1 / first
         elif factor[1] == RQ:
             own = _scale_mixture(plan, theta, factor, span, visibility, coarse, most)
         else:

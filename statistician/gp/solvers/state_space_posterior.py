@@ -48,7 +48,7 @@ class StateSpacePosterior(Posterior):
         fitted = self.root @ (self.root.T @ (self.shapes.T @ self._backward(self._forward(columns))))
         return np.vstack([self._forward(columns - self.shapes @ fitted), fitted])
 
-    def multiply(self, terms: Sequence[Term], columns: np.ndarray) -> np.ndarray:
+    def _multiply(self, terms: Sequence[Term], columns: np.ndarray) -> np.ndarray:
         out = np.zeros(columns.shape)
         for term in terms:
             number, states, fixed = self._places(term)
@@ -57,7 +57,7 @@ class StateSpacePosterior(Posterior):
             if fixed.stop:
                 out += self.shapes[:, fixed] @ (self.shapes[:, fixed].T @ columns)
             if states.stop:
-                out += _multiply(self.x, self.decay[states], self.u[:, states], self.v[:, states], columns)
+                out += _times(self.x, self.decay[states], self.u[:, states], self.v[:, states], columns)
         return out
 
     def summarise(self, terms: Sequence[Term], weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,10 +67,10 @@ class StateSpacePosterior(Posterior):
         loading = sum((weights @ self.shapes[:, p] @ self.root[p] for *_, p in places), np.zeros((len(weights), 1)))
         return weights @ self.mean(terms), loading @ loading.T
 
-    def mean_at(self, terms: Sequence[Term], x: np.ndarray) -> np.ndarray:
+    def _mean_at(self, terms: Sequence[Term], x: np.ndarray) -> np.ndarray:
         rows = np.searchsorted(x, self.x)
         out = np.full(len(x), np.nan)
-        out[rows] = self.mean(terms)
+        out[rows] = self.mean(terms) - np.ravel(self._stepped(terms, self.alpha[:, None]))
         if len(others := np.flatnonzero(np.isnan(out))):
             u, v, _, shapes = self._expanded(x[others])
             out[others], alpha = 0.0, np.bincount(rows, self.alpha, len(x))[:, None]
@@ -82,7 +82,7 @@ class StateSpacePosterior(Posterior):
                         (self.u[:, states], self.v[:, states]),
                         (u[:, states], v[:, states]),
                     )
-                    out[others] += _multiply(x, self.decay[states], every[0], every[1], alpha)[others, 0]
+                    out[others] += _times(x, self.decay[states], every[0], every[1], alpha)[others, 0]
         return out
 
     def held_out(self, terms: Sequence[Term], folds: Sequence[np.ndarray]) -> np.ndarray:
@@ -132,7 +132,7 @@ class StateSpacePosterior(Posterior):
         reach = u * np.exp(-np.outer(future - self.x[-1], decay))
         carried = reach @ self.last_state  # the forecasts, by T alone, of each shape and of y
         loading = shapes - carried[:, :-1]
-        covariance = _multiply(future, decay, u, v, np.eye(len(future))) - reach @ self.explained @ reach.T
+        covariance = _times(future, decay, u, v, np.eye(len(future))) - reach @ self.explained @ reach.T
         covariance += (spread := loading @ self.root) @ spread.T + np.diag(self.modes.noise[later])
         return carried[:, -1] + loading @ self.beta, factorise(covariance)
 
@@ -155,7 +155,8 @@ class StateSpacePosterior(Posterior):
         _, states, fixed = self._places(term)
         out, alphas = self.shapes[:, fixed] @ self.beta[fixed], self.alpha[:, None] if alphas is None else alphas
         if states.stop:
-            moving = _multiply(self.x, self.decay[states], self.u[:, states], self.v[:, states], alphas)
+            moving = _times(self.x, self.decay[states], self.u[:, states], self.v[:, states], alphas)
+            moving += self._stepped([term], alphas)
             out += moving[np.arange(len(out)), chosen]
         return out
 
@@ -232,7 +233,7 @@ def _sweep(
     recursions.sweep(x, decay, read, carry, source, target, sign, state, x[-1] if backwards else x[0], backwards)
 
 
-def _multiply(x: np.ndarray, decay: np.ndarray, u: np.ndarray, v: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _times(x: np.ndarray, decay: np.ndarray, u: np.ndarray, v: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The semiseparable matrix of those states, times `columns` (n, m)."""
     x, decay, u, v, columns = map(np.ascontiguousarray, (x, decay, u, v, columns))
     out = np.einsum("ia,ia->i", u, v)[:, None] * columns

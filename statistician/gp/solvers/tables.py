@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from statistician.gp.native import add_scaled, compiled, multiply, zeros
-from statistician.gp.plan import AFTER, EXP, HINGE, INSIDE, LINE, PER, RQ, SE, STATIONARY, Plan
+from statistician.gp.plan import AFTER, DAMP, EXP, HINGE, INSIDE, LINE, PER, RQ, SE, STATIONARY, Plan
+from statistician.kernels.expression import DAMP_MEMORY
 
 _DEEPEST = -80.0  # exponents stop here, short of the subnormal numbers on which processors crawl
 
@@ -55,6 +56,12 @@ def _stationary(code: int, first: float, second: float, lags: np.ndarray, out: n
             out[0, i] = np.exp(max(-second * np.log1p(q), _DEEPEST))
             out[1, i] = out[0, i] * r * r / (1 + q)
             out[2, i] = out[0, i] * second * (q / (1 + q) - np.log1p(q))
+        elif code == DAMP:
+            slow, fast = np.exp(max(-r / DAMP_MEMORY, _DEEPEST)), np.exp(max(-r, _DEEPEST))
+            out[0, i], out[1, i] = (
+                (DAMP_MEMORY * slow - fast) / (DAMP_MEMORY - 1),
+                r * (slow - fast) / (DAMP_MEMORY - 1),
+            )
         elif code == EXP:
             out[0, i] = np.exp(max(-r, _DEEPEST))
             out[1, i] = out[0, i] * r

@@ -9,23 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statistician.data.names import adds_up
-from statistician.data.options import TOTALS
 from statistician.data.series import Series
 from statistician.facts.findings import Period
 from statistician.facts.series import Forecast, Limits, ModelFacts, Rival, SeriesFacts, Total
-from statistician.gp.likelihood import pose, solver_name
+from statistician.gp.likelihoods import NegativeBinomial
+from statistician.gp.marginal import pose, solver_name
 from statistician.gp.plan import pack
-from statistician.models.series.findings import tails
 from statistician.models.series.findings.averaging import FittedModel, ModelAverage
 from statistician.models.series.findings.components import decompose
 from statistician.models.series.findings.conclusions import conclude
 from statistician.models.series.forecast.backtest import Pilot, backtest, run_pilot
-from statistician.models.series.forecast.diagnostics import diagnose
+from statistician.models.series.forecast.diagnostics import diagnose, one_step_errors
 from statistician.models.series.forecast.ensemble import build_ensemble, forecast_weights, member
 from statistician.models.series.forecast.horizon import check_future, default_horizon, longest_horizon
-from statistician.models.series.forecast.predictive import Ensemble, Member, Predictive
-from statistician.models.series.model import Dataset, check_series
+from statistician.models.series.forecast.predictive import Ensemble, Member, Predictive, quantile_table
+from statistician.models.series.kinds import modelled, resets
+from statistician.models.series.model import Dataset, Model, check_series
 from statistician.models.series.options import Options
 from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.fitting import Fit
@@ -44,8 +43,15 @@ class Analysis(NamedTuple):
     best: Member
 
 
-def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress) -> Analysis:
-    check_series(series)
+def analyse(given: Series, options: Options, mapper: Mapper, progress: Progress) -> Analysis:
+    """Of a running total, everything but `facts.running` is about its additions."""
+    check_series(given)
+    series, ceiling = modelled(given), None
+    if given.kind == "cumulative":
+        check_series(replace(series, name=f"additions to {series.name}"))
+        options, ceiling = replace(options, bounds=None), (options.bounds or (None, None))[1]
+    if given.kind != "share":  # a name alone sets no ceiling
+        options = replace(options, kind=given.kind or "auto")
     check_future(series, options.horizon or 0)
     data = Dataset.of(series, options)
     # The usual shares of the time. A small series' backtests search afresh, and a large one's hardly at all.
@@ -56,8 +62,8 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
     best, readers = models.best, (partial(conclude, models), partial(decompose, models.best))
     _ = best.posterior  # before two threads want it
     conclusions, (components, baseline_error) = mapper(call, readers)
-    heavy_tails = tails.heavy_tail_chance(best) > 0.9 and bool(best.model.outliers)
-    errors, model, winner = best.posterior.innovations, _model_facts(best, outcome), member(best.model, data)
+    rng = np.random.default_rng(options.seed)
+    errors, model, winner = one_step_errors(best, rng), _model_facts(best, outcome), member(best.model, data)
     del models, best, readers, _  # posteriors are large
 
     progress(Step("Forecasting", searched + 0.05))
@@ -70,8 +76,9 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
         f.period / series.axis.duration(1.0) for f in conclusions.findings if isinstance(f, Period) and not f.cycle
     ]
     usual = default_horizon(data, found) if series.planned is None else longest_horizon(series, len(series.planned))
-    horizon, rng = options.horizon or usual, np.random.default_rng(options.seed)
-    forecast = _forecast(ensemble, series, horizon, rng, mapper)
+    horizon = options.horizon or usual
+    predictive = Predictive(ensemble, series, series.future(horizon), mapper)
+    forecast = _forecast(predictive, rng)
     reach = max(1, round(series.future(horizon)[-1] - series.span))
     seasons = [*data.cycles.values(), *found]
     testing = within(progress, searched + 0.1, 0.9)
@@ -89,8 +96,9 @@ def analyse(series: Series, options: Options, mapper: Mapper, progress: Progress
             [*_distinct(forecasters.models)[:_RIVALS_SHOWN], *forecasters.hedges], forecasters.models[0], weights
         ),
         blind_forecast=blind,
-        heavy_tails=heavy_tails,
-        intermittent=data.intermittent,
+        heavy_tails=model.likelihood == "student" or bool(winner.misses),
+        running=running_forecast(predictive, given, forecast.total, ceiling) if given.kind == "cumulative" else None,
+        resets=tuple(given.axis.stamps(given.times[resets(given)])) if given.kind == "cumulative" else (),
     )
     return Analysis(facts, ensemble, winner)
 
@@ -100,26 +108,41 @@ def _searched(data: Dataset, mapper: Mapper, progress: Progress) -> tuple[Pilot,
     return pilot, search(data, mapper, within(progress, 0.3 * bool(pilot.seeds), 1), pilot.seeds)
 
 
-def _forecast(ensemble: Ensemble, series: Series, horizon: int, rng: np.random.Generator, mapper: Mapper) -> Forecast:
-    predictive = Predictive(ensemble, series, series.future(horizon), mapper)
+def running_forecast(predictive: Predictive, given: Series, total: Total, ceiling: float | None = None) -> Forecast:
+    """Of a running total, from paths of its additions. It does not foresee a reset."""
+    horizon, gaps = len(predictive.future), np.diff(predictive.future, prepend=predictive.series.span)
+    added = predictive.sample(min(_PATHS, 2_000_000 // horizon), horizon, np.random.default_rng(0)) * gaps
+    paths = np.minimum(given.values[-1] + added.cumsum(axis=1), np.inf if ceiling is None else ceiling)
+    return Forecast(
+        horizon=horizon, table=quantile_table(paths), paths=paths[:: len(paths) // 3][:3].copy(), total=total
+    )
+
+
+def _forecast(predictive: Predictive, rng: np.random.Generator) -> Forecast:
+    series, horizon = predictive.series, len(predictive.future)
     reach = series.future(horizon)[-1] - series.span + 1
     laps = [(series.count_within(period), cycle) for cycle, period in series.axis.cycles.items() if period < 2 * reach]
     whole = [(steps, cycle) for steps, cycle in laps if 0 < steps <= horizon]
     steps, cycle = whole[-1] if whole else (horizon, None)
     totals = predictive.sample(min(_PATHS, 2_000_000 // steps), steps, rng).sum(axis=1)
     median, low, high = np.quantile(totals, [0.5, 0.025, 0.975]).tolist()
-    summable = series.aggregate in TOTALS if series.aggregate else adds_up(series.name, series.values)
+    summable = series.kind in ("flow", "cumulative")
     total = Total(steps=steps, cycle=cycle, adds_up=summable, median=median, lo95=low, hi95=high)
     return Forecast(horizon=horizon, table=predictive.table(), paths=predictive.sample(3, horizon, rng), total=total)
 
 
 def _model_facts(best: FittedModel, found: Found) -> ModelFacts:
     fit, view = best.fit, best.data.view(best.model)
+    sites = best.model.sites
     packed = pack(best.form, view.design.x, view.background)
     return ModelFacts(
         expression=str(best.form),
         transform=best.scale.name,
         kernel=best.form.kernel().text(parameters=True),
+        likelihood=sites.likelihood.name if sites else "gaussian",
+        family=_family(best.model),
+        jumps=len(best.model.steps.jumps),
+        clusters=best.model.steps.clusters,
         given=best.data.options.kernel is not None,
         criterion=best.data.options.criterion,
         nll=fit.nll,
@@ -133,11 +156,31 @@ def _model_facts(best: FittedModel, found: Found) -> ModelFacts:
     )
 
 
+def _family(model: Model) -> str:
+    if not model.sites:
+        return "normal"
+    likelihood = model.sites.likelihood
+    is_poisson = (
+        isinstance(likelihood, NegativeBinomial) and likelihood.dispersion * math.exp(model.scale.centre) < 0.05
+    )
+    return "Poisson" if is_poisson else str(likelihood.__struct_config__.tag)
+
+
 def _distinct(fits: Sequence[Fit]) -> list[Fit]:
     """The best of the models that would look alike in a table."""
     looks: dict[tuple, Fit] = {}
     for fit in fits[: 4 * _RIVALS_SHOWN]:
-        looks.setdefault((str(fit.model.form), fit.model.scale.name, len(fit.model.outliers), fit.model.drivers), fit)
+        looks.setdefault(
+            (
+                str(fit.model.form),
+                fit.model.scale.name,
+                len(fit.model.outliers),
+                fit.model.drivers,
+                _family(fit.model),
+                fit.model.steps,
+            ),
+            fit,
+        )
     return list(looks.values())
 
 
@@ -148,6 +191,9 @@ def _rivals(fits: Sequence[Fit], best: Fit, weights: dict[Fit, float]) -> tuple[
             transform=fit.model.scale.name,
             outliers=len(fit.model.outliers),
             drivers=len({driver.name for driver in fit.model.drivers}),
+            family=_family(fit.model),
+            jumps=len(fit.model.steps.jumps),
+            clusters=fit.model.steps.clusters,
             behind=fit.score - best.score,
             weight=weights.get(fit, 0.0),
             move=fit.start.move,

@@ -1,25 +1,30 @@
 """A model of a series, and the series as the search sees it: on each scale, with or without its outliers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from statistician.data.series import Series
 from statistician.errors import InputError
+from statistician.gp import propagation
 from statistician.gp.design import Design, arrange
 from statistician.gp.inference import condition
+from statistician.gp.likelihoods import Normal
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior
 from statistician.kernels.normal_form import NormalForm, Term
 from statistician.models.series.drivers import Driver, Drivers
+from statistician.models.series.dynamics import Steps
+from statistician.models.series.observations import Link, Sites, candidate_links
 from statistician.models.series.options import Options
-from statistician.models.series.transforms import Scale, candidate_scales, is_intermittent
+from statistician.models.series.transforms import Scale, candidate_scales
 
 _LEVEL_VARIANCE = 25.0  # wide enough that the unknown level favours no model
 _MIN_JITTER = 1e-8
+_SETTLED = 0.1  # nats
 _CACHE_BYTES = 30_000_000
 MIN_POINTS = 8
 MANY_ROWS = 1_500  # enough to judge a model against its own past errors, and to make its small flaws look significant
@@ -27,17 +32,24 @@ MANY_ROWS = 1_500  # enough to judge a model against its own past errors, and to
 
 class Outlier(NamedTuple):
     row: int
-    miss: float  # how far it lay from its expected value when it was set aside, in the data's units
+    miss: float  # how far it lay above its expected value when it was set aside, in the data's units
 
 
 @dataclass(frozen=True)
 class Model:
-    """A kernel, its scale, the rows it leaves out and its known drivers. Sizes are on the standardised scale."""
+    """A kernel, its scale, its outliers and its known drivers. Sizes are on the standardised scale.
+
+    Outliers are the wild part of contaminated noise. Their variance is so large that the solver is not shown them.
+    """
 
     form: NormalForm
     scale: Scale
     outliers: tuple[Outlier, ...] = ()
     drivers: tuple[Driver, ...] = ()
+    sites: Sites | None = (
+        None  # of a likelihood other than the normal, which then takes the place of the kernel's noise
+    )
+    steps: Steps = field(default_factory=Steps)
 
     @property
     def dropped(self) -> tuple[int, ...]:
@@ -49,7 +61,8 @@ class View(NamedTuple):
     design: Design
     y: np.ndarray  # standardised
     background: Background
-    log_slope: float  # Σ log dz/dy over those rows
+    log_slope: float  # Σ log dz/dy over those rows, with the log of each site's scale
+    held: np.ndarray  # the known part that was taken from y
 
 
 class Views:
@@ -64,7 +77,8 @@ class Views:
         self._cached = lru_cache(max(2, _CACHE_BYTES // size))(view)
 
     def __call__(self, model: Model) -> View:
-        return self._cached(model.scale, model.dropped, model.drivers, tuple(driver.size for driver in model.drivers))
+        sizes = tuple(driver.size for driver in model.drivers)
+        return self._cached(model.scale, model.dropped, model.drivers, sizes, model.sites, model.steps)
 
 
 @dataclass(frozen=True)
@@ -76,7 +90,7 @@ class Dataset:
     distinct_x: np.ndarray
     spacing: float
     scales: list[Scale]
-    intermittent: bool
+    links: list[Link]
     cycles: dict[str, float]  # the calendar's, that the record is long enough to show
     drivers: Drivers
     view: Views
@@ -85,13 +99,15 @@ class Dataset:
     @staticmethod
     def of(series: Series, options: Options) -> "Dataset":
         distinct, drivers = np.unique(series.x), Drivers.of(series, options.holidays)
+        links = candidate_links(series.values, options)
+        scales = candidate_scales(series.name, series.values, options, bool(links))
         return Dataset(
             series,
             options,
             distinct,
             float(np.median(np.diff(distinct))),
-            candidate_scales(series.name, series.values, options),
-            is_intermittent(series.values),
+            scales if options.likelihood != "count" and not any(link.scale.name == "logit" for link in links) else [],
+            links,
             # One cycle proves nothing. A period that the calendar vouches for needs two, and any other three.
             {name: period for name, period in series.axis.cycles.items() if 2 * period <= series.span + 1},
             drivers,
@@ -118,6 +134,29 @@ class Dataset:
     def posterior(self, model: Model) -> Posterior:
         view = self.view(model)
         return condition(model.form, view.design, view.y, view.background)
+
+    def cavities(self, model: Model, posterior: Posterior) -> Normal:
+        """What the other rows say of each fitted row's latent value, on the scale before it is standardised."""
+        view, scale = self.view(model), model.scale
+        mean, variance = propagation.cavities(
+            Normal(view.y, view.background.row_noise), posterior.alpha, posterior.spike_norms
+        )
+        return Normal(scale.centre + scale.spread * (mean + view.held), scale.spread**2 * variance)
+
+    def propagated(self, model: Model, most: int = 8) -> tuple[Model, float]:
+        """The model with the sites and dispersion that suit it, and by how many nats they had to change."""
+        total = 0.0
+        for _ in range(most if model.sites else 0):
+            old: Any = model.sites
+            rows = self.view(model).rows
+            y, cavity = model.scale.observed(self.series.values[rows]), self.cavities(model, self.posterior(model))
+            step = propagation.update(old.likelihood, y, old.at(rows), cavity)
+            parts = np.array([old.mean, old.variance, old.log_scale])
+            parts[:, rows] = *step.sites, step.log_scales
+            model, total = replace(model, sites=Sites(step.likelihood, *parts)), total + step.change
+            if step.change < _SETTLED * max(1, len(rows) / 500):
+                break
+        return model, total
 
 
 def without_lead_in(series: Series) -> Series:
@@ -157,17 +196,25 @@ def _view(
     dropped: Sequence[int],
     chosen: Sequence[Driver],
     _sizes: Sequence[float],  # part of the cache's key, since drivers compare equal whatever their size
+    sites: Sites | None,
+    steps: Steps,
 ) -> View:
     if dropped:
         kept = np.flatnonzero(~np.isin(rows, dropped))
         rows, design = rows[kept], design.take(kept)
     values = series.values[rows]
-    y = scale.standardise(values)
-    background = Background(level, _rounding_variance(y), drivers.of_model(chosen, rows))
-    return View(rows, design, y - held[rows], background, float(scale.log_slope(values).sum()))
+    y, log_slope = scale.standardise(values), float(scale.log_slope(values).sum())
+    background = Background(level, _MIN_JITTER if sites else rounding_variance(y), drivers.of_model(chosen, rows))
+    if sites:
+        y, log_slope = (sites.mean[rows] - scale.centre) / scale.spread, log_slope + float(sites.log_scale[rows].sum())
+        background = background._replace(row_noise=sites.variance[rows] / scale.spread**2)
+    if steps:
+        built = steps.variances(scale.standardise(series.values)).cumsum()
+        background = background._replace(row_steps=np.diff(built[rows], prepend=0.0))
+    return View(rows, design, y - held[rows], background, log_slope, held[rows])
 
 
-def _rounding_variance(y: np.ndarray) -> float:
+def rounding_variance(y: np.ndarray) -> float:
     """Rounded values are known only to their last digit. Without this floor, a run of ties has infinite likelihood."""
     distinct = np.unique(y)
     if len(distinct) > 0.9 * len(y) or len(distinct) < 2:

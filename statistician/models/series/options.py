@@ -14,6 +14,8 @@ MAX_HORIZON = 2_000
 _CHOICES = {
     "criterion": ("evidence", "bic"),
     "transform": ("auto", "none", "log", "boxcox", "logit"),
+    "likelihood": ("auto", "gaussian", "student", "count", "binary"),
+    "kind": ("auto", "flow", "level", "cumulative", "price", "share"),
 }
 
 
@@ -29,6 +31,8 @@ class Options:
     effort: str = "normal"
     seed: int = 0
     holidays: str | None = None
+    likelihood: str = "auto"
+    kind: str = "auto"
 
     def __post_init__(self) -> None:
         """Also takes `base` and `bounds` as they are typed on the command line."""
@@ -41,6 +45,8 @@ class Options:
                 raise InputError(f"--{name} must be one of {', '.join(choices)}, not '{getattr(self, name)}'.")
         if unknown := [name for name in self.base if name not in GRAMMAR]:
             raise InputError(f"--base takes names from {','.join(GRAMMAR)}, not '{unknown[0]}'.")
+        if self.likelihood in ("count", "binary") and self.transform != "auto":
+            raise InputError(f"--likelihood {self.likelihood} has a scale of its own, so leave out --transform.")
         if self.horizon is not None:
             check_horizon(self.horizon)
         check_effort_and_seed(self.effort, self.seed)

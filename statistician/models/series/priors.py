@@ -22,6 +22,8 @@ _ROWS_PER_SCALE = 300  # over many rows any transform fits a little better, and 
 _WINDOW_COST = 1.5
 _SWITCH_COST = 1.5  # for each after the first
 _GATE_COST = 1.0
+_STEPS_COST = 5.0
+_LIKELIHOOD_COSTS = {"binary": 0.0, "count": 1.5, "student": 6.0}  # with the dispersion's share
 _FREE_PERIOD_COST = 1.5
 
 
@@ -70,9 +72,21 @@ def model_cost(model: Model, data: Dataset) -> float:
     That includes which rows are outliers, and a scale-free density 1/(4|miss|) for each one's value.
     """
     n, k = len(data.view.rows), len(model.outliers)
-    outliers = math.log(math.comb(n, k)) + 0.5 * math.log(1 + k) + sum(math.log(4 * o.miss) for o in model.outliers)
+    outliers = (
+        math.log(math.comb(n, k)) + 0.5 * math.log(1 + k) + sum(math.log(4 * abs(o.miss)) for o in model.outliers)
+    )
     scale = model.scale.cost * max(n / _ROWS_PER_SCALE - 1, 1)
-    return _structure_cost(model.form, n) + scale + outliers + sum(driver.cost for driver in model.drivers)
+    jumps = len(model.steps.jumps)
+    steps = math.log(math.comb(n, jumps)) + _STEPS_COST * (bool(jumps) + model.steps.clusters)
+    likelihood = _LIKELIHOOD_COSTS[model.sites.likelihood.name] if model.sites else 0.0
+    return (
+        _structure_cost(model.form, n)
+        + steps
+        + likelihood
+        + scale
+        + outliers
+        + sum(driver.cost for driver in model.drivers)
+    )
 
 
 def _structure_cost(form: NormalForm, n: int) -> float:
@@ -93,6 +107,8 @@ def _size(term: Term, span: float) -> Belief:
     typical, sd = 0.3, 1.5
     if "RW" in term.names:
         typical = 1 / math.sqrt(span)
+    elif "DAMP" in term.names:
+        typical, sd = 3.0, 1.2
     elif term.gates and not term.factors:
         typical, sd = 1.0, 1.2
     elif term.is_line:
@@ -118,6 +134,8 @@ def _lengthscale(parameter: Parameter, data: Dataset) -> Belief:
         period = max(term.periods)
         slower = 4 if factor.name == "EXP" else 1
         return Belief(log(slower * math.sqrt(10 * period * span)), 1.2, log(slower * period), log(1e3 * span), 1.0)
+    if factor.name == "DAMP":
+        return Belief(log(span**0.5), 1.0, log(1.0), log(2 * span), 1.0)
     if factor.name == "EXP":
         return Belief(log(0.4 * math.sqrt(span)), 1.3, log(0.4), log(WALK_MEMORY * span), 1.0)
     return Belief(log(span**0.65), 1.4, log(0.6), log(20 * span), 0.7)

@@ -26,23 +26,30 @@ class Scale:
     centre: float = 0.0
     spread: float = 1.0
     cost: float = 0.0  # nats of prior against this scale
+    margin: float = (
+        0.0  # above zero for a link, which maps a rate or a chance: a value on its limit is shown this far in
+    )
+
+    @property
+    def is_link(self) -> bool:
+        return self.margin > 0
+
+    def observed(self, y: np.ndarray) -> np.ndarray:
+        """The values as a likelihood takes them."""
+        return y if self.is_link else self.transform(y)
 
     def transform(self, y: np.ndarray) -> np.ndarray:
         """g(y)."""
         if self.name == "none":
             return y
+        if self.is_link:
+            y = np.clip(y, self.margin, self.high - self.margin if self.name == "logit" else None)
         if self.name == "boxcox":
             return ((y - self.low) ** self.power - 1) / self.power
         return np.log(y - self.low) - (np.log(self.high - y) if self.name == "logit" else 0.0)
 
     def standardise(self, y: np.ndarray) -> np.ndarray:
         return (self.transform(y) - self.centre) / self.spread
-
-    def standardise_any(self, y: np.ndarray) -> np.ndarray:
-        """As `standardise`, and ∓∞ for values beyond the scale's range."""
-        with np.errstate(all="ignore"):
-            z = self.standardise(y)
-        return np.where(np.isnan(z), np.where(y < self.low, -np.inf, np.inf), z)
 
     def restore(self, z: np.ndarray) -> np.ndarray:
         g = self.centre + self.spread * np.asarray(z)
@@ -56,7 +63,7 @@ class Scale:
 
     def log_slope(self, y: np.ndarray) -> np.ndarray:
         """log dz/dy: what makes likelihoods on different scales comparable."""
-        if self.name == "none":
+        if self.name == "none" or self.is_link:
             return np.full(len(y), -np.log(self.spread))
         slope = (self.power - 1) * np.log(y - self.low) - np.log(self.spread)
         return slope + np.log((self.high - self.low) / (self.high - y)) if self.name == "logit" else slope
@@ -71,14 +78,16 @@ class Scale:
 class Bounds:
     low: float | None = None
     high: float | None = None
-    reason: Literal["none", "given", "name", "amount", "counts", "zeros", "scale", "share", "binary"] = "none"
+    reason: Literal["none", "given", "name", "amount", "counts", "zeros", "scale", "share", "binary", "running"] = (
+        "none"
+    )
 
     def clip(self, y: np.ndarray) -> np.ndarray:
         return np.clip(y, -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high)
 
 
-def candidate_scales(name: str, y: np.ndarray, options: Options) -> list[Scale]:
-    """The scales to search over, the plainest first."""
+def candidate_scales(name: str, y: np.ndarray, options: Options, has_link: bool) -> list[Scale]:
+    """The scales to search over, the plainest first. With a link to model zeros, no scale is bent around them."""
     _check_bounds(y, options)
     # A value on its limit has no logarithm, so the limit moves out by the smallest distance seen.
     low = 0.0 if y.min() != 0 else -float(y[y > 0].min())
@@ -98,10 +107,12 @@ def candidate_scales(name: str, y: np.ndarray, options: Options) -> list[Scale]:
             raise InputError(f"--transform {options.transform} needs {needs}.")
         return [_standardised(scale, y) for scale in named[options.transform]]
     floor = options.bounds[0] if options.bounds else 0.0
-    if floor is None or floor < 0 or is_intermittent(y):
+    if floor is None or floor < 0:
         named["log"] = named["boxcox"] = []
-    if is_intermittent(y):
-        named["logit"] = []
+    if has_link and y.min() == 0:
+        named = {"none": named["none"]}
+    if options.kind == "price" and y.min() > 0 and named["log"]:
+        named = {"log": named["log"]}
     return [_standardised(scale, y) for scales in named.values() for scale in scales]
 
 
@@ -109,6 +120,8 @@ def infer_bounds(name: str, y: np.ndarray, options: Options, favoured: Scale | N
     """The limits for forecasts. `favoured` is the scale that clearly beat the raw one, if any did."""
     if options.bounds:
         return Bounds(*options.bounds, "given")
+    if options.kind == "cumulative":
+        return Bounds(0.0, None, "running")
     if np.isin(y, (0, 1)).all():
         return Bounds(0.0, 1.0, "binary")
     suggested = hint(name)
@@ -117,10 +130,15 @@ def infer_bounds(name: str, y: np.ndarray, options: Options, favoured: Scale | N
         on_top = np.sum(y == top) > (4 if suggested in ("amount", "signed") else 1)
         # Far below its top, the logit is only a log.
         fits = favoured and favoured.name == "logit" and (y.max() > top / 2 or options.transform == "logit")
-        if on_top or fits or (_named_share(name, top) and _crossings_expected(top - y) > _HELD_BACK):
+        if (
+            on_top
+            or fits
+            or options.kind == "share"
+            or (_named_share(name, top) and _crossings_expected(top - y) > _HELD_BACK)
+        ):
             return Bounds(bottom, top, "share")
     if favoured:
-        return Bounds(0.0, None, "scale")
+        return Bounds(0.0, None, "scale" if y.min() > 0 else "zeros" if np.any(y % 1) else "counts")
     if y.min() < 0:
         return Bounds()
     # A quantity free to cross zero would have done so, if it came this close this often.
@@ -138,12 +156,6 @@ def is_small_count(y: np.ndarray) -> bool:
     return bool(np.all(y % 1 == 0) and y.min() >= 0 and np.median(y) <= 10)
 
 
-def is_intermittent(y: np.ndarray) -> bool:
-    """Whether one value, such as zero, fills over half the rows, with others scattered through them."""
-    usual = y == np.median(y)
-    return bool(usual.mean() > 0.5 and np.sum(usual[1:] != usual[:-1]) > 4)
-
-
 def _share_limits(name: str, y: np.ndarray, options: Options) -> tuple[float, float, float] | None:
     """The range of a share, and the prior cost of believing it."""
     if options.bounds:
@@ -152,7 +164,7 @@ def _share_limits(name: str, y: np.ndarray, options: Options) -> tuple[float, fl
     top = 1.0 if y.max() <= 1 and (_crowds(1 - y) or not says_percent(name)) else 100.0
     if y.min() < 0 or y.max() > top:
         return None
-    if options.transform == "logit" or _named_share(name, top):
+    if options.transform == "logit" or options.kind == "share" or _named_share(name, top):
         return 0.0, top, 0.0
     return (0.0, top, 2.0 + _doubt(name, y) * (hint(name) in ("amount", "signed"))) if _crowds(top - y) else None
 
@@ -191,6 +203,6 @@ def _standardised(scale: Scale, y: np.ndarray) -> Scale:
     g = scale.transform(y)
     trim = max(1, len(g) // 40)
     bulk = np.clip(g, *np.sort(g)[[trim, -trim - 1]])
-    bulk = bulk if np.ptp(bulk) > 0 and not is_intermittent(y) else g
+    bulk = bulk if np.ptp(bulk) > 0 else g
     reach = np.ptp(bulk)  # dividing first keeps squares of huge or tiny values in range
     return replace(scale, centre=float(bulk.mean()), spread=float(((bulk - bulk.mean()) / reach).std() * reach))

@@ -5,18 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from statistician.data.series import Series
 from statistician.data.time.calendar import dates
 from statistician.describe.voice import Voice
 from statistician.facts.charts import Band, Chart, Layer, Line, Mix, Points, Span, Stems
 from statistician.facts.findings import AnyFinding, Change, Effect, Episode, Outlier, Period, Time
-from statistician.facts.series import Backtest, Component, Curve, Diagnostics, Profile, SeriesFacts
+from statistician.facts.series import Backtest, Component, Curve, Diagnostics, Forecast, Profile, SeriesFacts
 from statistician.kernels import normal_form, parse
 
 Restore = Callable[[np.ndarray], np.ndarray]  # from the fitted scale to the data's units
 
 
 class SeriesCharts:
-    def __init__(self, facts: SeriesFacts, voice: Voice, restore: Restore) -> None:
+    def __init__(self, facts: SeriesFacts, voice: Voice, restore: Restore, given: Series) -> None:
+        """`given` is the voice's series or, when that holds a running total's additions, the total."""
+        self.given, self.label = given, f"Added to {given.name}" if facts.running else given.name
         self.facts, self.voice, self.series, self.restore = facts, voice, voice.series, restore
         self.x = self._shown(self.series.times)
         self.future = self._shown(self.series.future_times(facts.forecast.horizon))
@@ -24,7 +27,11 @@ class SeriesCharts:
 
     def overview(self) -> Chart:
         layers = [*self._marks(), self._data(slice(None)), *self._outliers(), *self._forecast()]
-        return replace(self._chart(layers, self.series.name), link="time", mix=self._mix())
+        return replace(self._chart(layers, self.label), link="time", mix=self._mix())
+
+    def running(self, forecast: Forecast) -> Chart:
+        observed = Line(self._shown(self.given.times), self.given.values, "data", "Observed")
+        return self._chart([observed, *self._bands(self.future, forecast.table)], self.given.name)
 
     def highlight(self, finding: AnyFinding) -> tuple[Layer, ...]:
         """What picks a finding out on the overview."""
@@ -55,9 +62,9 @@ class SeriesCharts:
         """The forecast, with only as much history as keeps it legible."""
         rows = self._last(2 * (self.series.future(self.facts.forecast.horizon)[-1] - self.series.span))
         if not with_paths:
-            return self._chart([self._data(rows), *self._forecast()], self.series.name, "Forecast")
+            return self._chart([self._data(rows), *self._forecast()], self.label, "Forecast")
         paths = [Line(self.future, path, "sample", "Possible future") for path in self.facts.forecast.paths]
-        return self._chart([self._data(rows), *paths], self.series.name, "Three possible futures")
+        return self._chart([self._data(rows), *paths], self.label, "Three possible futures")
 
     def component(self, component: Component, leading: bool) -> tuple[Chart, ...]:
         charts = [replace(chart, link="time") for chart in self._component(component, leading)]
@@ -85,7 +92,7 @@ class SeriesCharts:
         return Mix(self.x, base, tuple(named), sums, self.restore(sums), "Fit")
 
     def _component(self, component: Component, leading: bool) -> tuple[Chart, ...]:
-        name, unit = self.series.name, self._effect_label(component.unit)
+        name, unit = self.label, self._effect_label(component.unit)
         if component.cv_error is None:
             return (self._chart([self._zero(), Points(self.x, component.effect[0], "data")], unit),)
         observed = Points(self.x, self.series.values, "data")
@@ -116,7 +123,7 @@ class SeriesCharts:
         for trial in backtest.trials:
             origin = self._at(trial.origin)
             layers += [Span(origin, origin, "reference"), *self._bands(self.x[trial.rows], trial.table)]
-        return self._chart(layers, self.series.name)
+        return self._chart(layers, self.label)
 
     def checks(self, found: Diagnostics) -> tuple[Chart, ...]:
         lags = np.arange(1.0, len(found.autocorrelation) + 1)

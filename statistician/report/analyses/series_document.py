@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from statistician.describe.findings import describe_doubts
+from statistician.describe.kinds import describe_kind, describe_lopsided
 from statistician.describe.method import Provenance, describe_method
 from statistician.describe.numbers import aligned, chance, count, percent, sentence, with_unit
 from statistician.describe.series import headlines
@@ -55,18 +56,23 @@ def series_document(charts: SeriesCharts, provenance: Provenance, forecast: Down
         report.rivals(),
         report.method(provenance),
     )
-    return Document(voice.title, voice.overview, tuple(block for section in sections for block in section))
+    return Document(
+        voice.title, Voice(charts.given).overview, tuple(block for section in sections for block in section)
+    )
 
 
 def overview_figure(charts: SeriesCharts) -> Figure:
     ahead = charts.voice.ahead(charts.facts.forecast.horizon).removeprefix("1 ")
     reach = charts.series.future(charts.facts.forecast.horizon)[-1] / charts.series.span - 1
     shown = (charts.overview(), charts.recent(with_paths=False))[: 1 + (reach < 0.03)]  # or it would be a sliver
+    if running := charts.facts.running:
+        caption = f"The running total and its additions, each with the forecast for the next {ahead}."
+        return Figure((charts.running(running), charts.overview()), caption, tall=True)
     return Figure(shown, f"The data, and the forecast for the next {ahead}.", tall=True)
 
 
 def key_figures(facts: SeriesFacts, voice: Voice) -> list[KeyFigure]:
-    forecast, series = facts.forecast, voice.series
+    forecast, series = facts.running or facts.forecast, voice.series
 
     def figure(label: str, median: float, low: float, high: float) -> KeyFigure:
         middle, *ends = voice.estimate(median, low, high)
@@ -76,7 +82,7 @@ def key_figures(facts: SeriesFacts, voice: Voice) -> list[KeyFigure]:
     figures = [figure(f"Next value, {first}", *forecast.table[[1, 4, 5], 0])]
     if (total := forecast.total).steps > 1:
         label = f"over the next {total.cycle or voice.ahead(total.steps)}"
-        word, divisor = ("Total", 1) if total.adds_up else ("Average", total.steps)
+        word, divisor = ("Added" if facts.running else "Total", 1) if total.adds_up else ("Average", total.steps)
         figures.append(figure(f"{word} {label}", total.median / divisor, total.lo95 / divisor, total.hi95 / divisor))
     if forecast.horizon > 1:
         figures.append(figure(f"Furthest forecast, {last}", *forecast.table[[1, 4, 5], -1]))
@@ -86,11 +92,14 @@ def key_figures(facts: SeriesFacts, voice: Voice) -> list[KeyFigure]:
 class _Report:
     def __init__(self, charts: SeriesCharts) -> None:
         self.charts, self.facts, self.voice, self.series = charts, charts.facts, charts.voice, charts.series
-        self.notes = [*self.series.notes, *describe_assumptions(self.facts)]
+        self.notes = [*describe_kind(self.facts, self.voice), *self.series.notes, *describe_assumptions(self.facts)]
 
     def first_page(self) -> Iterator[Block]:
         facts = self.facts
-        lines, stated = headlines(facts, self.voice), {finding.text: finding for finding in facts.findings}
+        lines, stated = (
+            headlines(facts, self.voice, self.charts.given.values[-1]),
+            {finding.text: finding for finding in facts.findings},
+        )
         marks = tuple(self.charts.highlight(stated[line]) if line in stated else () for line in lines)
         if self.series.gathering:
             yield Paragraph(self.series.gathering)
@@ -98,7 +107,8 @@ class _Report:
         yield overview_figure(self.charts)
         yield KeyFigures(tuple(key_figures(facts, self.voice)))
         tested = facts.backtest.text if facts.backtest else describe_no_backtest(self.voice)
-        yield Paragraph(f"{tested} {describe_checks(facts.diagnostics.checks)}", lead="How far to trust it.")
+        trust = tested, describe_lopsided(facts), describe_checks(facts.diagnostics.checks)
+        yield Paragraph(" ".join(filter(None, trust)), lead="How far to trust it.")
         if facts.blind_forecast:
             yield Paragraph(ask_for_future(self.series), lead="The forecast could be better.")
         rest = [note for note in self.notes if note != self.series.gathering]
@@ -184,7 +194,7 @@ class _Report:
             yield Figure(self.charts.component(component, number == 1), caption)
 
     def forecast(self, download: Download) -> Iterator[Block]:
-        facts, forecast = self.facts, self.facts.forecast
+        facts, forecast = self.facts, self.facts.running or self.facts.forecast
         yield Heading("Forecast")
         yield Paragraph(
             f"{describe_forecast(facts)} {describe_bounds(facts.bounds)} The option --bounds sets such limits."
@@ -247,14 +257,19 @@ class _Report:
         yield Heading("Rival explanations")
         yield Paragraph(
             f"The search fitted {count(facts.model.tried, 'model')}. In their formulas LIN is a line, PER a cycle, SE "
-            "and RQ smooth variation, EXP rough variation, RW a random walk, C a constant and WN noise. CP(a, b) "
-            "changes from a to b, and CW(a, b) is b for a while. “Behind” is the log of the odds against a model, "
-            "compared with the best: 3 means about 20 to 1."
+            "and RQ smooth variation, EXP rough variation, RW a random walk, DAMP a trend whose slope changes, C a "
+            "constant and WN noise. CP(a, b) changes from a to b, and CW(a, b) is b for a while. “Behind” is the log "
+            "of the odds against a model, compared with the best: 3 means about 20 to 1."
         )
 
         def model(rival: Rival) -> tuple[str, str, str]:
             aside = f", less {count(rival.outliers, 'value')}" if rival.outliers else ""
             aside += f", with {count(rival.drivers, 'known driver')}" * bool(rival.drivers)
+            aside += (
+                f", with {count(rival.jumps, 'jump')}" * bool(rival.jumps)
+                + ", with clustered volatility" * rival.clusters
+            )
+            aside += f", {rival.family}" * (rival.family != "normal")
             aside += " (a hedge against the trend changing)" * (rival.move == "hedge")
             return rival.expression + aside, SCALE_NAMES[rival.transform], f"{rival.behind:.1f}"
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from statistician.gp import native
-from statistician.gp.likelihood import Evaluation
+from statistician.gp.marginal import Evaluation
 from statistician.gp.optimiser import Prior, penalty, propose
 from statistician.gp.tabular.covariance import derivatives, term_covariance
 from statistician.gp.tabular.rows import Rows

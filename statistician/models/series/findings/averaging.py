@@ -15,10 +15,12 @@ from statistician.lazy import lazy
 from statistician.models.series.model import Dataset
 from statistician.models.series.search.budget import SAMPLE_ROWS
 from statistician.models.series.search.fitting import Fit
+from statistician.models.series.search.likelihood_moves import with_form
 
 STATED = 0.85  # the probability at which a claim becomes a finding
 Z95 = 1.959964
-_NORMAL = ndtri((np.arange(399) + 0.5) / 399)  # evenly spaced quantiles stand in for random draws
+BAND = Z95 * np.array([0, -1, 1])
+NORMAL = ndtri((np.arange(399) + 0.5) / 399)  # evenly spaced quantiles stand in for random draws
 _SIDE = 3
 _MOST_CELLS = 500_000
 _REACH = 12.0  # nats behind the best, past which a model's weight is negligible
@@ -44,7 +46,7 @@ class Estimate(NamedTuple):
 
     @property
     def draws(self) -> np.ndarray:
-        return self.mean + self.sd * _NORMAL
+        return self.mean + self.sd * NORMAL
 
 
 @dataclass
@@ -72,9 +74,13 @@ class FittedModel:
     @lazy
     def level(self) -> np.ndarray:
         """(n,): the series without its cycles, its drivers and its noise."""
-        posterior, fast = self.posterior, [term for term in self.form.terms if term.periods or term.is_noise]
-        driven = self.coefficients[0] @ posterior.columns
-        return posterior.y - posterior.mean(fast) - driven - posterior.background.jitter * posterior.alpha
+        return self.posterior.level + self.posterior.mean([t for t in self.form.terms if not (t.periods or t.is_noise)])
+
+    @lazy
+    def signal(self) -> np.ndarray:
+        """(n,): the series without its noise."""
+        cycles = self.posterior.mean([term for term in self.form.terms if term.periods])
+        return self.level + cycles + self.coefficients[0] @ self.posterior.columns
 
     @lazy
     def coefficients(self) -> tuple[np.ndarray, np.ndarray]:
@@ -93,6 +99,9 @@ class FittedModel:
             return np.empty(0), np.empty((0, 0))
         mean = posterior.mean_at([term for term in self.form.terms if not term.is_noise], x)[dropped]
         mean += posterior.level + self.coefficients[0] @ self.driver_columns[:, dropped]
+        if self.model.sites:
+            cavity = self.data.cavities(self.model, posterior)
+            return mean, np.diag(np.sqrt(np.interp(x[dropped], posterior.x, cavity.variance)) / self.scale.spread)
         if len(dropped) * len(x) > _MOST_CELLS:  # an outlier is about as predictable as the row beside it
             beside = np.minimum(np.searchsorted(posterior.x, x[dropped]), len(posterior.x) - 1)
             return mean, np.diag(posterior.spike_norms[beside] ** -0.5)
@@ -101,7 +110,7 @@ class FittedModel:
 
     def without(self, terms: Sequence[Term]) -> Posterior:
         rest = self.form.only(term for term in self.form.terms if term not in terms)
-        return self.data.posterior(replace(self.model, form=rest)) if terms else self.posterior
+        return self.data.posterior(with_form(self.model, rest)) if terms else self.posterior
 
     @property
     def steps_per_rate_unit(self) -> float:
@@ -109,12 +118,18 @@ class FittedModel:
 
     @property
     def in_percent(self) -> bool:
-        return self.scale.is_proportional
+        return self.scale.is_proportional and self.series.kind != "share"
 
     @property
     def plain_unit(self) -> str:
         unit = self.series.unit or self.series.name
-        return "percentage points" if unit == "%" else unit
+        is_percent = unit == "%" or (self.series.kind == "share" and self.series.values.max() > 1)
+        return "percentage points" if is_percent else unit
+
+    @property
+    def cycle_unit(self) -> str:
+        """A rate that falls to nothing in each cycle has no level to take a percentage of."""
+        return self.plain_unit if self.scale.is_link else self.unit
 
     @property
     def unit(self) -> str:
@@ -129,12 +144,28 @@ class FittedModel:
         mean, covariance = self.posterior.summarise(terms, weights[None])
         return Estimate(float(mean[0]), float(np.sqrt(max(covariance[0, 0], 1e-18))))
 
-    def effect(self, level: Any, shift: Any) -> np.ndarray:
-        """What a shift on the standardised scale does at a level, in `unit`."""
+    def average_rates(self, weights: np.ndarray, deviates: np.ndarray) -> np.ndarray:
+        """(len(deviates), m): under a link, the fitted rate or chance averaged by each row of `weights` (m, n).
+
+        It is taken from its overall average, and moved by so many deviations of what those rows' sites say.
+        """
+        rates, scale = self.scale.restore(self.signal), self.scale
+        latent = replace(scale, margin=1e-12).standardise(weights @ rates)
+        sd = np.minimum(((weights > 0) @ (1 / self.posterior.background.row_noise)) ** -0.5, 1 / scale.spread)
+        return scale.restore(latent + deviates[:, None] * sd) - rates.mean()
+
+    def effect(self, level: Any, shift: Any, of_cycle: bool = False) -> np.ndarray:
+        """What a shift on the standardised scale does at a level, in `unit` or `cycle_unit`."""
         if self.scale.name == "none":
             return np.asarray(shift * self.scale.spread + 0 * level)
         before, after = self.scale.restore(level), self.scale.restore(level + shift)
-        return 100 * (after / np.maximum(before, 1e-300) - 1) if self.in_percent else after - before
+        in_percent = self.in_percent and not (of_cycle and self.scale.is_link)
+        return 100 * (after / np.maximum(before, 1e-300) - 1) if in_percent else after - before
+
+    def miss(self, expected: np.ndarray, value: float) -> np.ndarray:
+        """How far a value lies from each expected one on the standardised scale, in `unit`."""
+        usual = self.scale.restore(expected)
+        return 100 * (value / np.maximum(usual, 1e-300) - 1) if self.in_percent else value - usual
 
     def rate(self, level: float, slope: Any, steps: float) -> np.ndarray:
         """The average rate, in `rate_unit`, of a line of that slope over so many steps centred on a level."""

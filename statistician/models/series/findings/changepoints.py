@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from statistician.facts.findings import Change, Episode
-from statistician.gp.likelihood import evaluate, pose
+from statistician.gp.marginal import evaluate, pose
 from statistician.gp.plan import Background, pack
 from statistician.kernels.normal_form import NormalForm, Term
 from statistician.models.series.findings import tails
@@ -26,6 +26,7 @@ from statistician.models.series.findings.cycles import local_swing, swing_draws
 from statistician.models.series.findings.events import Event, events, quiet_stretch, retold
 from statistician.models.series.model import MANY_ROWS
 from statistician.models.series.search.budget import CHEAP, SAMPLE_ROWS
+from statistician.models.series.search.likelihood_moves import jump_gain
 
 _HOPELESS = 20.0  # nats behind the best date, past which no further one is tried
 _STANDS_OUT = 3.5
@@ -67,6 +68,14 @@ def _finding(averaged: Averaged[tuple[Event, str]]) -> Change | Episode:
     event: Event = averaged.detail[0]
     what: Any = averaged.detail[1]
     common = averaged.common({"slope": fitted.rate_unit, "variance": "%"}.get(what, fitted.unit))
+    if event.type == "change" and event.switch is None:
+        row, last = event.rows[0], len(fitted.series.x) - 1
+        # Misplacing a jump of δ by k rows, in noise of deviation σ, costs kδ²/2σ² nats, give or take twice its root.
+        place = int(np.searchsorted(fitted.x, event.start))
+        noise = 1 / np.median(fitted.posterior.spike_norms)
+        reach = int(8 * noise / (fitted.level[place] - fitted.level[place - 1]) ** 2)
+        time, earliest, latest = (fitted.stamp(min(max(row + shift, 1), last)) for shift in (0, -reach, reach))
+        return Change(**common, time=time, earliest=earliest, latest=latest, what=what)
     if event.type == "change" and what == "level" and (recovery := _recovery(fitted, event)):
         return Episode(**common, start=fitted.time_after(event.start), what="level", fading=True, **recovery)
     if event.type == "change":
@@ -105,7 +114,7 @@ def _recovery(fitted: FittedModel, event: Event) -> dict[str, Any] | None:
 def _measure(fitted: FittedModel, event: Event) -> Measure[None] | None:
     """The most telling thing that differs across the event."""
     if event.switch is None:
-        return _run_of_outliers(fitted, event)
+        return _jump(fitted, event) if event.type == "change" else _run_of_outliers(fitted, event)
     gated = [term for term in fitted.form.terms if event.switch in dict(term.gates)]
     slow = [term for term in gated if not term.periods and not term.is_noise]
     within, without = _sides(fitted, event)
@@ -148,9 +157,23 @@ def _step(fitted: FittedModel, event: Any, slow: Sequence[Term]) -> Measure[None
         usual = max(usual, fitted.posterior.step_sd[before]) * np.sqrt(after - before)
         if abs(jump.mean) < 4 * usual:
             return None
-    if jump.z < _CLEAR or not _stands_out(fitted, jump.mean, before, after):
+    if jump.z < _CLEAR or (len(x) > MANY_ROWS and not _stands_out(fitted, jump.mean, before, after)):
         return None
     return Measure(jump.confidence, fitted.effect(fitted.level[before], jump.draws), None, "level")
+
+
+def _jump(fitted: FittedModel, event: Event) -> Measure[None] | None:
+    """One jump of a walk with heavy-tailed steps. Its prior odds are those of the others."""
+    posterior, steps, place = fitted.posterior, fitted.model.steps, int(np.searchsorted(fitted.x, event.start))
+    if not 0 < place < len(fitted.x):
+        return None
+    weights = np.zeros(len(fitted.x))
+    weights[[place - 1, place]] = -1, 1
+    jump = fitted.estimate([term for term in fitted.form.terms if term.is_walk and not term.gates], weights)
+    if not _stands_out(fitted, jump.mean, place - 1, place):
+        return None
+    odds = jump_gain(posterior, place, steps.jump_variance) - np.log(len(fitted.x) / len(steps.jumps))
+    return Measure(float(expit(odds)), fitted.effect(fitted.level[place - 1], jump.draws), None, "level")
 
 
 def _stands_out(fitted: FittedModel, size: float, before: int, after: int) -> bool:
@@ -166,8 +189,8 @@ def _stands_out(fitted: FittedModel, size: float, before: int, after: int) -> bo
         rises = (rises - np.median(rises)) * np.sign(size)
         return bool(rises[before + 1 - length] > max(_STANDS_OUT * 1.4826 * np.median(np.abs(rises)), abs(size) / 3))
 
-    lengths = np.minimum(np.geomspace(min(n / 60, 100), n / 8, 5).astype(int), min(before + 1, n - after))
-    return n <= MANY_ROWS or any(map(is_clear, set(lengths.tolist())))
+    lengths = np.minimum(np.geomspace(min(max(n / 60, 2), 100), n / 8, 5).astype(int), min(before + 1, n - after))
+    return any(map(is_clear, set(lengths.tolist())))
 
 
 def _bend(fitted: FittedModel, slow: Sequence[Term], within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
@@ -204,6 +227,8 @@ def _offset(fitted: FittedModel, event: Event, gated: Sequence[Term], within: np
 
 def _spread(fitted: FittedModel, within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
     posterior = fitted.posterior
+    if fitted.model.sites:  # the likelihood's noise has one dispersion throughout
+        return None
     errors = posterior.innovations * posterior.step_sd
     # The first row of a stretch is predicted from nothing, and says nothing about the usual error.
     inside, outside = errors[within][1:], errors[without][1:]
@@ -235,14 +260,11 @@ def _run_of_outliers(fitted: FittedModel, event: Event) -> Measure[None] | None:
     chosen = np.isin(fitted.model.dropped, event.rows)
     expected, factor = fitted.set_aside
     misses = (fitted.scale.standardise(fitted.series.values[list(fitted.model.dropped)]) - expected)[chosen]
-    confidence = float(tails.beats_heavy_tails(fitted)[chosen].max())
     if abs(misses.mean()) > misses.std():
         shift = Estimate(float(misses.mean()), float(np.linalg.norm(average(chosen) @ factor)))
-        return Measure(confidence, fitted.effect(expected[chosen].mean(), shift.draws), None, "level")
+        return Measure(1.0, fitted.effect(expected[chosen].mean(), shift.draws), None, "level")
     ratio = np.sqrt(np.mean(misses**2) / np.mean(np.sum(factor[chosen] ** 2, axis=1)))
-    return Measure(
-        confidence, 100 * np.expm1(Estimate(np.log(ratio), (2 * len(misses)) ** -0.5).draws), None, "variance"
-    )
+    return Measure(1.0, 100 * np.expm1(Estimate(np.log(ratio), (2 * len(misses)) ** -0.5).draws), None, "variance")
 
 
 @once
@@ -254,7 +276,7 @@ def _dating_problem(fitted: FittedModel) -> tuple[NormalForm, np.ndarray, Backgr
     cycles = [term for term in form.terms if term.periods and not term.gates]
     left = posterior.y - posterior.mean(cycles) - fitted.coefficients[0] @ posterior.columns
     rest = replace(form, terms=tuple(term for term in form.terms if term not in cycles))
-    return rest, left, Background(*posterior.background[:2])
+    return rest, left, posterior.background._replace(columns=posterior.columns[:0])
 
 
 def _cost_with_start(fitted: FittedModel, number: int, start: float) -> float:

@@ -119,7 +119,7 @@ def decompose(fitted: FittedModel) -> tuple[tuple[Component, ...], float]:
     for number, (index, chosen) in enumerate(stages):
         running = work.band(total(chosen)) if number else lead
         own = work.band(splits[index][2]) if number and index is not None else lead
-        effect = fitted.effect(lead[0], own) if number else scale.restore(lead)
+        effect = fitted.effect(lead[0], own, True) if number else scale.restore(lead)
         driver = list(groups)[index - len(terms)] if index is not None and index >= len(terms) else None
         term = Term(1.0) if index is None or driver is not None else terms[index]
         before, left = left, whole_sum if index is None else unexplained(scale.restore(running[0]))
@@ -127,10 +127,13 @@ def decompose(fitted: FittedModel) -> tuple[tuple[Component, ...], float]:
             Component(
                 expression=str(fitted.form.only([term])) if driver is None else "drivers",
                 driver=driver,
+                jumps=len(fitted.model.steps.jumps) * (term.is_walk and not term.gates),
                 pieces=(
-                    _piece(fitted, term, effect[0], fitted.effect(lead[0], own[0] - own[0].mean() * (not number))),
+                    _piece(
+                        fitted, term, effect[0], fitted.effect(lead[0], own[0] - own[0].mean() * (not number), True)
+                    ),
                 ),
-                unit=fitted.unit,
+                unit=fitted.cycle_unit,
                 r2=1 - left / max(whole_sum, 1e-300),
                 residual_r2=1 - left / max(before, 1e-300),
                 cv_error=work.cv_error(total(chosen)),
@@ -174,22 +177,25 @@ def _noise(fitted: FittedModel, signal: np.ndarray) -> Component:
     """Whatever the other components leave, so that all of them add up to the data exactly."""
     scale, values, terms = fitted.scale, fitted.series.values, [t for t in fitted.form.terms if t.is_noise]
     residual, parts = scale.standardise(values) - signal, Parts(fitted.data)
+    left = values - scale.restore(signal) if scale.is_link else fitted.effect(signal, residual)
     pieces = []
     for term in terms:
         rows = _rows_where_open(fitted, term)
         lines = [np.abs(fitted.series.x[rows] - f.zero) for f in term.factors if f.zero is not None]
         sd = (term.sd or 0.0) * np.prod(lines, axis=0) if lines else np.full(len(rows), parts.size(term))
         sizes = fitted.effect(signal[rows], np.sqrt(sd**2 + fitted.posterior.background.jitter))
+        if fitted.model.sites:
+            sizes = np.full(2, np.sqrt(np.pi / 2) * np.abs(left[rows]).mean())
         kernel = fitted.form.only([term]).kernel().text(parameters=True)
         pieces.append(Piece(kernel=kernel, size=float(np.median(sizes)), first=float(sizes[0]), last=float(sizes[-1])))
     return Component(
         expression=str(fitted.form.only(terms)),
         pieces=tuple(pieces),
-        unit=fitted.unit,
+        unit=fitted.cycle_unit,
         r2=1.0,
         residual_r2=1.0,
         cv_error=None,
         fitted=residual * scale.spread,
-        effect=np.tile(fitted.effect(signal, residual), (3, 1)),
+        effect=np.tile(left, (3, 1)),
         running=np.tile(values, (3, 1)),
     )

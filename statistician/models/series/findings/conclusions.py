@@ -6,7 +6,6 @@ import numpy as np
 
 from statistician.facts.findings import Absence, AnyFinding, Change, Effect, Episode, Outlier, Period, Trend
 from statistician.facts.series import Curve, Holidays, Profile
-from statistician.models.series.findings import tails
 from statistician.models.series.findings.averaging import STATED, Estimate, FittedModel, Measure, ModelAverage
 from statistician.models.series.findings.changepoints import find_changes
 from statistician.models.series.findings.cycles import find_periods, rule_out_cycle
@@ -56,9 +55,7 @@ def _outlier(models: ModelAverage, event: Event) -> Outlier | None:
         place = fitted.model.dropped.index(row)
         means, factor = fitted.set_aside
         expected = Estimate(float(means[place]), float(np.linalg.norm(factor[place])))
-        draws = fitted.effect(expected.draws, fitted.scale.standardise(series.values[[row]]) - expected.draws)
-        confidence = float(tails.beats_heavy_tails(fitted)[place])
-        return Measure(confidence, draws, float(fitted.scale.restore(means[place])))
+        return Measure(1.0, fitted.miss(expected.draws, series.values[row]), float(fitted.scale.restore(means[place])))
 
     averaged = models.weigh(lambda fitted: row in fitted.model.dropped, measure)
     return averaged and Outlier(
@@ -89,9 +86,9 @@ def _absences(models: ModelAverage, claims: list[AnyFinding]) -> list[Absence]:
         if "period" not in types and not data.series.axis.cycles:
             absences.append(Absence(type="period"))
     recovering = any(isinstance(claim, Episode) and claim.remaining is not None for claim in claims)
-    if "change" not in types and not recovering and "CP" in searched:
+    if "change" not in types and not recovering and "CP" in searched and not models.best.model.steps.jumps:
         absences.append(Absence(type="change"))
-    if "outlier" not in types and data.by_evidence and not data.intermittent and not models.best.model.outliers:
+    if "outlier" not in types and data.by_evidence and not models.best.model.outliers and not models.best.model.sites:
         absences.append(Absence(type="outlier"))
     return absences + rule_out_effects(models.best, [claim for claim in claims if isinstance(claim, Effect)])
 

@@ -13,6 +13,8 @@ from statistician.facts.series import Profile
 from statistician.kernels.expression import Fixed
 from statistician.kernels.normal_form import Term
 from statistician.models.series.findings.averaging import (
+    BAND,
+    NORMAL,
     STATED,
     Z95,
     Averaged,
@@ -168,11 +170,15 @@ def _measure(fitted: FittedModel, period: float) -> Measure[dict[str, Any]] | No
     active, mean = _active(fitted, terms), fitted.posterior.mean(terms)
     level = float(average(active) @ fitted.level)
     if bins := _bins(fitted, period):
-        profile = bins[0] @ mean
+        profile = bins[0] @ (fitted.scale.restore(fitted.signal) if fitted.scale.is_link else mean)
         ends = [int(profile.argmax()), int(profile.argmin())]
         extremes = bins[0][ends[0]], bins[0][ends[1]]
         if bins[1]:
-            peak, trough = fitted.effect(level, profile[ends]).tolist()
+            peak, trough = (
+                _profile_band(fitted, terms, bins[0][ends])[0].tolist()
+                if fitted.scale.is_link
+                else fitted.effect(level, profile[ends]).tolist()
+            )
             detail = {"peak": bins[1][ends[0]], "trough": bins[1][ends[1]], "peak_size": peak, "trough_size": trough}
     elif found := local_swing(fitted, terms, period, active):
         extremes = found
@@ -187,7 +193,23 @@ def _measure(fitted: FittedModel, period: float) -> Measure[dict[str, Any]] | No
     if not own and (swing.z < 5 or swing.mean < np.ptp(mean) / 10):  # the evidence has not vouched for this period
         return None
     draws = swing_draws(fitted, swing, level, float((extremes[0] + extremes[1]) @ mean / 2))
+    if fitted.scale.is_link:
+        peaks, troughs = fitted.average_rates(_own_rows(np.array(extremes)), NORMAL).T
+        draws = peaks - troughs[np.arange(len(NORMAL)) * 247 % len(NORMAL)]  # paired as if at random
     return Measure(swing.confidence, draws, detail)
+
+
+def _own_rows(contrasts: np.ndarray) -> np.ndarray:
+    """Weights that average the rows which each contrast raises."""
+    return np.array([average(contrast > 0) for contrast in contrasts])
+
+
+def _profile_band(fitted: FittedModel, terms: Sequence[Term], bins: np.ndarray) -> np.ndarray:
+    """(3, bins): each part's distance from normal, and its 95% range."""
+    if fitted.scale.is_link:
+        return fitted.average_rates(_own_rows(bins), BAND)
+    mean, covariance = fitted.posterior.summarise(terms, bins)
+    return fitted.effect(fitted.level.mean(), mean + np.outer(BAND, np.sqrt(np.maximum(np.diag(covariance), 0))))
 
 
 def _finding(averaged: Averaged[dict[str, Any]], period: float) -> Period:
@@ -196,7 +218,7 @@ def _finding(averaged: Averaged[dict[str, Any]], period: float) -> Period:
     doubt = 0.0 if cycle else Z95 * _log_period_sd(fitted, period)
     length = fitted.data.cycles[cycle] if cycle else period
     return Period(
-        **averaged.common(fitted.unit),
+        **averaged.common(fitted.cycle_unit),
         period=float(f"{axis.duration(length):.7g}"),
         period_low=float(f"{axis.duration(length * math.exp(-doubt)):.7g}"),
         period_high=float(f"{axis.duration(length * math.exp(doubt)):.7g}"),
@@ -216,7 +238,8 @@ def _log_period_sd(fitted: FittedModel, period: float) -> float:
 def _growth(fitted: FittedModel, terms: Sequence[Term], period: float) -> dict[str, Any]:
     """The swing at each end of the series, in the data's units, when the two clearly differ."""
     active, x = _active(fitted, terms), fitted.x
-    reach = max(period, np.ptp(x[active]) / 10)
+    lap = max(period, *(p for term in terms for p in term.periods))  # so that both ends hold the same days of the week
+    reach = lap * max(1, round(np.ptp(x[active]) / 10 / lap)) if lap > period else max(period, np.ptp(x[active]) / 10)
     ends = [active & (x < x[active][0] + reach), active & (x > x[active][-1] - reach)]
     early, late = (local_swing(fitted, terms, period, end) for end in ends)
     if early is None or late is None:
@@ -256,9 +279,7 @@ def _profile(fitted: FittedModel, period: float) -> list[Profile]:
     bins, cycle = _bins(fitted, period), _cycle_name(fitted, period)
     if not bins or not bins[1] or not cycle:
         return []
-    mean, covariance = fitted.posterior.summarise(_carriers(fitted, period), bins[0])
-    band = mean + Z95 * np.sqrt(np.maximum(np.diag(covariance), 0)) * np.array([[0], [-1], [1]])
-    effect, weekend = fitted.effect(fitted.level.mean(), band), None
+    effect, weekend = _profile_band(fitted, _carriers(fitted, period), bins[0]), None
     if cycle == "day" and (pair := weekday_and_weekend(fitted, _carriers(fitted, period))):
         effect, weekend = pair
-    return [Profile(cycle=cycle, labels=bins[1], effect=effect, unit=fitted.unit, weekend=weekend)]
+    return [Profile(cycle=cycle, labels=bins[1], effect=effect, unit=fitted.cycle_unit, weekend=weekend)]

@@ -12,7 +12,7 @@ class Event(NamedTuple):
     start: float
     end: float
     slack: float  # how far off another model may date it
-    switch: int | None = None  # None for rows that were set aside
+    switch: int | None = None  # None for a jump of the walk, and for rows that were set aside
     rows: tuple[int, ...] = ()
     may_fade: bool = False  # of a change whose shift need not last
 
@@ -26,7 +26,7 @@ class Event(NamedTuple):
 
 
 def events(fitted: FittedModel) -> list[Event]:
-    """One for each switch, each lone outlier, and each run of outliers, which is an episode by another name."""
+    """One for each switch, jump and lone outlier, and each run of outliers, which is an episode by another name."""
     found, x, spacing, span = [], fitted.series.x, fitted.data.spacing, fitted.series.span
     switches: Any = fitted.form.switches
     fades = fitted.form.fades
@@ -37,6 +37,7 @@ def events(fitted: FittedModel) -> list[Event]:
         slack = max(4 * spacing, 2 * switch.width, min(span / 30, 50 * spacing) if abrupt else span / 10)
         kind: Any = "episode" if switch.window else "change"
         found.append(Event(kind, switch.start, switch.end or span, slack, number, may_fade=number in fades.values()))
+    found += [Event("change", (x[r - 1] + x[r]) / 2, span, 1.5 * spacing, rows=(r,)) for r in fitted.model.steps.jumps]
     dropped = np.array([row for row in fitted.model.dropped if not _blames_clock(fitted, row)], int)
     for run in np.split(dropped, np.flatnonzero(np.diff(dropped) > 1) + 1) if len(dropped) else ():
         rows, start, end = tuple(run.tolist()), x[run[0]] - spacing / 2, x[run[-1]] + spacing / 2

@@ -12,11 +12,16 @@ _SLOW = 1 / 6  # of the span: a smooth term this slow is a trend's shape, and a 
 
 
 def find_trend(models: ModelAverage) -> list[Trend]:
-    averaged = models.weigh(lambda fitted: bool(_systematic(fitted)), _measure)
+    averaged = models.weigh(_holds, _measure)
     if averaged is None:
         return []
     direction: Literal["up", "down"] = "up" if averaged.size > 0 else "down"
     return [Trend(**averaged.common(averaged.fitted.rate_unit), direction=direction, **_lately(averaged.fitted))]
+
+
+def _holds(fitted: FittedModel) -> bool | None:
+    """A slope that fades quickly is neither a trend nor a dull explanation."""
+    return bool(_systematic(fitted)) or (None if any("DAMP" in term.names for term in fitted.form.terms) else False)
 
 
 def _lately(fitted: FittedModel) -> dict[str, Any]:

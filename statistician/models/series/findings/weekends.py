@@ -7,22 +7,21 @@ import numpy as np
 
 from statistician.data.time.calendar import dates, seasons
 from statistician.kernels.normal_form import Term
-from statistician.models.series.findings.averaging import Z95, FittedModel, average, once
+from statistician.models.series.findings.averaging import BAND, FittedModel, average, once
 
 _CLEAR = 5.0  # standard deviations, for the largest of many differences
 
 
 class _Shapes(NamedTuple):
     names: tuple[str, ...]
-    mean: np.ndarray  # (2, hours): weekdays, then weekends
-    sd: np.ndarray
+    bands: np.ndarray  # (2, 3, hours): weekdays, then weekends, each from normal and with its 95% range
     contrast: tuple[np.ndarray, np.ndarray]  # weights (n,) of weekends less weekdays, where it is greatest and least
 
 
 def weekend_shape(fitted: FittedModel, terms: Sequence[Term]) -> dict[str, Any]:
     if (shapes := _shapes(fitted, *terms)) is None:
         return {}
-    effects = fitted.effect(fitted.level.mean(), shapes.mean)
+    effects = shapes.bands[:, 0]
     found = {
         f"{part}_peak": shapes.names[int(effect.argmax())]
         for part, effect in zip(("weekday", "weekend"), effects, strict=True)
@@ -39,8 +38,7 @@ def weekday_and_weekend(fitted: FittedModel, terms: Sequence[Term]) -> tuple[np.
     """The two profiles, each (3, hours)."""
     if (shapes := _shapes(fitted, *terms)) is None:
         return None
-    bands = shapes.mean[:, None] + Z95 * shapes.sd[:, None] * np.array([[0], [-1], [1]])
-    return tuple(fitted.effect(fitted.level.mean(), bands))
+    return tuple(shapes.bands)
 
 
 @once
@@ -64,4 +62,8 @@ def _shapes(fitted: FittedModel, *terms: Term) -> _Shapes | None:
     if np.ptp(difference) < max(_CLEAR * doubt, np.ptp(mean[:count]) / 10):
         return None
     contrast = weights[count + most] - weights[most], weights[count + least] - weights[least]
-    return _Shapes(hours[1], mean.reshape(2, -1), np.sqrt(np.maximum(np.diag(covariance), 0)).reshape(2, -1), contrast)
+    if fitted.scale.is_link:
+        bands = fitted.average_rates(weights, BAND)
+    else:
+        bands = fitted.effect(fitted.level.mean(), mean + np.outer(BAND, np.sqrt(np.maximum(np.diag(covariance), 0))))
+    return _Shapes(hours[1], np.array(np.hsplit(bands, 2)), contrast)

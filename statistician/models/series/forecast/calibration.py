@@ -1,6 +1,6 @@
 """Widening a long series' bands until they hold 95% of its own past errors.
 
-The likelihood judges a model one step ahead and without its outliers. A forecast must reach further, and meet them.
+The likelihood judges a model one step ahead, and a forecast must reach further.
 """
 
 import numpy as np
@@ -11,6 +11,7 @@ from statistician.models.series.findings.averaging import Z95
 from statistician.models.series.forecast.horizon import default_horizon
 from statistician.models.series.model import MANY_ROWS, Dataset, Model
 
+_HELD = 0.95
 _ORIGINS = 24
 _MOST = 4.0  # of either factor
 
@@ -21,8 +22,7 @@ def widening(model: Model, data: Dataset) -> tuple[float, float]:
     shapes = posterior.mean([term for term in model.form.terms if term.is_fixed_shape])
     y = posterior.y - posterior.level - shapes - posterior.coefficients()[0] @ posterior.columns
     x, n = posterior.x, len(y)
-    held = min(0.95 * len(data.series.x) / n, 0.995)  # the outliers are all misses
-    overall = float(np.clip((np.quantile(np.abs(posterior.innovations), held) / Z95) ** 2, 1, _MOST))
+    overall = float(np.clip((np.quantile(np.abs(posterior.innovations), _HELD) / Z95) ** 2, 1, _MOST))
     form = model.form.only(term for term in model.form.terms if not term.is_fixed_shape)
     horizon, background = min(default_horizon(data, []), n // 8), Background(1e-12, posterior.background.jitter)
     needed = []
@@ -33,4 +33,4 @@ def widening(model: Model, data: Dataset) -> tuple[float, float]:
         built = np.maximum(variance - variance[0], 0)
         if np.median(built / variance) > 0.1:
             needed.append(1 + (squares - variance) / np.maximum(built, 1e-9 * variance))
-    return overall, float(np.clip(np.quantile(needed, held), 1, _MOST)) if needed else 1.0
+    return overall, float(np.clip(np.quantile(needed, _HELD), 1, _MOST)) if needed else 1.0

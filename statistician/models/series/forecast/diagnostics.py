@@ -4,9 +4,27 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtri
 
 from statistician.facts.series import Check, Diagnostics
+from statistician.models.series.findings.averaging import FittedModel
 
 _SIMULATIONS = 999
 _MOST_SIMULATED = 2_000
+
+
+def one_step_errors(fitted: FittedModel, rng: np.random.Generator) -> np.ndarray:
+    """Standard normal if the model is right. Under sites they are randomised quantile residuals (Dunn and Smyth, 1996).
+
+    A value's rank among draws from its own prediction, with ties broken at random, is exactly uniform.
+    """
+    posterior, sites, scale = fitted.posterior, fitted.model.sites, fitted.scale
+    if not sites:
+        return posterior.innovations
+    mean = posterior.y - posterior.innovations * posterior.step_sd
+    sd = np.sqrt(np.maximum(posterior.step_sd**2 - posterior.background.row_noise, 0))
+    count = max(9, min(199, 500_000 // len(mean)))
+    draws = sites.likelihood.sample(scale.centre + scale.spread * rng.normal(mean, sd, (count, len(mean))), rng)
+    values = scale.observed(np.delete(fitted.series.values, fitted.model.dropped))
+    below, ties = np.sum(draws < values, axis=0), np.sum(draws == values, axis=0)
+    return ndtri((below + (ties + 1) * rng.uniform(1e-9, 1 - 1e-9, len(mean))) / (count + 1))
 
 
 def diagnose(innovations: np.ndarray, season: float, rng: np.random.Generator) -> Diagnostics:

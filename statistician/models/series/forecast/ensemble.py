@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from statistician.gp.likelihood import evaluate, pose
+from statistician.gp.marginal import evaluate, pose
 from statistician.gp.optimiser import penalty
 from statistician.models.series.forecast.calibration import widening
 from statistician.models.series.forecast.predictive import Ensemble, Member
@@ -23,6 +23,7 @@ _MODELS, _MODEL_ROWS = 20, 6_000  # at most so many models, and so many rows bet
 # observation, not in total: a longer past does not make the future more likely to resemble it.
 _DRIFT_SHARE, _STANDSTILL_SHARE, _HEDGE_DECAY = 0.35, 0.25, 2.0
 _SLIGHT = 0.03
+_ROUTINE = 3  # outliers, from which more are expected
 _YOUNG = 30  # rows; a trend that has lasted longer is that much less likely to stop now
 _HEDGE_STRETCH = 2.0  # hedges also allow for a future that wanders more than the past did
 _CLEAR_SCALE = 3.0  # nats by which a transformed scale must win to show that the values have a limit
@@ -36,7 +37,8 @@ def forecast_weights(found: Found, data: Dataset) -> dict[Fit, float]:
         share = _DRIFT_SHARE if drifts else _STANDSTILL_SHARE * min(1, _YOUNG / n)
         return share * math.exp(min(best - fit.score, 0) / n / _HEDGE_DECAY)
 
-    chosen = found.models[: max(1, min(_MODELS, _MODEL_ROWS // n))]
+    alike = [fit for fit in found.models if _shares_sites(fit.start.model, found.models[0].start.model)]
+    chosen = alike[: max(1, min(_MODELS, _MODEL_ROWS // n))]
     tempered = np.exp((best - np.array([fit.score for fit in chosen])) / _TEMPERATURE)
     hedged = [hedge_share(fit) for fit in found.hedges]
     shares = np.array([*(tempered / tempered.sum() * (1 - sum(hedged))), *hedged])
@@ -46,9 +48,9 @@ def forecast_weights(found: Found, data: Dataset) -> dict[Fit, float]:
 
 def build_ensemble(found: Found, data: Dataset, mapper: Mapper = map) -> Ensemble:
     series, fits, weights = data.series, found.models, forecast_weights(found, data)
-    best = fits[0]
+    best, sites = fits[0], fits[0].model.sites
     is_long = len(series.x) > MANY_ROWS
-    overall, later = widening(best.model, data) if is_long else (1.0, 1.0)
+    overall, later = widening(best.model, data) if is_long and not sites and not best.model.steps else (1.0, 1.0)
 
     def members(numbered: tuple[int, Fit]) -> list[Member]:
         number, fit = numbered
@@ -62,20 +64,41 @@ def build_ensemble(found: Found, data: Dataset, mapper: Mapper = map) -> Ensembl
         return [member(model, data, weights[fit] / len(forms), stretch, overall) for model in models]
 
     raw = min((fit.score for fit in fits if fit.model.scale.name == "none"), default=np.inf)
-    favoured = best.model.scale if raw > best.score + _CLEAR_SCALE else None
-    spikes = data.view(best.model).y if data.intermittent else None
+    favoured = best.model.scale if raw > best.score + _CLEAR_SCALE or best.model.scale.is_link else None
     return Ensemble(
         tuple(one for group in mapper(members, enumerate(weights)) for one in group),
         infer_bounds(series.name, series.values, data.options, favoured),
-        () if spikes is None else tuple(np.quantile(spikes, np.linspace(0, 1, 201)).tolist()),
         is_small_count(series.values),
+        np.array([sites.mean, sites.variance]) if sites else None,
     )
 
 
 def member(model: Model, data: Dataset, weight: float = 1.0, stretch: float = 1.0, widened: float = 1.0) -> Member:
     level, jitter, *_ = data.view(model).background
     kernel = model.form.kernel().text(parameters=True)
-    return Member(kernel, model.scale, model.dropped, level, jitter, weight, stretch, model.drivers, widened)
+    return Member(
+        kernel, model.scale, model.dropped, level, jitter, weight, stretch, model.drivers, widened,
+        model.sites.likelihood if model.sites else None, model.steps, _recurring_misses(model, data),
+    )  # fmt: skip
+
+
+def _recurring_misses(model: Model, data: Dataset) -> tuple[float, ...]:
+    """Typical ones, on the standardised scale. One or two are more likely errors in the record."""
+    if len(model.outliers) < _ROUTINE:
+        return ()
+    values, misses = data.series.values[list(model.dropped)], np.array([outlier.miss for outlier in model.outliers])
+    scale = model.scale
+    if scale.is_link:
+        misses = scale.standardise(values) - scale.standardise(values - misses)
+    else:
+        misses = misses * np.exp(scale.log_slope(values))
+    return tuple(np.quantile(misses, np.linspace(0.1, 0.9, 9), method="nearest").tolist())
+
+
+def _shares_sites(model: Model, best: Model) -> bool:
+    if model.sites and best.sites:
+        return (model.scale, model.sites.family) == (best.scale, best.sites.family)
+    return not model.sites and not best.sites
 
 
 def _draw_pair(fit: Fit, data: Dataset, rng: np.random.Generator) -> list[np.ndarray]:

@@ -14,6 +14,7 @@ from statistician.models.series.model import Dataset, Model, Outlier
 from statistician.models.series.priors import ABRUPT
 from statistician.models.series.search import scans
 from statistician.models.series.search.budget import CHEAP
+from statistician.models.series.search.likelihood_moves import unlikely_rows, with_form
 from statistician.models.series.search.moves import Move, Parent
 
 _WN = Base("WN")
@@ -41,7 +42,7 @@ def sloped_shifts_for_wandering(parent: Parent) -> Iterator[Move]:
 
 def _shifts_beside(parent: Parent, terms: list[Term]) -> Iterator[Move]:
     if terms:
-        plain = replace(parent, model=replace(parent.model, form=parent.model.form.only(terms)))
+        plain = replace(parent, model=with_form(parent.model, parent.model.form.only(terms)))
         yield from ((f"{label} in place of wandering", form) for label, form in _shifts_of(plain, eager=False))
 
 
@@ -173,25 +174,31 @@ def edited(parent: Parent, source: Parent, form: NormalForm) -> Model:
     model, known = parent.model, {(s.start, s.end) for s in parent.model.form.switches}
     new: Any = [s for s in form.switches if (s.start, s.end) not in known] if model.outliers else []
     if not new:
-        return Model(form, model.scale, source.model.outliers, model.drivers)
+        return with_form(source.model, form)
     x, start, end = parent.data.series.x[list(model.dropped)], new[0].start, new[0].end or math.inf
     explained = np.minimum(np.abs(x - start), np.abs(x - end)) < 2 * parent.data.spacing
     explained |= (start < x) & (x < end) & (source is not parent)
-    return Model(form, model.scale, tuple(compress(model.outliers, ~explained)), model.drivers)
+    return with_form(replace(model, outliers=tuple(compress(model.outliers, ~explained))), form)
 
 
 def as_outliers(misses: Sequence[tuple[int, float]], model: Model, data: Dataset) -> list[Outlier]:
     """Each miss is converted by the same slope as its row's likelihood would be, so that no scale gains by it."""
     slopes = np.exp(model.scale.log_slope(data.series.values[[row for row, _ in misses]])).tolist()
-    return [Outlier(row, max(abs(miss), 1e-9) / slope) for (row, miss), slope in zip(misses, slopes, strict=True)]
+    return [
+        Outlier(row, math.copysign(max(abs(miss), 1e-9), miss) / slope)
+        for (row, miss), slope in zip(misses, slopes, strict=True)
+    ]
 
 
 def outlier_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
     """The parent with other rows set aside. `restored` is the parent with none."""
     rows, now = parent.data.view.rows, len(parent.model.outliers)
-    suspects = np.searchsorted(rows, parent.model.dropped).tolist()
-    misses = scans.outliers(restored.posterior, max(1, len(rows) // 20), suspects)
-    found = as_outliers([(int(rows[place]), miss) for place, miss in misses], parent.model, parent.data)
+    if parent.model.sites:
+        found = unlikely_rows(restored)
+    else:
+        suspects = np.searchsorted(rows, parent.model.dropped).tolist()
+        misses = scans.outliers(restored.posterior, max(1, len(rows) // 20), suspects)
+        found = as_outliers([(int(rows[place]), miss) for place, miss in misses], parent.model, parent.data)
     counts = {len(found) // 2, len(found), *((0, 1, 2, now - 1, now + 1) if now < 6 else (now,))}
     counts |= {now - 1, now + 1} if parent.cost < 4 * CHEAP else set()
     for count in sorted(count for count in counts if 0 <= count <= len(found)):

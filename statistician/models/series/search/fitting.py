@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statistician.gp.likelihood import Problem, cost
+from statistician.gp.marginal import Problem, cost
 from statistician.gp.optimiser import Optimum, Prior, begin, improve, laplace
 from statistician.gp.plan import Packed, pack
 from statistician.kernels.expression import Fixed
@@ -19,6 +19,7 @@ from statistician.models.series.priors import ABRUPT, model_cost, prior_for
 from statistician.models.series.search.budget import CHEAP
 
 _TOLERANCES = (0.02, 0.1)  # nats, for a cheap model and a costly one
+_TURNS = 8
 _SHARP = math.log(2.5 * ABRUPT)
 
 
@@ -33,6 +34,7 @@ class Candidate(NamedTuple):
     parent: Any = None  # a `moves.Parent`, when the move changes only the kernel or the outliers
     key: Key | None = None
     grows: bool = False
+    needs_sites: bool = False  # if it has any: those that it starts with were guessed, or suit another dispersion
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,7 @@ class Fit:
     span: float
     cost: float  # of one evaluation, in seconds
     held: tuple[Term, ...] = ()  # cycles that were taken out of the values before fitting
+    is_propagated: bool = False  # its sites were made for it, and not for a model nearby
 
     @lazy
     def model(self) -> Model:
@@ -63,7 +66,14 @@ class Fit:
     @property
     def n_parameters(self) -> int:
         """With the mean, which is removed before fitting."""
-        return self.packed.plan.n_free + 1 + len(self.start.model.drivers) + sum(1 + len(t.factors) for t in self.held)
+        dispersion = bool(self.start.model.sites and self.start.model.sites.likelihood.dispersion)
+        return (
+            self.packed.plan.n_free
+            + 1
+            + dispersion
+            + len(self.start.model.drivers)
+            + sum(1 + len(t.factors) for t in self.held)
+        )
 
     @property
     def period_doubts(self) -> dict[float, float]:
@@ -95,7 +105,8 @@ def model_key(model: Model, span: float) -> Key:
         for term in model.form.terms
     )
     copies = ((term, copy) for term, count in terms.items() for copy in range(count))
-    return frozenset([*copies, model.scale, *model.dropped, *model.drivers])
+    steps = [("jump", row) for row in model.steps.jumps] + [("clusters",)] * model.steps.clusters
+    return frozenset([*copies, model.scale, model.sites and model.sites.family, *model.dropped, *model.drivers, *steps])
 
 
 class Posed(NamedTuple):
@@ -114,6 +125,9 @@ class Fitter:
 
     def pose(self, candidate: Candidate) -> Posed:
         view = self.data.view(candidate.model)
+        if math.isnan(view.log_slope):  # some sites are only guesses
+            candidate = candidate._replace(model=self.data.propagated(candidate.model, 3)[0])
+            view = self.data.view(candidate.model)
         packed = pack(candidate.model.form, view.design.x, view.background)
         problem = self._problem(candidate.model, packed)
         return Posed(candidate, packed, problem, cost(problem, packed.theta))
@@ -129,7 +143,19 @@ class Fitter:
     def advance(self, fit: Fit, steps: int) -> Fit:
         problem = self._problem(fit.start.model, fit.packed)
         optimum = improve(problem, fit.prior, fit.optimum, steps)
-        return self._scored(fit.start, fit.packed, fit.prior, optimum, fit.fixed_cost, cost(problem, optimum.theta))
+        later = self._scored(fit.start, fit.packed, fit.prior, optimum, fit.fixed_cost, cost(problem, optimum.theta))
+        return replace(later, is_propagated=True) if fit.is_propagated else later
+
+    def propagate(self, fit: Fit) -> Fit:
+        """Fit the sites and the parameters by turns."""
+        evaluations = fit.optimum.evaluations
+        for _ in range(_TURNS):
+            model, change = self.data.propagated(fit.model, 3)
+            fit = self.open(self.pose(fit.start._replace(model=model)), 6)
+            evaluations += fit.optimum.evaluations + 4
+            if change < 1 and fit.optimum.evaluations < 4:
+                break
+        return replace(fit, optimum=fit.optimum._replace(evaluations=evaluations), is_propagated=True)
 
     def _problem(self, model: Model, packed: Packed) -> Problem:
         view = self.data.view(model)

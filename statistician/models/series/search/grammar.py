@@ -1,6 +1,5 @@
-"""Where the kernel search starts, which children a model has, and which models are allowed."""
+"""Which children a model has, and which models are allowed."""
 
-import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,19 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statistician.kernels.expression import Base, Fixed
-from statistician.kernels.normal_form import Gate, NormalForm, Term
+from statistician.kernels.normal_form import Gate, NormalForm
 from statistician.models.series.model import MANY_ROWS, Dataset, Model
 from statistician.models.series.search import change_moves, moves
 from statistician.models.series.search.budget import CHEAP, EXHAUSTIVE_ROWS, Budget
 from statistician.models.series.search.driver_moves import driver_sets, regressor_removals
 from statistician.models.series.search.fitting import Candidate, Fit, model_key
-from statistician.models.series.search.given import starts_for
+from statistician.models.series.search.likelihood_moves import other_likelihoods, other_steps
 from statistician.models.series.search.moves import Move, Parent, Parts
 from statistician.models.series.search.scans import patience
+from statistician.models.series.search.starts import starting_models
 
 _MAX_TERMS = 12
 _MAX_GATES = 2
+_RAW_HEDGE = 3.0
 
 
 class Rule(NamedTuple):
@@ -60,34 +60,10 @@ class Grammar:
         self.edited = 0  # models whose kernels have been offered for change
 
     def starts(self, seeds: Sequence[Model]) -> list[Candidate]:
-        """The dull explanations, with and without a trend and the calendar's cycles; and the seeds."""
-        parts, noise = self.parts, Term(0.4, (Base("WN"),))
-        calendar = [parts.term(0.4, parts.cycle(Fixed(period))) for period in self.data.cycles.values()]
-        scales = [scale for scale in self.data.scales if scale.name != "boxcox"] or self.data.scales[:1]
-        trends = [[], [parts.term(0.7, parts.line())]]
-        dull = [[], [parts.term(0.5, parts.wandering("EXP"))], [parts.term(0.7, parts.wandering("RW"))]]
-        choices = [*itertools.product(trends, dull, [[], calendar] if calendar else [[]])]
-        if seeds and len(self.data.series.x) > EXHAUSTIVE_ROWS:  # their pilot has tried the rest
-            scales, choices = [seeds[0].scale], [([], own, []) for own in dull]
-            seen = {period for term in (*seeds[0].form.terms, *self.data.held) for period in term.periods}
-            unseen = [replace(term, sd=0.1) for term in calendar if term.periods[0] not in seen]
-            grown = [seeds[0].form.only([*seeds[0].form.terms, term]) for term in unseen if not self.given]
-            seeds = [*seeds, *(replace(seeds[0], form=form) for form in grown if self._allows(form))]
-        elif self.exact_cycles or len(self.data.series.x) > MANY_ROWS:  # cycles are costly, and plain from so many rows
-            choices = [choice for choice in choices if not choice[2]] + [(trends[1], dull[1], calendar)]
-            if {"day", "week"} <= {*self.data.cycles}:
-                day, week = (
-                    parts.cycle(Fixed(self.data.cycles[name]), size) for name, size in (("day", 0.4), ("week", 0.8))
-                )
-                choices.append((trends[1], dull[1], [*calendar, parts.term(0.1, day, week)]))
-        if self.given:
-            forms = starts_for(Parent(Model(NormalForm.of([noise]), self.data.scales[0]), self.data, parts))
-        else:
-            forms = [form for a, b, c in choices if self._allows(form := NormalForm.of([*a, *b, *c, noise]))]
-        models = [Model(form, scale) for scale in scales for form in forms]
-        if lines := tuple(driver for driver in self.data.drivers if driver.kind == "linear"):
-            models += [replace(model, drivers=lines) for model in models]
-        return [Candidate(model, "start") for model in [*models, *seeds]]
+        return [
+            Candidate(model, "start", needs_sites=True)
+            for model in starting_models(self.data, seeds, self.exact_cycles, self._allows)
+        ]
 
     def expand(self, fit: Fit) -> Iterator[list[Candidate]]:
         """The children, in stages. A costly model's scale, outliers and drivers are settled before its kernel."""
@@ -127,7 +103,10 @@ class Grammar:
         rest = [term for term in model.form.terms if term not in slow]
         walk = next((term for term in slow if term.is_walk), parts.term(0.3, parts.wandering("RW")))
         drifting = replace(model, form=model.form.only([*rest, walk, parts.term(0.7, parts.line())]))
-        drifting = replace(drifting, scale=self.data.scales[0])
+        # Far below its usual level, a series would take its noise on the raw scale from values that it has left behind.
+        slopes = model.scale.log_slope(self.data.series.values)
+        if not model.sites and not model.steps and slopes[-1] < slopes.mean() + math.log(_RAW_HEDGE):
+            drifting = replace(drifting, scale=self.data.scales[0])
         # What changed once may change again, so here the walk also takes over from lasting shifts and bends.
         switches = model.form.switches
         passing = {*model.form.fades, *(number for number, switch in enumerate(switches) if switch.window)}
@@ -149,11 +128,12 @@ class Grammar:
         model, data = fit.model, self.data
         if not fit.optimum.converged:
             yield Candidate(model, "refit")
-        for scale in data.scales:
-            if scale != model.scale:
-                yield Candidate(replace(model, scale=scale), "change the scale")
-        if data.by_evidence and not data.intermittent:
-            yield from (Candidate(other, "set outliers aside") for other in change_moves.outlier_sets(parent, restored))
+        for move, other in other_likelihoods(parent, restored):
+            yield Candidate(other, move, needs_sites=bool(other.sites or model.sites))
+        if data.by_evidence:
+            for other in change_moves.outlier_sets(parent, restored):
+                yield Candidate(other, "set outliers aside", needs_sites=bool(model.sites))
+        yield from (Candidate(other, move) for move, other in other_steps(parent))
         yield from (Candidate(other, "choose the known drivers") for other in driver_sets(parent, restored))
         for other in regressor_removals(model):
             yield Candidate(other, "remove a regressor")
@@ -165,7 +145,7 @@ class Grammar:
     def _looks(self, parent: Parent, restored: Parent) -> Iterator[tuple[Rule, Parent]]:
         """The rules that apply now, each with the model that it edits."""
         for rule in () if self.given else self.rules:
-            if (self.growing or not rule.grows) and not (rule.reshapes_noise and self.data.intermittent):
+            if (self.growing or not rule.grows) and not (rule.reshapes_noise and parent.model.sites):
                 yield rule, parent
                 if rule.sees_outliers and restored is not parent and not (rule.conditions_anew and parent.cost > CHEAP):
                     yield rule, restored
@@ -180,7 +160,6 @@ class Grammar:
             and not (self.exact_cycles and any(0 < len(t.periods) < len(t.factors) for t in form.terms))
             and len(form.terms) <= _MAX_TERMS
             and all(len(term.gates) <= _MAX_GATES for term in form.terms)
-            and not (self.data.intermittent and any(t.is_noise and t.names != ("WN",) for t in form.terms))
             and len(set(walks)) == len(walks)
             and len(set(lines)) == len(lines)
             and _covers([set(term.gates) for term in form.terms if term.is_noise])
@@ -194,12 +173,11 @@ class Grammar:
         if not fit.start.model.form.switches:
             return True
         x, model, form = self.data.distinct_x, fit.model, fit.model.form
-        least = max(2, len(x) // 6) if self.data.intermittent else 2  # a few spikes in a row are no change either
         switches: Any = form.switches
-        fades, waiting = form.fades, least
+        fades, waiting = form.fades, 2
         if len(x) > EXHAUSTIVE_ROWS:
             windows = [np.arange(*np.searchsorted(x, [s.start, s.end])) for s in switches if s.window]
-            waiting = max(least, patience(np.unique(np.concatenate([model.dropped, *windows])), len(x)))
+            waiting = max(2, patience(np.unique(np.concatenate([model.dropped, *windows])), len(x)))
         steps = [s.start for number, s in enumerate(switches) if not s.window and number not in fades]
         for number, switch in enumerate(switches):
             if number in fades:
@@ -214,8 +192,8 @@ class Grammar:
             if any(abs(np.searchsorted(x, step) - edge) < 2 for step in steps for edge in edges):
                 return False
             before, through = np.searchsorted(x, [switch.start, switch.end if switch.window else np.inf])
-            needed = least if switch.window else waiting
-            if through - before < needed or (not 1 <= before < through < len(x) if switch.window else before < least):
+            needed = 2 if switch.window else waiting
+            if through - before < needed or (not 1 <= before < through < len(x) if switch.window else before < 2):
                 return False
         return True
 

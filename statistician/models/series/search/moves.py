@@ -85,7 +85,7 @@ class Parent:
     @lazy
     def error(self) -> float:
         """The typical one-step error."""
-        return float(np.median(self.posterior.step_sd))
+        return min(float(np.median(self.posterior.step_sd)), 1.0 if self.model.sites else math.inf)
 
     @lazy
     def home(self) -> Term:
@@ -155,6 +155,9 @@ def additions(parent: Parent) -> Iterator[Move]:
         yield "add C", parent.plus(parts.term(0.7))
     if ("RW",) not in present:
         yield "add RW", parent.add(0.1 * error * math.sqrt(parts.span), parts.wandering("RW"))
+    if ("DAMP",) not in present and any(term.is_walk and not term.gates for term in parent.terms):
+        trend = parts.term(2.0, parts.wandering("DAMP", math.sqrt(parts.span)))
+        yield "add DAMP", parent.model.form.only([*(t for t in parent.terms if t.gates or not t.is_line), trend])
     if ("EXP",) not in present:
         yield "add EXP", parent.add(error, parts.wandering("EXP", parts.short))
     if not any(set(names) & set(WANDERING) for names in present):
@@ -194,8 +197,8 @@ def multiplications(parent: Parent) -> Iterator[Move]:
     parts = parent.parts
     for term in parent.terms:
         wanders = set(term.names) & set(WANDERING)
-        # RW stands on a vast constant, which a LIN would turn into a hidden trend.
-        if term.factors and not {"LIN", "RW"} & set(term.names):
+        # RW and DAMP stand on a vast constant, which a LIN would turn into a hidden trend.
+        if term.factors and not {"LIN", "RW", "DAMP"} & set(term.names):
             yield "multiply by LIN", parent.refactored(term, None, parts.growth())
         if term.is_line and not term.gates:
             yield "multiply by LIN", parent.swap(term, parts.term(parts.size(term), parts.line(), parts.growth()))
@@ -207,7 +210,7 @@ def multiplications(parent: Parent) -> Iterator[Move]:
                 if period > 1.5 * term.periods[0]:
                     product = parts.term(parts.size(term) / 2, *term.factors, parts.cycle(Fixed(period)), like=term)
                     yield "add a product of cycles", parent.plus(product)
-        if wanders and not term.periods and "RW" not in wanders and parent.peaks:
+        if wanders and not term.periods and not {"RW", "DAMP"} & wanders and parent.peaks:
             yield "multiply by PER", parent.refactored(term, None, parts.cycle(parent.peaks[0].period, 2.0))
 
 
@@ -237,7 +240,7 @@ def replacements(parent: Parent) -> Iterator[Move]:
 def _other_wandering(parent: Parent, term: Term, factor: Any) -> Iterator[Move]:
     parts = parent.parts
     for name in WANDERING:
-        if name == factor.name or (name == "RW" and len(term.factors) > 1):
+        if name in (factor.name, "DAMP") or (name == "RW" and len(term.factors) > 1):
             continue
         # Going between rough and smooth keeps the feel, not the number: EXP's lengthscale is the longer.
         rough = min(factor.lengthscale, parts.span / 2) if factor.name in ("EXP", "RW") else 3 * factor.lengthscale

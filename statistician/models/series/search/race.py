@@ -11,6 +11,7 @@ from statistician.models.series.search.screening import Estimate, screen
 from statistician.parallel.workers import Mapper
 
 _FEWEST_EVALUATIONS = 200  # that the budget must allow of a model, unless its parent was as costly
+_SITES_GAIN = 0.5  # nats a row, that sites of its own might gain a model
 _CONTENDING = 8.0  # nats behind the best, beyond which a model's exact score no longer matters
 
 
@@ -25,22 +26,19 @@ class Race:
         self.reserve: list[Estimate] = []  # candidates of this round that were screened and not fitted
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[Fit]:
-        self.tried += len(candidates)
+        self.tried, before = self.tried + len(candidates), self.best
         direct, estimates, work = screen([*map(self.fitter.pose, candidates)], self.fitter, self.mapper, self.most)
         self.reserve, self.work = sorted([*self.reserve, *estimates], key=lambda one: one.score), self.work + work
         hopeful = [one for one in self.reserve if one.score < self.best]
         finalists = self.finalists // 2 + 1 if self.is_thrifty else self.finalists
         fits = self._opened([*direct, *self._called_up(hopeful[:finalists])])
-        places = max(finalists, len(fits) // 4) if self.is_thrifty else max(3 * finalists, len(fits) // 3)
-        fits = self._advanced(
-            fits,
-            places,
-            steps=2 if self.is_thrifty else 4,
-            margin=_CONTENDING / 2 if self.is_thrifty else 5 * _CONTENDING,
-        )
-        return self._advanced(
-            fits, finalists, steps=15 if self.is_thrifty else 30, margin=1 if self.is_thrifty else 2 * _CONTENDING
-        )
+        if self.is_thrifty:
+            fits = self._advanced(fits, max(finalists, len(fits) // 4), steps=2, margin=_CONTENDING / 2)
+            fits = self._advanced(fits, finalists, steps=15, margin=1)
+        else:
+            fits = self._advanced(fits, max(3 * finalists, len(fits) // 3), steps=4, margin=5 * _CONTENDING)
+            fits = self._advanced(fits, finalists, steps=30, margin=2 * _CONTENDING)
+        return self._propagated(self._with_new_likelihoods(fits), places=1, best=before)
 
     def in_full(self, candidates: Sequence[Candidate]) -> list[Fit]:
         """Fit every candidate to convergence, however it scores."""
@@ -55,7 +53,35 @@ class Race:
         near = [one for one in self.reserve if one.score < self.best + 5 * _CONTENDING]
         rivals = [one for place, one in enumerate(near) if one.is_simpler or place < self.finalists]
         fits = [*fits, *self._opened(self._called_up(rivals))]
-        return self._advanced(fits, 3 * self.finalists, steps=6 if self.is_thrifty else 20, margin=_CONTENDING)
+        fits = self._advanced(fits, 3 * self.finalists, steps=6 if self.is_thrifty else 20, margin=_CONTENDING)
+        return self._propagated(fits, places=self.finalists, best=math.inf)
+
+    def _with_new_likelihoods(self, fits: list[Fit]) -> list[Fit]:
+        """Another likelihood or other outliers need another dispersion, so the best with each gets its own sites."""
+        leaders: dict[tuple, Fit] = {}
+        for fit in sorted(fits, key=lambda fit: fit.score):
+            if (sites := fit.start.model.sites) and fit.start.needs_sites:
+                leaders.setdefault((fit.start.model.scale, sites.family, fit.start.model.dropped), fit)
+        hopeful = [
+            fit
+            for fit in leaders.values()
+            if fit.score < self.best + _SITES_GAIN * len(self.fitter.data.view.rows) + _CONTENDING
+        ]
+        return self._with_sites(fits, hopeful[:3])
+
+    def _propagated(self, fits: list[Fit], places: int, best: float) -> list[Fit]:
+        """A score from another model's sites is only an estimate, so it may not lead."""
+        while True:
+            ranked = sorted(fits, key=lambda fit: fit.score)[:places]
+            near = [fit for fit in ranked if fit.score < min(best + 1, ranked[0].score + _CONTENDING / 2)]
+            if not (stale := [fit for fit in near if fit.start.model.sites and not fit.is_propagated]):
+                return fits
+            fits = self._with_sites(fits, stale)
+
+    def _with_sites(self, fits: list[Fit], chosen: list[Fit]) -> list[Fit]:
+        done = dict(zip(chosen, self._map(self.fitter.propagate, chosen), strict=True))
+        self.work += sum(after.work - before.work for before, after in done.items())
+        return [own for fit in fits if math.isfinite((own := done.get(fit, fit)).score)]
 
     def _called_up(self, estimates: list[Estimate]) -> list[Posed]:
         self.reserve = [one for one in self.reserve if not any(one is other for other in estimates)]
@@ -65,7 +91,9 @@ class Race:
         """A child starts near enough to its optimum for one evaluation to predict its score. A start does not."""
 
         def opened(posed: Posed) -> Fit:
-            return self.fitter.open(posed, 0 if posed.candidate.to_beat < math.inf else 2)
+            return self.fitter.open(
+                posed, 2 if posed.candidate.to_beat == math.inf or posed.candidate.needs_sites else 0
+            )
 
         affordable = [posed for posed in candidates if posed.cost < math.inf]
         fits = [fit for fit in self._map(opened, affordable) if math.isfinite(fit.score)]

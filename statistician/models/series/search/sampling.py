@@ -10,11 +10,13 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from msgspec import structs
 
 from statistician.gp.posterior import Posterior
 from statistician.kernels.expression import Fixed
 from statistician.kernels.normal_form import Term
 from statistician.models.series.model import MANY_ROWS, Dataset, Model
+from statistician.models.series.observations import Sites
 from statistician.models.series.priors import model_cost
 from statistician.models.series.search import change_moves, driver_moves, scans
 from statistician.models.series.search.budget import BUDGETS, SAMPLE_ROWS, Budget
@@ -72,7 +74,10 @@ def spread_rows(n: int) -> np.ndarray:
 
 def _carried(seed: Model, data: Dataset) -> Model | None:
     """The seed on this series' own scale, span and drivers. None when the later values rule out its scale."""
-    scale = next((s for s in data.scales if (s.name, s.power) == (seed.scale.name, seed.scale.power)), None)
+    own = seed.sites
+    links = [link for link in data.links if own and (type(link.likelihood), link.likelihood.shape) == own.family]
+    scales = [link.scale for link in links] if seed.scale.is_link else data.scales
+    scale = next((s for s in scales if (s.name, s.power) == (seed.scale.name, seed.scale.power)), None)
     if scale is None:
         return None
     ratio, parts = seed.scale.spread / scale.spread, Parts(data)
@@ -85,17 +90,27 @@ def _carried(seed: Model, data: Dataset) -> Model | None:
         for term in seed.form.terms
     ]
     drivers = tuple(filter(None, map(data.drivers.like, seed.drivers)))
-    return Model(seed.form.only(terms), scale, seed.outliers, drivers)
+    steps, sites = replace(seed.steps, jump_variance=seed.steps.jump_variance * ratio**2), None
+    if own:
+        likelihood = (
+            structs.replace(links[0].likelihood, dispersion=own.likelihood.dispersion) if links else own.likelihood
+        )
+        sites = Sites.guessed(likelihood, scale, data.series.values, own if scale.low == seed.scale.low else None)
+    return Model(seed.form.only(terms), scale, seed.outliers, drivers, sites, steps)
 
 
 def _part(data: Dataset, seed: Model) -> tuple[Dataset, list[Model]]:
     """The rows to compare models on, without the seed's settled cycles; and the rest of the seed."""
     x, rows = data.series.x, spread_rows(len(data.series.x))
+    seed = data.propagated(seed, 3)[0]
     if len(rows) < len(x):  # the scan must see what the seed set aside, which may be part of a shift
         rows = np.union1d(rows, _dated_rows(replace(seed, outliers=()), data))
     seed, posterior = _without_outliers(seed, data, (), looks=1)
     held = [term for term in seed.form.terms if not data.options.kernel and _is_settled(term, posterior)]
-    part = replace(data, scales=[seed.scale] if held else data.scales).sampled(rows, held, posterior.mean_at(held, x))
+    if held:  # they are known on the seed's scale alone
+        scales = [scale for scale in data.scales if scale == seed.scale]
+        data = replace(data, scales=scales, links=[link for link in data.links if link.scale == seed.scale])
+    part = data.sampled(rows, held, posterior.mean_at(held, x))
     form = seed.form.only(term for term in seed.form.terms if term not in held)
     return part, [replace(seed, form=form, outliers=tuple(o for o in seed.outliers if o.row in rows))]
 
@@ -128,13 +143,17 @@ def _on_all_rows(found: Found, data: Dataset, sample: Dataset) -> Found:
     """Every model gains the held cycles and the winner's outliers among the other rows, and the likelihood of both."""
     best = replace(found.models[0], held=sample.held)
     looks = 3 if len(sample.view.rows) < len(data.series.x) else 0
-    model, posterior = _without_outliers(best.model, data, {*sample.view.rows.tolist()}, looks)
+    model, posterior = _without_outliers(
+        data.propagated(best.model, 4 * bool(looks))[0], data, {*sample.view.rows.tolist()}, looks
+    )
     others, added = {*model.outliers} - {*best.model.outliers}, posterior.nll - data.view(model).log_slope - best.nll
     cost = added + data.by_evidence * (model_cost(model, data) - model_cost(best.model, sample))
 
     @cache
     def whole(fit: Fit) -> Fit:
         own = replace(fit.start.model, outliers=tuple(sorted([*fit.start.model.outliers, *others])))
+        if own.sites and model.sites and (own.scale, own.sites.family) == (model.scale, model.sites.family) and looks:
+            own = replace(own, sites=model.sites)
         return replace(
             fit, start=fit.start._replace(model=own), nll=fit.nll + added, score=fit.score + cost, held=sample.held
         )
@@ -146,7 +165,7 @@ def _on_all_rows(found: Found, data: Dataset, sample: Dataset) -> Found:
 def _without_outliers(model: Model, data: Dataset, judged: Container[int], looks: int) -> tuple[Model, Posterior]:
     """With more rows set aside, but none of those already `judged`. The worst hide others until the next look."""
     posterior = data.posterior(model)
-    for _ in range(looks if data.by_evidence and not data.intermittent else 0):
+    for _ in range(looks if data.by_evidence and not model.sites else 0):
         rows = data.view(model).rows
         misses = [(int(rows[place]), miss) for place, miss in scans.lone_outliers(posterior)]
         if not (fresh := change_moves.as_outliers([pair for pair in misses if pair[0] not in judged], model, data)):

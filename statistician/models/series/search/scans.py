@@ -172,6 +172,17 @@ def outliers(posterior: Posterior, most: int, suspects: Sequence[int] = ()) -> l
     return [(int(row), float(miss)) for row, miss in zip(rows[found], misses, strict=True)]
 
 
+def jumps(posterior: Posterior, known: np.ndarray, most: int) -> tuple[list[int], float]:
+    """As `outliers`, for steps before rows other than the `known`; and the deviation of the scores that are left."""
+    tail = from_end(posterior.alpha)
+    scores = np.abs(tail) / np.sqrt(np.maximum(posterior.step_norms, 1e-300))
+    rows = np.argsort(-scores)[: EXHAUSTIVE_ROWS // 4]
+    rows = np.setdiff1d(rows[(scores[rows] > 3 * _yardstick(scores)) & (rows > 1) & (rows < len(tail) - 1)], known)
+    gram = np.ascontiguousarray(posterior.step_gram(rows))
+    found = _remove_worst(gram, tail[rows], scores, rows, max(min(most, len(rows)), 0))
+    return rows[found].tolist(), _yardstick(scores)
+
+
 def _remove_worst(gram: np.ndarray, alpha: np.ndarray, scores: np.ndarray, rows: np.ndarray, most: int) -> np.ndarray:
     """Places among `rows`. Overwrites `alpha`, which is theirs, and `scores`, which is every row's."""
     diagonal, kept = np.diag(gram).copy(), np.ones(len(scores), bool)

@@ -1,4 +1,4 @@
-"""The likelihood and its derivatives, by whichever solver costs least for the model and the times."""
+"""The marginal likelihood and its derivatives, by whichever solver costs least for the model and the times."""
 
 from typing import Any, NamedTuple
 

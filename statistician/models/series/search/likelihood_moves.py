@@ -1,0 +1,174 @@
+"""The moves that change how values fall about the model, or how its walk steps."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from statistician.gp import propagation
+from statistician.gp.likelihoods import AnyLikelihood, Student
+from statistician.gp.posterior import from_end
+from statistician.kernels.expression import Base, Fixed
+from statistician.kernels.normal_form import NormalForm, Term
+from statistician.models.series.dynamics import Steps, volatility
+from statistician.models.series.model import Dataset, Model, Outlier, rounding_variance
+from statistician.models.series.observations import Sites
+from statistician.models.series.search import scans
+from statistician.models.series.search.moves import Parent
+from statistician.models.series.transforms import Scale
+
+NO_NOISE = Term(Fixed(1e-4), (Base("WN"),))  # stands for the likelihood's own
+_FREEDOMS = (4.0, 2.0, 10.0)
+_HEAVY = 12.0  # the kurtosis' excess times √n, which is 5 by chance
+_CLUSTERING = 8.0  # nats that the steps alone must promise
+_FEWEST_JUMPS = 3  # fewer are changepoints
+
+
+def recast(model: Model, data: Dataset, scale: Scale, likelihood: AnyLikelihood | None) -> Model:
+    """The same signal under another likelihood, or the normal one. Its sites are only guessed."""
+    signal = [term for term in model.form.terms if not term.is_noise]
+    if likelihood is None:
+        return Model(model.form.only([*signal, Term(0.4, NO_NOISE.factors)]), scale, (), model.drivers)
+    sites = Sites.guessed(likelihood, scale, data.series.values)
+    return Model(model.form.only([*signal, NO_NOISE]), scale, (), model.drivers, sites)
+
+
+def with_form(model: Model, form: NormalForm) -> Model:
+    """Without what the new form cannot carry."""
+    if model.sites and [term for term in form.terms if term.is_noise] != [NO_NOISE]:
+        form = form.only([*(term for term in form.terms if not term.is_noise), NO_NOISE])
+    steps = model.steps if model.steps and _walk(form) else Steps()
+    return Model(form, model.scale, model.outliers, model.drivers, model.sites, steps)
+
+
+def student(data: Dataset, scale: Scale, sd: float, freedom: float = _FREEDOMS[0]) -> Student:
+    """`sd` is on the standardised scale."""
+    least = rounding_variance(scale.standardise(data.series.values))
+    return Student(max(sd**2, least) * scale.spread**2, least * scale.spread**2, freedom)
+
+
+def other_likelihoods(parent: Parent, restored: Parent) -> Iterator[tuple[str, Model]]:
+    """And other scales. `restored` is the parent with no outliers."""
+    model, data, asked = parent.model, parent.data, parent.data.options.likelihood
+    own: Any = model.sites and model.sites.likelihood
+    if isinstance(own, Student):
+        sd = math.sqrt(own.dispersion) / model.scale.spread
+        for scale, freedom in [*((s, own.shape) for s in data.scales), *((model.scale, f) for f in _FREEDOMS)]:
+            if (scale, freedom) != (model.scale, own.shape):
+                label = "change the scale" if scale != model.scale else "change the weight of the tails"
+                yield label, recast(model, data, scale, student(data, scale, sd, freedom))
+    if own and asked == "auto":
+        for scale in [model.scale] if isinstance(own, Student) else data.scales[:2]:
+            yield "use normal noise", recast(model, data, scale, None)
+    if not own:
+        yield from (("change the scale", replace(model, scale=scale)) for scale in data.scales if scale != model.scale)
+        posterior = restored.posterior
+        errors = posterior.alpha / np.sqrt(posterior.spike_norms)
+        kurtosis = np.mean(errors**4) / max(np.mean(errors**2) ** 2, 1e-300) - 3
+        is_free = asked == "auto" and data.by_evidence and not data.options.kernel and not model.steps
+        if is_free and kurtosis * math.sqrt(len(errors)) > _HEAVY:
+            sd = float(np.median(np.abs(posterior.alpha / posterior.spike_norms)))
+            yield "use heavy-tailed noise", recast(model, data, model.scale, student(data, model.scale, sd))
+    for scale, likelihood in data.links:
+        if not own or (type(own), own.shape) != (type(likelihood), likelihood.shape):
+            yield "model counts or amounts", recast(model, data, scale, likelihood)
+
+
+def unlikely_rows(parent: Parent) -> list[Outlier]:
+    """As `scans.outliers`, under sites: the rows that a scale-free density might explain better than the others do."""
+    data, model, scale = parent.data, parent.model, parent.model.scale
+    sites: Any = model.sites
+    rows, cavity = data.view(model).rows, data.cavities(model, parent.posterior)
+    values, expected = data.series.values[rows], (cavity.mean - scale.centre) / scale.spread
+    slopes = np.exp(scale.log_slope(values))
+    misses = values - scale.restore(expected) if scale.is_link else (scale.standardise(values) - expected) / slopes
+    misses = np.where(misses < 0, -1, 1) * np.maximum(np.abs(misses), scale.margin + 1e-300)
+    logs = propagation.left_out(sites.likelihood, scale.observed(values), sites.at(rows), cavity)
+    gains = -logs - np.log(slopes * scale.spread) - np.log(4 * np.abs(misses) * len(rows))
+    worst = np.argsort(-gains)[: max(1, len(rows) // 20)]
+    return [Outlier(int(rows[i]), float(misses[i])) for i in worst if gains[i] > -2 and scale.name != "logit"]
+
+
+def clusters(data: Dataset, scale: Scale) -> bool:
+    """Whether the steps on this scale are worth trying as volatility that clusters."""
+    return (
+        _may_step(data)
+        and len(data.series.x) >= 100
+        and volatility(scale.standardise(data.series.values)).gain > _CLUSTERING
+    )
+
+
+def other_steps(parent: Parent) -> Iterator[tuple[str, Model]]:
+    model, data, steps = parent.model, parent.data, parent.model.steps
+    if model.sites or not _may_step(data):
+        return
+    may_jump = "CP" in data.options.base
+    yield from _as_staircase(parent)
+    if not (walk := _walk(model.form)):
+        return
+
+    def changed(new: Steps, shrink: float, noise: bool = False) -> Model:
+        terms = (
+            replace(term, sd=(term.sd or 0.0) * shrink) if term is walk or (noise and term.is_noise) else term
+            for term in model.form.terms
+        )
+        return replace(model, form=model.form.only(terms), steps=new)
+
+    if steps.clusters:
+        yield "make the volatility constant", changed(replace(steps, clusters=False), 2.0)
+    elif clusters(data, model.scale):
+        yield "let the volatility cluster", changed(replace(steps, clusters=True), 0.5)
+    if not may_jump:
+        return
+    rows, posterior = data.view(model).rows, parent.posterior
+    sizes = from_end(posterior.alpha) / posterior.step_norms
+    now = np.unique(np.minimum(np.searchsorted(rows, steps.jumps), len(rows) - 1))
+    found, yardstick = scans.jumps(posterior, now, len(rows) // 5 - len(now))
+    kept = [
+        place
+        for place in now.tolist()
+        if jump_gain(posterior, place, steps.jump_variance) > math.log(len(rows) / len(now))
+    ]
+    choices = [[*now, *found], [*now, *found[: len(found) // 2]], [*now, *found[:1]], kept, []]
+    for places in dict.fromkeys(tuple(sorted(choice)) for choice in choices):
+        if places != tuple(now) and (len(places) >= _FEWEST_JUMPS or not places):
+            variance = float(np.mean(sizes[list(places)] ** 2)) if places else 0.0
+            new = replace(steps, jumps=tuple(rows[list(places)].tolist()), jump_variance=variance)
+            shrink = min(max(yardstick, 0.02), 1) if len(places) > len(now) else 1.0
+            yield "let the level jump", changed(new, shrink, noise=shrink < 0.5)
+
+
+def jump_gain(posterior: Any, place: int, variance: float) -> float:
+    """What a jump of that prior variance, which the model holds before a fitted row, has gained."""
+    norm, score = posterior.step_norms[place], posterior.alpha[place:].sum()
+    left = max(1 - variance * norm, 1e-12)
+    return float(variance * score**2 / left + math.log(left)) / 2
+
+
+def _as_staircase(parent: Parent) -> Iterator[tuple[str, Model]]:
+    """Several plain changes in level, as the jumps of one term."""
+    model, form = parent.model, parent.model.form
+    plain = [
+        t for t in form.terms if not t.factors and len(t.gates) == 1 and not form.switches[t.gates[0].switch].window
+    ]
+    if len(plain) >= _FEWEST_JUMPS and not model.steps.jumps:
+        starts: Any = [form.switches[term.gates[0].switch].start for term in plain]
+        rows = np.unique(np.clip(np.searchsorted(parent.data.series.x, starts), 1, len(parent.data.series.x) - 1))
+        steps = replace(
+            model.steps, jumps=tuple(rows.tolist()), jump_variance=float(np.mean([(t.sd or 0) ** 2 for t in plain]))
+        )
+        walk = [] if _walk(form) else [parent.parts.term(0.02, parent.parts.wandering("RW"))]
+        terms = [*(term for term in form.terms if term not in plain), *walk]
+        yield "turn the changes into jumps", replace(model, form=form.only(terms), steps=steps)
+
+
+def _may_step(data: Dataset) -> bool:
+    options = data.options
+    is_searched = data.by_evidence and not options.kernel and "RW" in options.base
+    return is_searched and len(data.distinct_x) == len(data.series.x) >= 20
+
+
+def _walk(form: NormalForm) -> Term | None:
+    return next((term for term in form.terms if term.is_walk and not term.gates), None)
