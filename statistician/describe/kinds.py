@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from statistician.describe.numbers import count, join, percent
+from statistician.describe.numbers import count, join, percent, with_unit
 from statistician.describe.voice import Voice
 from statistician.facts.findings import Trend
 from statistician.facts.series import SeriesFacts
@@ -38,9 +38,7 @@ def describe_quantity(facts: SeriesFacts, voice: Voice, latest: float) -> list[s
     if facts.running:
         recent = series.x > series.span - (steps := min(facts.forecast.total.steps, len(series.x)))
         rate, lately = float(series.values[recent].mean()) * steps, voice.steps(steps).removeprefix("1 ")
-        text = (
-            f"This is a running total. It stands at {voice.value(latest, 1.0 if voice.is_whole else 0.0)}, and gained "
-        )
+        text = f"This is a running total. It stands at {with_unit(f'{latest:,.10g}', series.unit)}, and gained "
         text += f"{voice.value(rate, rate / 10)} in the last {lately}."
         if resets := facts.resets:
             dates = f"{join([voice.on(time) for time in resets])}" if len(resets) < 4 else f"{len(resets):,} times"

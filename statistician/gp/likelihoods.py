@@ -45,9 +45,18 @@ class Likelihood(Struct, frozen=True, tag_field="family"):
         sd = 1.2 * np.sqrt(near.variance)[:, None]
         f = near.mean[:, None] + sd * _NODES
         logs = Normal(cavity.mean[:, None], cavity.variance[:, None]).log_density(f) + self.log_density(y[:, None], f)
-        log_mass, moments = _mixture(logs + _LOG_WEIGHTS + np.log(sd), f, 0.0)
-        # A product that falls between two nodes, or beyond the last, is not as narrow as it seems.
-        return log_mass, Normal(moments.mean, np.maximum(moments.variance, near.variance / 10))
+        return _mixture(logs + _LOG_WEIGHTS + np.log(sd), f, 0.0)
+
+    def site(self, y: np.ndarray, cavity: Normal, near: Normal) -> tuple[np.ndarray, np.ndarray]:
+        """A site's precision, and that times its mean, from the log density's average slope and bend over `near`.
+
+        Matching moments would leave a run of zeros with a normal upper tail that the zeros rule out, and so with a
+        rate far too high. The averages come from Stein's lemma: E ℓ′ = E ℓε/s and E ℓ″ = E ℓ(ε² − 1)/s².
+        """
+        sd = np.sqrt(near.variance)
+        logs = self.log_density(y[:, None], near.mean[:, None] + sd[:, None] * _NODES) * _WEIGHTS / _WEIGHTS.sum()
+        precision = np.maximum(-logs @ (_NODES**2 - 1) / near.variance, _weakest(cavity))
+        return precision, logs @ _NODES / sd + precision * near.mean
 
 
 class Bernoulli(Likelihood, frozen=True, tag="Bernoulli"):
@@ -141,8 +150,19 @@ class Student(Likelihood, frozen=True, tag="Student's t"):
         gain = prior / (prior + noise)
         return _mixture(logs, mean + gain * (y[:, None] - mean), gain * noise)
 
+    def site(self, y: np.ndarray, cavity: Normal, near: Normal) -> tuple[np.ndarray, np.ndarray]:
+        """With the cavity it has the tilted mean and, unless that needs a negative precision, the tilted variance."""
+        target = self.tilted(y, cavity, near)[1]
+        precision = np.maximum(1 / target.variance - 1 / cavity.variance, _weakest(cavity))
+        return precision, target.mean * precision + (target.mean - cavity.mean) / cavity.variance
+
 
 AnyLikelihood = Bernoulli | NegativeBinomial | Tweedie | Student
+
+
+def _weakest(cavity: Normal) -> np.ndarray:
+    """The least precision of a site."""
+    return 1e-3 / np.maximum(cavity.variance, np.median(cavity.variance))
 
 
 def _about(y: np.ndarray, linear: float, square: float, power: float = 1.0) -> Normal:

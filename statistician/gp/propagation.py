@@ -4,8 +4,8 @@ Each value's likelihood is replaced by a site c N(z | f, r). The cavity, what th
 
     variance = 1/(K⁻¹)ᵢᵢ − r,  mean = z − αᵢ/(K⁻¹)ᵢᵢ,  where K holds each r as a noise variance.
 
-A site is right when it and the likelihood, each times the cavity, have the same mass, mean and variance. The evidence
-is then that of the z's, times every c. It is stationary in the sites, so they also serve for a model nearby.
+Each likelihood says which z and r suit a row. c gives the site and the likelihood the same mass under the cavity. The
+evidence is that of the z's, times every c. It hardly changes with the sites, so they also serve for a model nearby.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,6 @@ from msgspec.structs import replace
 
 from statistician.gp.likelihoods import AnyLikelihood, Normal
 
-_WEAKEST = 1e-3  # a site's precision, as a share of its cavity's. Heavy tails would make some negative
 _DAMPING = 0.85
 _NUDGE, _LONGEST_STEP = 0.2, 1.5  # in the dispersion's log
 
@@ -47,13 +46,11 @@ def update(likelihood: AnyLikelihood, y: np.ndarray, sites: Normal, cavity: Norm
         dispersion = max(float(likelihood.dispersion * np.exp(step)), likelihood.least)
         gain = slope * np.log(dispersion / likelihood.dispersion) / 2
         likelihood = replace(likelihood, dispersion=dispersion)
-    log_mass, target = likelihood.tilted(y, cavity, before)
-    precision = np.maximum(
-        1 / target.variance - 1 / cavity.variance, _WEAKEST / np.maximum(cavity.variance, before.variance.mean())
-    )
-    shift = target.mean * precision + (target.mean - cavity.mean) / cavity.variance
-    precision = _DAMPING * precision + (1 - _DAMPING) / sites.variance
-    sites = Normal((_DAMPING * shift + (1 - _DAMPING) * sites.mean / sites.variance) / precision, 1 / precision)
+    log_mass, (precision, shift) = likelihood.tilted(y, cavity, before)[0], likelihood.site(y, cavity, before)
+    # Rows that share one doubtful latent value all move it at once, and would overshoot.
+    share = _DAMPING / (1 + before.variance / 4 * (likelihood.name != "student"))
+    precision = share * precision + (1 - share) / sites.variance
+    sites = Normal((share * shift + (1 - share) * sites.mean / sites.variance) / precision, 1 / precision)
     after = _product(sites, cavity)
     ratio = after.variance / before.variance
     change = np.sum((after.mean - before.mean) ** 2 / before.variance + ratio - 1 - np.log(ratio)) / 2

@@ -43,7 +43,11 @@ def modelled(series: Series) -> Series:
     y, gaps = series.values, np.diff(series.x)
     added = np.where(y[1:] < _RESET * y[:-1], y[1:], np.diff(y)) / np.where(gaps > 0, gaps, 1.0)
     digits = 11 - int(np.log10(max(np.abs(y).max(), 1e-100)))  # equal additions must stay equal
-    return replace(series.tail(1), values=added.round(digits))
+    # What was added just before a reset is lost. The first and last rows stay, because they set the span.
+    later, lost = series.tail(1), np.setdiff1d(resets(series) - 1, [0, len(added) - 1])
+    times, x, values = (np.delete(column, lost) for column in (later.times, later.x, added.round(digits)))
+    regressors = {name: np.delete(column, lost) for name, column in later.regressors.items()}
+    return replace(later, times=times, x=x, values=values, regressors=regressors)
 
 
 def resets(series: Series) -> np.ndarray:

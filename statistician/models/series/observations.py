@@ -57,13 +57,13 @@ def candidate_links(y: np.ndarray, options: Options) -> list[Link]:
     is_free = asked == "auto" and (options.transform, options.kernel, options.criterion) == ("auto", None, "evidence")
     mean, variance = float(y.mean()), float(y.var())
     if is_binary and (is_free or asked == "binary"):
-        scale = Scale("logit", 0.0, 0.0, 1.0, float(np.log(mean / (1 - mean))), 2.0, margin=0.05)
+        scale = Scale("logit", 0.0, 0.0, 1.0, float(np.log(mean / (1 - mean))), 3.0, margin=0.05)
         return [Link(scale, Bernoulli())]
     if y.min() < 0 or not (is_free or asked == "count"):
         return []
     positive, is_whole, likelihoods = y[y > 0], not np.any(y % 1), list[AnyLikelihood]()
     if is_whole and (np.quantile(y, 0.1) <= _SMALL or asked == "count"):
-        likelihoods.append(NegativeBinomial(max(variance - mean, 0.1 * mean) / mean**2 / 2, 1e-3 / y.max()))
+        likelihoods.append(NegativeBinomial(max(variance - mean, 0.1 * mean) / mean**2 / 2, 1e-3 / float(y.max())))
     has_zeros = np.sum(y == 0) >= max(3, _OFTEN * len(y))
     # A density stands in for a probability only where the amounts are large beside their last digit.
     if (has_zeros and not (is_whole and np.median(positive) < 10)) or (asked == "count" and not is_whole):

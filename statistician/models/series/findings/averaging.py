@@ -21,6 +21,7 @@ STATED = 0.85  # the probability at which a claim becomes a finding
 Z95 = 1.959964
 BAND = Z95 * np.array([0, -1, 1])
 NORMAL = ndtri((np.arange(399) + 0.5) / 399)  # evenly spaced quantiles stand in for random draws
+SHUFFLED = NORMAL[np.arange(len(NORMAL)) * 247 % len(NORMAL)]  # as if independent of those
 _SIDE = 3
 _MOST_CELLS = 500_000
 _REACH = 12.0  # nats behind the best, past which a model's weight is negligible
@@ -127,8 +128,8 @@ class FittedModel:
         return "percentage points" if is_percent else unit
 
     @property
-    def cycle_unit(self) -> str:
-        """A rate that falls to nothing in each cycle has no level to take a percentage of."""
+    def size_unit(self) -> str:
+        """A rate may fall to nothing, and then has no level to take a percentage of."""
         return self.plain_unit if self.scale.is_link else self.unit
 
     @property
@@ -154,18 +155,36 @@ class FittedModel:
         sd = np.minimum(((weights > 0) @ (1 / self.posterior.background.row_noise)) ** -0.5, 1 / scale.spread)
         return scale.restore(latent + deviates[:, None] * sd) - rates.mean()
 
-    def effect(self, level: Any, shift: Any, of_cycle: bool = False) -> np.ndarray:
-        """What a shift on the standardised scale does at a level, in `unit` or `cycle_unit`."""
+    def effect(self, level: Any, shift: Any, as_size: bool = False) -> np.ndarray:
+        """What a shift on the standardised scale does at a level, in `unit` or `size_unit`."""
         if self.scale.name == "none":
             return np.asarray(shift * self.scale.spread + 0 * level)
         before, after = self.scale.restore(level), self.scale.restore(level + shift)
-        in_percent = self.in_percent and not (of_cycle and self.scale.is_link)
+        in_percent = self.in_percent and not (as_size and self.scale.is_link)
         return 100 * (after / np.maximum(before, 1e-300) - 1) if in_percent else after - before
 
+    def shift(self, level: float, size: Estimate, higher: np.ndarray, lowered: np.ndarray | None = None) -> np.ndarray:
+        """Draws of what a dated shift from a level does, in `size_unit`.
+
+        Under a link the lower side may be a run of zeros, whose rate is only known to be small. So the shift is
+        measured down from the rates at some `higher` rows, or from those that some `lowered` rows would have had.
+        """
+        if not self.scale.is_link:
+            return self.effect(level, size.draws)
+        sign, doubt = np.sign(size.mean), np.sum(1 / self.posterior.background.row_noise[higher]) ** -0.5
+        high = self.signal[higher] if lowered is None else self.signal[lowered] - size.mean
+        high = high[:: 1 + len(high) // 200] + min(doubt, 1 / self.scale.spread) * SHUFFLED[:, None]
+        low = high - np.maximum(sign * size.draws, abs(size.mean) / 10)[:, None]
+        return sign * (self.scale.restore(high) - self.scale.restore(low)).mean(axis=1)
+
     def miss(self, expected: np.ndarray, value: float) -> np.ndarray:
-        """How far a value lies from each expected one on the standardised scale, in `unit`."""
+        """How far a value lies from each expected one on the standardised scale, in `size_unit`."""
         usual = self.scale.restore(expected)
-        return 100 * (value / np.maximum(usual, 1e-300) - 1) if self.in_percent else value - usual
+        return (
+            100 * (value / np.maximum(usual, 1e-300) - 1)
+            if self.in_percent and not self.scale.is_link
+            else value - usual
+        )
 
     def rate(self, level: float, slope: Any, steps: float) -> np.ndarray:
         """The average rate, in `rate_unit`, of a line of that slope over so many steps centred on a level."""

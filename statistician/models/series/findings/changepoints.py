@@ -30,6 +30,7 @@ from statistician.models.series.search.likelihood_moves import jump_gain
 
 _HOPELESS = 20.0  # nats behind the best date, past which no further one is tried
 _STANDS_OUT = 3.5
+_BESIDE = 8  # rows that show the rate on one side of a step
 _CLEAR = 2.5  # standard deviations
 _LASTING, _GONE = 0.5, 0.1  # shares of a jump
 
@@ -67,7 +68,7 @@ def _finding(averaged: Averaged[tuple[Event, str]]) -> Change | Episode:
     fitted = averaged.fitted
     event: Event = averaged.detail[0]
     what: Any = averaged.detail[1]
-    common = averaged.common({"slope": fitted.rate_unit, "variance": "%"}.get(what, fitted.unit))
+    common = averaged.common({"slope": fitted.rate_unit, "variance": "%"}.get(what, fitted.size_unit))
     if event.type == "change" and event.switch is None:
         row, last = event.rows[0], len(fitted.series.x) - 1
         # Misplacing a jump of δ by k rows, in noise of deviation σ, costs kδ²/2σ² nats, give or take twice its root.
@@ -107,7 +108,7 @@ def _recovery(fitted: FittedModel, event: Event) -> dict[str, Any] | None:
     gone = np.flatnonzero(left < _GONE)
     if len(gone):
         return {"end": fitted.time_before(fitted.x[peak + gone[0]])}
-    remaining = fitted.effect(fitted.level[rows[-1]] - path[rows[-1]], path[rows[-1]])
+    remaining = fitted.effect(fitted.level[rows[-1]] - path[rows[-1]], path[rows[-1]], True)
     return {"end": fitted.time_before(fitted.x[rows[-1]]), "remaining": float(remaining)}
 
 
@@ -159,7 +160,9 @@ def _step(fitted: FittedModel, event: Any, slow: Sequence[Term]) -> Measure[None
             return None
     if jump.z < _CLEAR or (len(x) > MANY_ROWS and not _stands_out(fitted, jump.mean, before, after)):
         return None
-    return Measure(jump.confidence, fitted.effect(fitted.level[before], jump.draws), None, "level")
+    lap = max([_BESIDE * fitted.data.spacing, *(period for term in fitted.form.terms for period in term.periods)])
+    higher = (x >= x[after]) & (x < x[after] + lap) if jump.mean > 0 else (x <= x[before]) & (x > x[before] - lap)
+    return Measure(jump.confidence, fitted.shift(fitted.level[before], jump, higher), None, "level")
 
 
 def _jump(fitted: FittedModel, event: Event) -> Measure[None] | None:
@@ -222,7 +225,16 @@ def _offset(fitted: FittedModel, event: Event, gated: Sequence[Term], within: np
     if shift.z < _CLEAR or abs(shift.mean) < path.std():
         return None
     usual = average(within) @ (fitted.level - fitted.posterior.mean([term for term in added if not term.is_noise]))
-    return Measure(shift.confidence, fitted.effect(usual, shift.draws), None, "level")
+    draws = (
+        fitted.shift(usual, shift, within) if shift.mean > 0 else fitted.shift(usual, shift, _beside(within), within)
+    )
+    return Measure(shift.confidence, draws, None, "level")
+
+
+def _beside(within: np.ndarray) -> np.ndarray:
+    """The rows on either side of a stretch, as many as it has."""
+    rows, distance = np.flatnonzero(within), np.arange(len(within))
+    return ~within & (np.abs(distance - rows.mean()) <= len(rows))
 
 
 def _spread(fitted: FittedModel, within: np.ndarray, without: np.ndarray) -> Measure[None] | None:
@@ -262,6 +274,9 @@ def _run_of_outliers(fitted: FittedModel, event: Event) -> Measure[None] | None:
     misses = (fitted.scale.standardise(fitted.series.values[list(fitted.model.dropped)]) - expected)[chosen]
     if abs(misses.mean()) > misses.std():
         shift = Estimate(float(misses.mean()), float(np.linalg.norm(average(chosen) @ factor)))
+        if fitted.scale.is_link:
+            usual = Estimate(float(expected[chosen].mean()), shift.sd).draws
+            return Measure(1.0, fitted.miss(usual, fitted.series.values[list(event.rows)].mean()), None, "level")
         return Measure(1.0, fitted.effect(expected[chosen].mean(), shift.draws), None, "level")
     ratio = np.sqrt(np.mean(misses**2) / np.mean(np.sum(factor[chosen] ** 2, axis=1)))
     return Measure(1.0, 100 * np.expm1(Estimate(np.log(ratio), (2 * len(misses)) ** -0.5).draws), None, "variance")

@@ -133,7 +133,7 @@ def decompose(fitted: FittedModel) -> tuple[tuple[Component, ...], float]:
                         fitted, term, effect[0], fitted.effect(lead[0], own[0] - own[0].mean() * (not number), True)
                     ),
                 ),
-                unit=fitted.cycle_unit,
+                unit=fitted.size_unit,
                 r2=1 - left / max(whole_sum, 1e-300),
                 residual_r2=1 - left / max(before, 1e-300),
                 cv_error=work.cv_error(total(chosen)),
@@ -191,7 +191,7 @@ def _noise(fitted: FittedModel, signal: np.ndarray) -> Component:
     return Component(
         expression=str(fitted.form.only(terms)),
         pieces=tuple(pieces),
-        unit=fitted.cycle_unit,
+        unit=fitted.size_unit,
         r2=1.0,
         residual_r2=1.0,
         cv_error=None,

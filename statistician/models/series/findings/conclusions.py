@@ -59,7 +59,7 @@ def _outlier(models: ModelAverage, event: Event) -> Outlier | None:
 
     averaged = models.weigh(lambda fitted: row in fitted.model.dropped, measure)
     return averaged and Outlier(
-        **averaged.common(averaged.fitted.unit),
+        **averaged.common(averaged.fitted.size_unit),
         time=averaged.fitted.stamp(row),
         observed=float(series.values[row]),
         expected=averaged.detail,

@@ -15,6 +15,7 @@ from statistician.kernels.normal_form import Term
 from statistician.models.series.findings.averaging import (
     BAND,
     NORMAL,
+    SHUFFLED,
     STATED,
     Z95,
     Averaged,
@@ -79,7 +80,7 @@ def local_swing(
 def swing_draws(fitted: FittedModel, swing: Estimate, level: float, offset: float = 0.0) -> np.ndarray:
     """Peak less trough in the reader's units. `offset` is the midpoint of the two."""
     half = np.maximum(swing.draws, 0) / 2
-    return fitted.effect(level, offset + half) - fitted.effect(level, offset - half)
+    return fitted.effect(level, offset + half, True) - fitted.effect(level, offset - half, True)
 
 
 def _ratio(fitted: FittedModel, longer: float, shorter: float) -> int:
@@ -194,8 +195,8 @@ def _measure(fitted: FittedModel, period: float) -> Measure[dict[str, Any]] | No
         return None
     draws = swing_draws(fitted, swing, level, float((extremes[0] + extremes[1]) @ mean / 2))
     if fitted.scale.is_link:
-        peaks, troughs = fitted.average_rates(_own_rows(np.array(extremes)), NORMAL).T
-        draws = peaks - troughs[np.arange(len(NORMAL)) * 247 % len(NORMAL)]  # paired as if at random
+        peaks, troughs = _own_rows(np.array(extremes))[:, None]
+        draws = (fitted.average_rates(peaks, NORMAL) - fitted.average_rates(troughs, SHUFFLED))[:, 0]
     return Measure(swing.confidence, draws, detail)
 
 
@@ -218,7 +219,7 @@ def _finding(averaged: Averaged[dict[str, Any]], period: float) -> Period:
     doubt = 0.0 if cycle else Z95 * _log_period_sd(fitted, period)
     length = fitted.data.cycles[cycle] if cycle else period
     return Period(
-        **averaged.common(fitted.cycle_unit),
+        **averaged.common(fitted.size_unit),
         period=float(f"{axis.duration(length):.7g}"),
         period_low=float(f"{axis.duration(length * math.exp(-doubt)):.7g}"),
         period_high=float(f"{axis.duration(length * math.exp(doubt)):.7g}"),
@@ -246,6 +247,9 @@ def _growth(fitted: FittedModel, terms: Sequence[Term], period: float) -> dict[s
         return {}
     mean, restore = fitted.posterior.mean(terms), fitted.scale.restore
     levels = [average(end) @ fitted.level for end in ends]
+    stretches = np.array_split(fitted.level[active], max(3, round(np.ptp(x[active]) / reach)))
+    if abs(levels[1] - levels[0]) < 3 * np.diff([stretch.mean() for stretch in stretches]).std():
+        levels = [np.mean(levels)] * 2  # a swing that follows the level's ups and downs has not grown
     first, last = (
         float(restore(level + peaks @ mean) - restore(level + troughs @ mean))
         for level, (peaks, troughs) in zip(levels, (early, late), strict=True)
@@ -282,4 +286,4 @@ def _profile(fitted: FittedModel, period: float) -> list[Profile]:
     effect, weekend = _profile_band(fitted, _carriers(fitted, period), bins[0]), None
     if cycle == "day" and (pair := weekday_and_weekend(fitted, _carriers(fitted, period))):
         effect, weekend = pair
-    return [Profile(cycle=cycle, labels=bins[1], effect=effect, unit=fitted.cycle_unit, weekend=weekend)]
+    return [Profile(cycle=cycle, labels=bins[1], effect=effect, unit=fitted.size_unit, weekend=weekend)]

@@ -123,6 +123,9 @@ class Predictive:
         x, y = np.append(series.x, future), scale.standardise(series.values)
         known = columns(member.drivers, series, np.append(series.times, series.axis.at(future)))
         background = Background(member.level, member.jitter, known, row_steps=member.steps.variances(y, steps))
+        if member.steps.jumps:  # a level that holds still between jumps will be rounded as it was
+            rounding = np.append(np.full(len(y), member.jitter), np.zeros(steps))
+            background = background._replace(jitter=1e-10, row_noise=rounding)
         if (sites := self.ensemble.sites) is not None:
             y = (sites[0] - scale.centre) / scale.spread
             background = background._replace(row_noise=np.append(sites[1] / scale.spread**2, np.zeros(steps)))

@@ -112,8 +112,9 @@ class Grammar:
         passing = {*model.form.fades, *(number for number, switch in enumerate(switches) if switch.window)}
         kept = [term for term in rest if not term.is_straight or passing & set(dict(term.gates))]
         level = replace(model, form=model.form.only([*kept, walk]))
+        is_hedged = not self.given and (not model.steps.jumps or any(term.is_line for term in slow))
         hedges = [drifting] if len(self.data.series.x) > MANY_ROWS else [drifting, level]  # see `forecast_weights`
-        return [Candidate(hedge, "hedge") for hedge in hedges if not self.given and self._allows(hedge.form)]
+        return [Candidate(hedge, "hedge") for hedge in hedges if is_hedged and self._allows(hedge.form)]
 
     def admits(self, fit: Fit) -> bool:
         """Whether a fit stayed meaningful. Remembers converged ones, so that they are not fitted again."""

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from statistician.kernels.expression import Base, Fixed
 from statistician.kernels.normal_form import NormalForm, Term
 from statistician.models.series.dynamics import Steps
@@ -13,6 +15,7 @@ from statistician.models.series.search.given import starts_for
 from statistician.models.series.search.likelihood_moves import clusters, recast, student, with_form
 from statistician.models.series.search.moves import Parent, Parts
 
+_LOW = 5
 _NOISE = Term(0.4, (Base("WN"),))
 
 
@@ -59,4 +62,6 @@ def _bases(data: Dataset, form: NormalForm) -> list[Model]:
         return [data.propagated(recast(Model(form, scale), data, scale, own), 4)[0] for scale, own in pairs]
     links = {type(link.likelihood): link for link in reversed(data.links)}.values()
     counted = [data.propagated(recast(Model(form, link.scale), data, *link), 4)[0] for link in links]
-    return [*(Model(form, scale) for scale in scales), *counted]
+    # Near zero a normal curve is a poor start, though a later move may still choose it.
+    is_low = counted and np.quantile(data.series.values, 0.1) <= _LOW
+    return counted if is_low else [*(Model(form, scale) for scale in scales), *counted]
