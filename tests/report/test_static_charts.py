@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from sample_documents import SCRIPTS, forecast_chart, require
 
-from statistician.facts.charts import Band, Chart, Line, Points, Span, Stems
+from statistician.facts.charts import Band, Chart, Heat, Line, Points, Span, Stems
 from statistician.facts.thinning import extreme_rows
 from statistician.report.charts.layout import lay_out
 from statistician.report.charts.static import draw_figure, draw_svgs
@@ -176,3 +176,19 @@ def test_thinning_keeps_the_extremes_of_every_column(seed, n):
         seen, every = y[kept][columns[kept] == column], y[columns == column]
         assert (seen.min(), seen.max()) == (every.min(), every.max())
     assert len(kept) <= 82
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_chart_keeps_no_trace_of_the_one_drawn_before():
+    charts = [
+        forecast_chart(),
+        Chart(()),
+        Chart((Heat(np.eye(2), 1.0, ("a", "b"), ("c", "d")),)),
+        chart_of(10 ** (9 * RAMP), 10 ** (-20 * RAMP), x_log=True, y_log=True),
+        Chart((Line(-STEPS, -RAMP, "fit", "Fit ∰"), Span(-9, -2, "highlight")), "x", "y", "Title"),
+        Chart((Points(-STEPS, -RAMP, "data", "Seen"), Span(-9, -2, "highlight")), "x", "y", "Title"),
+    ]
+    looks = {number: set() for number in range(len(charts))}
+    for number in itertools.chain(*itertools.permutations(looks, 2)):
+        looks[number].update(draw_svgs(Figure((charts[number],), ""), "figure", []))
+    assert [len(svgs) for svgs in looks.values()] == [1] * len(charts)

@@ -14,6 +14,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.scale import LogScale
 from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
 
 from statistician.report import document, style
@@ -66,7 +67,8 @@ def draw_figure(figure: document.Figure) -> matplotlib.figure.Figure:
     fallbacks = fonts.fallbacks_for(_text_of(panels))
     fonts.warn_of_missing(_text_of(panels), fallbacks)
     with _report_style(fallbacks):
-        return _draw(panels)
+        _draw_panels(drawn := _blank(len(panels)), panels)
+    return drawn
 
 
 def draw_svgs(figure: document.Figure, name: str, fallbacks: Sequence[fonts.Face], stretch: float = 0.0) -> list[str]:
@@ -82,8 +84,24 @@ def _draw_svg(panel: Panel, name: str, fallbacks: Sequence[fonts.Face]) -> str:
     settings = {"svg.fonttype": "path" if outlines else "none"}
     with _report_style([fonts.SYMBOLS, *fallbacks] if outlines else [], settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # `render` warns once, for the whole document
-        FigureCanvasSVG(_draw([panel])).print_svg(svg, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+        canvas = _shared_canvas(tuple(matplotlib.rcParams["font.family"]))
+        _wipe(canvas.figure.axes[0])
+        _draw_panels(canvas.figure, [panel])
+        canvas.print_svg(svg, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return tidy_svg(svg.getvalue(), name)
+
+
+@cache
+def _shared_canvas(families: tuple[str, ...]) -> FigureCanvasSVG:
+    """Axes and their ticks take longer to make than to draw, so all the SVGs in the same fonts share them."""
+    return FigureCanvasSVG(_blank(1))
+
+
+def _wipe(axes: Axes) -> None:
+    """Remove what the next chart would not overwrite. `Axes.clear` would discard the ticks too."""
+    for artist in filter(None, [*axes.lines, *axes.collections, *axes.patches, *axes.images, axes.get_legend()]):
+        artist.remove()
+    axes.set(xlim=(1, 10), ylim=(1, 10))  # which suit a log scale too
 
 
 def _text_of(panels: Sequence[Panel]) -> str:
@@ -107,25 +125,29 @@ def _register(face: fonts.Face) -> str:
     return font_manager.get_font(font_manager.FontPath(str(face.path), face.index)).family_name
 
 
-def _draw(panels: Sequence[Panel]) -> matplotlib.figure.Figure:
+def _blank(panels: int) -> matplotlib.figure.Figure:
+    figure = _Figure()
+    for _ in range(panels):
+        figure.add_axes((0, 0, 1, 1))
+    return figure
+
+
+def _draw_panels(figure: matplotlib.figure.Figure, panels: Sequence[Panel]) -> None:
     width, height = sum(panel.width for panel in panels), panels[0].height
-    figure = _Figure(figsize=(width / 72, height / 72), dpi=144)
-    for index, panel in enumerate(panels):
+    figure.set(size_inches=(width / 72, height / 72), dpi=144)  # printing an SVG changes the resolution
+    for index, (axes, panel) in enumerate(zip(figure.axes, panels, strict=True)):
         left = index * panel.width + panel.left
-        axes = figure.add_axes((left / width, panel.bottom / height, panel.x.length / width, panel.y.length / height))
+        axes.set_position((left / width, panel.bottom / height, panel.x.length / width, panel.y.length / height))
         _draw_axes(axes, panel)
         symbols = draw_layers(axes, panel)
         _draw_title(axes, panel)
         if symbols:
             _draw_legend(axes, panel, symbols)
-    return figure
 
 
 def _draw_axes(axes: Axes, panel: Panel) -> None:
-    if panel.x.log:
-        axes.set_xscale("log")
-    if panel.y.log:
-        axes.set_yscale("log", nonpositive="mask")
+    axes.set_xscale("log" if panel.x.log else "linear")
+    axes.set_yscale(LogScale(nonpositive="mask") if panel.y.log else "linear")
     axes.set_xlim(panel.x.low, panel.x.high)
     axes.set_ylim(panel.y.low, panel.y.high)
     _set_ticks(axes.xaxis, panel.x_ticks)
