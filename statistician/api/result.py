@@ -27,7 +27,7 @@ from statistician.parallel.progress import COMPILING
 from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak, Paragraph
 from statistician.report.folder import write_folder
 from statistician.report.formats.csv_format import to_csv
-from statistician.report.render import Assets, format_names, render
+from statistician.report.render import Assets, Renderer, format_names, render
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -99,10 +99,12 @@ class Result(ABC):
         """Further files, which wait on disk."""
         return {}
 
-    def outputs(self, formats: Collection[str], assets: Assets = "inline") -> dict[str, bytes | Path]:
+    def outputs(
+        self, formats: Collection[str], assets: Assets = "inline", renderer: Renderer = render
+    ) -> dict[str, bytes | Path]:
         """What `save` writes, by file name."""
         return {
-            **(render(self.document(), formats, assets) if formats else {}),
+            **(renderer(self.document(), formats, assets) if formats else {}),
             **{name: table_csv(table) for name, table in self.tables().items()},
             **self.large_files(),
             **storage.encode(self.content(), self.analysis, self.is_one_file),

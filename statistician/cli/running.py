@@ -15,6 +15,7 @@ from statistician.api.progress_bar import terminal_bar
 from statistician.data.files.content import shown_name, unpacked_name
 from statistician.parallel.interrupts import check, interruptible
 from statistician.parallel.progress import Step
+from statistician.report.ahead import renderer_ahead
 from statistician.report.folder import MANIFEST, OWNER, check_folder, write_folder
 from statistician.report.locks import locked
 from statistician.report.render import format_names
@@ -25,19 +26,20 @@ _SUBJECT = ("value", "series", "sheet", "target")  # the options that choose wha
 def run_analysis(name: str, params: dict[str, Any]) -> None:
     """A command's parameters are named as its function's keywords."""
     analysis, formats, file = ANALYSES[name], format_names(params["formats"]), Path(params["file"])
-    analysis.check(keywords(params))
+    with renderer_ahead(formats, params["jobs"]) as renderer:
+        analysis.check(keywords(params))
+        run = analysis.run  # its libraries load before a folder is made
+        with output_folder(name, file, params["output"] or params.get("update"), params) as (folder, claim):
+            check_folder(folder, analysis.files(formats))
+            if (held := Held.within(folder)) and not held.learnt and not claim.owns(folder):
+                print(f"Replacing the result for '{held.file.name or 'other data'}' in {folder}", file=sys.stderr)
+            with terminal_bar() as progress:
+                result = run(file, jobs=params["jobs"], progress=progress, **keywords(params))
+                progress(Step("Writing the report", 0.92))
+                files = interruptible(result.outputs)(formats, renderer=renderer)
+                Claim.of(cast(bytes, files["result.json"]), claim.inputs).check(folder)
+                write_folder(folder, {**files, OWNER: claim.owner})
     reports = [f"report.{format}" for format in formats]
-    run = analysis.run  # its libraries load before a folder is made
-    with output_folder(name, file, params["output"] or params.get("update"), params) as (folder, claim):
-        check_folder(folder, analysis.files(formats))
-        if (held := Held.within(folder)) and not held.learnt and not claim.owns(folder):
-            print(f"Replacing the result for '{held.file.name or 'other data'}' in {folder}", file=sys.stderr)
-        with terminal_bar() as progress:
-            result = run(file, jobs=params["jobs"], progress=progress, **keywords(params))
-            progress(Step("Writing the report", 0.92))
-            files = interruptible(result.outputs)(formats)
-            Claim.of(cast(bytes, files["result.json"]), claim.inputs).check(folder)
-            write_folder(folder, {**files, OWNER: claim.owner})
     print(result.summary)
     print(f"\nWrote {', '.join(str(folder / name) for name in reports or ['result.json'])}", file=sys.stderr)
 

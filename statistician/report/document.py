@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from statistician.facts.charts import Chart, Layer
+from statistician.facts.charts import Chart, Layer, Span
 
 
 @dataclass(frozen=True)
@@ -84,3 +84,9 @@ class Document:
     title: str
     subtitle: str
     blocks: tuple[Block, ...]
+
+    @property
+    def points(self) -> int:
+        """In all its charts, before any thinning."""
+        charts = [chart for block in self.blocks if isinstance(block, Figure) for chart in block.charts]
+        return sum(len(layer.x) for chart in charts for layer in chart.layers if not isinstance(layer, Span))

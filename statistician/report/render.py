@@ -1,7 +1,7 @@
 """From a document to the files of a report."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Literal
 
 from statistician.errors import InputError
@@ -14,6 +14,7 @@ FORMATS = ("pdf", "html", "tex")
 SHARED_FOLDER = "_assets"  # beside the folders of a batch
 # A web page holds its scripts and fonts, finds them in SHARED_FOLDER, or does without scripts.
 Assets = Literal["inline", "shared", "static"]
+Renderer = Callable[["Document", Collection[str], Assets], dict[str, bytes]]
 
 _ONE_AT_A_TIME = threading.Lock()  # matplotlib's settings and open fonts belong to the whole process
 

@@ -65,7 +65,7 @@ def test_bad_input_gets_one_message_and_leaves_an_earlier_report(run, content, o
 def test_a_run_that_fails_late_leaves_the_earlier_report(run, monkeypatch):
     run("report", "nile.csv", "-o", "out", *QUICK)
     before = contents("out")
-    monkeypatch.setattr("statistician.api.result.render", lambda *_: 1 / 0)
+    monkeypatch.setattr("statistician.api.series_result.series_document", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         run("report", "nile.csv", "-o", "out", "--no-backtest", "--horizon", 3)
     assert contents("out") == before
