@@ -17,6 +17,7 @@ def main() -> None:
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own keeps all that reading a file frees
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # all that is used, and spare threads spin as it loads
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a narrow console must not cost the user a finished report
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"

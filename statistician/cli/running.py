@@ -12,6 +12,7 @@ from typing import Any, cast
 from statistician.api.analyses import ANALYSES
 from statistician.api.claims import BATCH, Claim, Held, claimed, input_paths
 from statistician.api.progress_bar import terminal_bar
+from statistician.cli.loading import loading_libraries
 from statistician.data.files.content import shown_name, unpacked_name
 from statistician.parallel.interrupts import check, interruptible
 from statistician.parallel.progress import Step
@@ -27,8 +28,9 @@ def run_analysis(name: str, params: dict[str, Any]) -> None:
     """A command's parameters are named as its function's keywords."""
     analysis, formats, file = ANALYSES[name], format_names(params["formats"]), Path(params["file"])
     with renderer_ahead(formats, params["jobs"]) as renderer:
-        analysis.check(keywords(params))
-        run = analysis.run  # its libraries load before a folder is made
+        with loading_libraries():
+            analysis.check(keywords(params))
+            run = analysis.run  # its libraries load before a folder is made
         with output_folder(name, file, params["output"] or params.get("update"), params) as (folder, claim):
             check_folder(folder, analysis.files(formats))
             if (held := Held.within(folder)) and not held.learnt and not claim.owns(folder):

@@ -108,6 +108,7 @@ def leave(status: int) -> NoReturn:
 
     try:
         _finishing.acquire()
+        gc.unfreeze()  # frozen objects are not listed
         for folder in gc.get_objects():
             if type(folder) is TemporaryDirectory:
                 with suppress(OSError):
