@@ -6,13 +6,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-import typer
 
 from statistician.cli.commands import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = app.commands
 
 
 def examples_in(page):

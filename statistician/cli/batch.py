@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from statistician.api.analyses import ANALYSES
 from statistician.cli import options as o
-from statistician.cli.options import option
+from statistician.cli.options import flag, option
 from statistician.cli.running import keywords, output_folder
 from statistician.errors import InputError
 from statistician.parallel.interrupts import interruptible
@@ -21,15 +21,27 @@ from statistician.report.render import format_names
 _PATH = "A folder of data files, or one file of several series. Then any options of the analysis."
 
 
+@click.command(
+    params=[
+        click.Argument(["words"], nargs=-1, required=True, metavar="PATH...", help=_PATH),
+        o.OUTPUT,
+        o.FORMATS,
+        option("--analysis", "NAME", f"One of {', '.join(ANALYSES)}. Default: report.", default="report"),
+        flag("--standalone", "Give each page its own copy of the scripts."),
+        o.JOBS,
+        o.SCHEDULER,
+    ],
+    epilog="Example: statistician batch examples",
+    context_settings={"ignore_unknown_options": True},
+)
 def batch(
-    context: typer.Context,
-    words: Annotated[list[str], typer.Argument(help=_PATH, metavar="PATH", show_default=False)],
-    output: o.Output = None,
-    formats: o.Formats = "pdf,html",
-    analysis: Annotated[str, option(f"One of {', '.join(ANALYSES)}. Default: report.", metavar="NAME")] = "report",
-    standalone: Annotated[bool, option("Give each page its own copy of the scripts.", "--standalone")] = False,
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
+    words: tuple[str, ...],
+    output: Path | None,
+    formats: str,
+    analysis: str,
+    standalone: bool,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Analyse every data file in a folder, or every series in a file. The same command resumes a stopped run."""
     from importlib.metadata import version
@@ -43,8 +55,8 @@ def batch(
     if analysis not in ANALYSES:
         raise InputError(f"--analysis must be one of {', '.join(ANALYSES)}, not '{analysis}'.")
     check_jobs(jobs)
-    root: Any = context.find_root()
-    params = root.command.get_command(root, analysis).make_context(analysis, words, root).params
+    root: Any = click.get_current_context().find_root()
+    params = root.command.get_command(root, analysis).make_context(analysis, list(words), root).params
     path = Path(params["file"])
     shown = tuple(format_names(formats))
     if params.get("update"):
@@ -70,7 +82,7 @@ def batch(
         print(f"{row.name}: {row.digest.finding if row.digest else f'Failed. {row.message}'}")
     failed = sum(row.digest is None for row in rows)
     print(f"\nWrote {folder / 'index.html'}: {len(rows) - failed:,} ok, {failed:,} failed.", file=sys.stderr)
-    raise typer.Exit(1 if failed else 0)
+    root.exit(1 if failed else 0)
 
 
 @contextmanager

@@ -1,72 +1,58 @@
 """The commands for one time series."""
 
 import sys
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from statistician.cli import options as o
-from statistician.cli.options import option
+from statistician.cli.options import flag, option
 from statistician.cli.running import keywords, run_analysis
 
+_READING = (
+    o.TIME,
+    option("--value", "COL", "The column of values."),
+    option("--series", "NAME", "The series to take from a file that holds several."),
+    option("--per", "PERIOD", "Gather rows by hour, day, week, month, quarter or year."),
+    option("--aggregate", "HOW", "How rows of one period combine: sum, mean, count, last or none."),
+    *o.DATE_ORDER,
+    *o.READING,
+)
 
-def report(
-    context: typer.Context,
-    file: o.File,
-    output: o.Output = None,
-    formats: o.Formats = "pdf,html",
-    horizon: o.Horizon = None,
-    time: o.TimeColumn = None,
-    value: o.ValueColumn = None,
-    series: o.SeriesName = None,
-    per: o.Per = None,
-    aggregate: o.Aggregate = None,
-    dayfirst: o.DayFirst = False,
-    monthfirst: o.MonthFirst = False,
-    decimal: o.Decimal = None,
-    missing: o.Missing = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    holidays: Annotated[
-        str | None, option("Test this country's holidays, such as US or DE-BY.", metavar="COUNTRY")
-    ] = None,
-    regressor: Annotated[
-        list[str] | None, option("A column that may drive the series. Repeatable.", metavar="COL")
-    ] = None,
-    effort: o.Effort = None,
-    seed: o.Seed = None,
-    jobs: o.Jobs = None,
-    kernel: Annotated[str | None, option("Fit this structure, such as 'LIN + SE*PER + WN'.", metavar="EXPR")] = None,
-    base: Annotated[str | None, option("Search only these kernels, such as SE,PER,LIN.", metavar="LIST")] = None,
-    criterion: Annotated[str | None, option("evidence (default) or bic.", metavar="NAME")] = None,
-    transform: Annotated[str | None, option("auto (default), none, log, boxcox or logit.", metavar="NAME")] = None,
-    bounds: Annotated[str | None, option("Limits of the values. An empty side is open.", metavar="LOW,HIGH")] = None,
-    backtest: Annotated[bool, option("Test the forecast on the past. Default: yes.")] = True,
-) -> None:
+
+@click.command(
+    params=[
+        o.FILE,
+        o.OUTPUT,
+        o.FORMATS,
+        o.HORIZON,
+        *_READING,
+        option("--holidays", "COUNTRY", "Test this country's holidays, such as US or DE-BY."),
+        option("--regressor", "COL", "A column that may drive the series. Repeatable.", multiple=True),
+        o.EFFORT,
+        o.SEED,
+        o.JOBS,
+        option("--kernel", "EXPR", "Fit this structure, such as 'LIN + SE*PER + WN'."),
+        option("--base", "LIST", "Search only these kernels, such as SE,PER,LIN."),
+        option("--criterion", "NAME", "evidence (default) or bic."),
+        option("--transform", "NAME", "auto (default), none, log, boxcox or logit."),
+        option("--bounds", "LOW,HIGH", "Limits of the values. An empty side is open."),
+        flag("--backtest/--no-backtest", "Test the forecast on the past. Default: yes.", default=True),
+    ],
+    epilog="Example: statistician report examples/airline.csv",
+)
+def report(**params: Any) -> None:
     """What is going on in this series, and what comes next?"""
-    run_analysis("report", context.params)
+    run_analysis("report", params)
 
 
-def read(
-    context: typer.Context,
-    file: o.File,
-    time: o.TimeColumn = None,
-    value: o.ValueColumn = None,
-    series: o.SeriesName = None,
-    per: o.Per = None,
-    aggregate: o.Aggregate = None,
-    dayfirst: o.DayFirst = False,
-    monthfirst: o.MonthFirst = False,
-    decimal: o.Decimal = None,
-    missing: o.Missing = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-) -> None:
+@click.command(params=[o.FILE, *_READING], epilog="Example: statistician read examples/airline.csv")
+def read(**params: Any) -> None:
     """How was my file understood? Prints the series as CSV, and notes to stderr."""
     from statistician.data.reader import read_series
     from statistician.describe.voice import Voice
 
-    data = read_series(file, **keywords(context.params))
+    data = read_series(params["file"], **keywords(params))
     print("\n".join([f"Read '{data.name}': {Voice(data).overview}.", *data.notes]), file=sys.stderr)
     rows = zip(data.axis.stamps(data.times), data.values.tolist(), strict=True)
     print("\n".join(["time,value", *(f"{str(t).removesuffix('.0')},{repr(v).removesuffix('.0')}" for t, v in rows)]))
