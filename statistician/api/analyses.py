@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -21,9 +22,13 @@ class Analysis:
     options: str
     result: str
     tables: tuple[str, ...]  # the CSV files that it may write
+    uses_numba: bool = True
 
     @property
     def run(self) -> Callable[..., "Result"]:
+        if self.uses_numba:
+            # Deep in a chain of imports its loops can straddle two blocks of Python's stack, which costs 0.1 s.
+            import_module("numba")
         return resolve_name(f"statistician.{self.function}")
 
     def files(self, formats: Iterable[str]) -> list[str]:
@@ -51,6 +56,7 @@ ANALYSES = {
         "models.matrix.options:Options",
         "api.matrix:MatrixResult",
         ("rows.csv", "columns.csv", "completed.csv"),
+        uses_numba=False,
     ),
     "regress": Analysis(
         "api.regression:regress",
@@ -63,6 +69,7 @@ ANALYSES = {
         "models.embed.options:Options",
         "api.embedding:EmbeddingResult",
         ("embedding.csv", "forecast.csv", "predictions.csv"),
+        uses_numba=False,
     ),
     "segment": Analysis(
         "api.segments:segment",
