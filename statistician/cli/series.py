@@ -36,6 +36,8 @@ _READING = (
         option("--base", "LIST", "Search only these kernels, such as SE,PER,LIN."),
         option("--criterion", "NAME", "evidence (default) or bic."),
         option("--transform", "NAME", "auto (default), none, log, boxcox or logit."),
+        option("--likelihood", "NAME", "auto (default), gaussian, student, count or binary."),
+        option("--kind", "NAME", "auto (default), flow, level, cumulative, price or share."),
         option("--bounds", "LOW,HIGH", "Limits of the values. An empty side is open."),
         flag("--backtest/--no-backtest", "Test the forecast on the past. Default: yes.", default=True),
     ],

@@ -1,6 +1,6 @@
 """From the search's models to the ensemble that forecasts: weights, parameter draws and bounds."""
 
-import math
+import math,os
 from dataclasses import replace
 
 import numpy as np
@@ -34,7 +34,7 @@ def forecast_weights(found: Found, data: Dataset) -> dict[Fit, float]:
 
     def hedge_share(fit: Fit) -> float:
         drifts = any(term.is_line and not term.gates for term in fit.model.form.terms)
-        share = _DRIFT_SHARE if drifts else _STANDSTILL_SHARE * min(1, _YOUNG / n)
+        share = float(os.environ.get("H",.35)) if fit.start.model.scale.is_link else _DRIFT_SHARE if drifts else _STANDSTILL_SHARE * min(1, _YOUNG / n)
         return share * math.exp(min(best - fit.score, 0) / n / _HEDGE_DECAY)
 
     alike = [fit for fit in found.models if _shares_sites(fit.start.model, found.models[0].start.model)]
@@ -54,7 +54,7 @@ def build_ensemble(found: Found, data: Dataset, mapper: Mapper = map) -> Ensembl
 
     def members(numbered: tuple[int, Fit]) -> list[Member]:
         number, fit = numbered
-        forms, stretch = [fit.model.form], _HEDGE_STRETCH if fit in found.hedges and not is_long else later
+        forms, stretch = [fit.model.form], _HEDGE_STRETCH if fit in found.hedges and not is_long and not best.model.scale.is_link else later
         # More rows leave little doubt about the parameters, and a slight member's doubt hardly shows.
         if len(series.x) <= EXHAUSTIVE_ROWS and weights[fit] > _SLIGHT:
             rng = np.random.default_rng([data.options.seed, number])

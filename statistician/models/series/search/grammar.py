@@ -114,6 +114,8 @@ class Grammar:
         level = replace(model, form=model.form.only([*kept, walk]))
         is_hedged = not self.given and (not model.steps.jumps or any(term.is_line for term in slow))
         hedges = [drifting] if len(self.data.series.x) > MANY_ROWS else [drifting, level]  # see `forecast_weights`
+        if model.scale.is_link:  # a drift in a log rate is exponential growth, which is no hedge
+            hedges = [level]
         return [Candidate(hedge, "hedge") for hedge in hedges if is_hedged and self._allows(hedge.form)]
 
     def admits(self, fit: Fit) -> bool:
