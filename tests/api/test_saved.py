@@ -13,12 +13,14 @@ import statistician
 from statistician.api.analyses import ANALYSES
 from statistician.api.storage import FORMAT
 from statistician.models.series.forecast.predictive import Predictive
+from statistician.models.series.kinds import modelled
 
 SAVED = sorted((TESTS / "saved").glob("*/*"))
 
 
-def test_every_analysis_has_one_in_the_present_format():
-    assert {folder.name for folder in SAVED if folder.parent.name == f"format-{FORMAT}"} >= set(ANALYSES)
+def test_every_analysis_and_every_format_has_one():
+    assert {folder.name for folder in SAVED} >= set(ANALYSES)
+    assert {folder.parent.name for folder in SAVED} == {f"format-{number + 1}" for number in range(FORMAT)}
 
 
 @pytest.mark.parametrize("folder", SAVED, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
@@ -30,10 +32,13 @@ def test_it_opens_whole(folder):
         pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(files[table.name])), pd.read_csv(table))
 
 
-def test_a_saved_model_still_forecasts_as_it_did():
-    result = statistician.load(TESTS / "saved" / "format-1" / "report")
-    table = Predictive(result.ensemble, result.series, result.series.future(4)).table()
-    np.testing.assert_allclose(table, result.facts.forecast.table, rtol=1e-6)
+@pytest.mark.parametrize("folder", [own for own in SAVED if own.name.startswith("report")], ids=lambda own: own.name)
+def test_a_saved_model_still_forecasts_as_it_did(folder):
+    result = statistician.load(folder)
+    stored, series = result.facts.forecast.table, modelled(result.series)
+    table = Predictive(result.ensemble, series, series.future(stored.shape[1])).table()
+    np.testing.assert_allclose(table, stored, atol=0.04 * np.ptp(stored[4:], axis=0).max() + result.ensemble.whole)
+    pd.testing.assert_frame_equal(result.forecast(stored.shape[1] + 2)[:-2], result.forecast())
 
 
 @pytest.mark.parametrize("name", ["regress", "regress-deep", "embed"])

@@ -23,6 +23,7 @@ _WINDOW_COST = 1.5
 _SWITCH_COST = 1.5  # for each after the first
 _GATE_COST = 1.0
 _STEPS_COST = 5.0
+_EXPONENTIAL_COST = 3.0  # a line in a log rate says that it grows exponentially, which few counts do for long
 _LIKELIHOOD_COSTS = {"binary": 0.0, "count": 1.5, "student": 6.0}  # with the dispersion's share
 _FREE_PERIOD_COST = 1.5
 
@@ -79,6 +80,7 @@ def model_cost(model: Model, data: Dataset) -> float:
     jumps = len(model.steps.jumps)
     steps = math.log(math.comb(n, jumps)) + _STEPS_COST * (bool(jumps) + model.steps.clusters)
     likelihood = _LIKELIHOOD_COSTS[model.sites.likelihood.name] if model.sites else 0.0
+    likelihood += _EXPONENTIAL_COST * model.scale.is_link * sum(term.is_line for term in model.form.terms)
     return (
         _structure_cost(model.form, n)
         + steps

@@ -1,6 +1,6 @@
 """From the search's models to the ensemble that forecasts: weights, parameter draws and bounds."""
 
-import math,os
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +24,7 @@ _MODELS, _MODEL_ROWS = 20, 6_000  # at most so many models, and so many rows bet
 _DRIFT_SHARE, _STANDSTILL_SHARE, _HEDGE_DECAY = 0.35, 0.25, 2.0
 _SLIGHT = 0.03
 _ROUTINE = 3  # outliers, from which more are expected
+_RATE_SHARE = 0.5  # under a link, where standing still is the only hedge
 _YOUNG = 30  # rows; a trend that has lasted longer is that much less likely to stop now
 _HEDGE_STRETCH = 2.0  # hedges also allow for a future that wanders more than the past did
 _CLEAR_SCALE = 3.0  # nats by which a transformed scale must win to show that the values have a limit
@@ -34,7 +35,8 @@ def forecast_weights(found: Found, data: Dataset) -> dict[Fit, float]:
 
     def hedge_share(fit: Fit) -> float:
         drifts = any(term.is_line and not term.gates for term in fit.model.form.terms)
-        share = float(os.environ.get("H",.35)) if fit.start.model.scale.is_link else _DRIFT_SHARE if drifts else _STANDSTILL_SHARE * min(1, _YOUNG / n)
+        share = _DRIFT_SHARE if drifts else _STANDSTILL_SHARE * min(1, _YOUNG / n)
+        share = _RATE_SHARE if fit.model.scale.is_link else share
         return share * math.exp(min(best - fit.score, 0) / n / _HEDGE_DECAY)
 
     alike = [fit for fit in found.models if _shares_sites(fit.start.model, found.models[0].start.model)]
@@ -54,7 +56,10 @@ def build_ensemble(found: Found, data: Dataset, mapper: Mapper = map) -> Ensembl
 
     def members(numbered: tuple[int, Fit]) -> list[Member]:
         number, fit = numbered
-        forms, stretch = [fit.model.form], _HEDGE_STRETCH if fit in found.hedges and not is_long and not best.model.scale.is_link else later
+        forms, stretch = (
+            [fit.model.form],
+            _HEDGE_STRETCH if fit in found.hedges and not is_long and not best.model.scale.is_link else later,
+        )
         # More rows leave little doubt about the parameters, and a slight member's doubt hardly shows.
         if len(series.x) <= EXHAUSTIVE_ROWS and weights[fit] > _SLIGHT:
             rng = np.random.default_rng([data.options.seed, number])

@@ -133,6 +133,8 @@ class Predictive:
         form = normal_form(parse(member.kernel))
         mean, factor = predict(form, x[rows], y[rows[:-steps]], background.at(rows), arranged)
         variance = np.sum(factor**2, axis=1)
+        if scale.is_link and scale.name == "log":  # E eᶠ = e^(mean + variance/2), and doubt alone should raise no rate
+            mean = mean - scale.spread * variance / 2
         built = np.maximum(1 - variance[0] / variance, 0)
         return mean, factor * np.sqrt(member.widening * (1 + (member.stretch - 1) * built))[:, None]
 
