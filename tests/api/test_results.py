@@ -26,7 +26,7 @@ def saved(airline, tmp_path_factory):
 def test_result_json_is_strict_and_has_the_documented_fields(saved):
     tree = json.loads((saved / "result.json").read_text(encoding="utf-8"), parse_constant=pytest.fail)
     assert (tree["format"], tree["analysis"], tree["data"]["n"], tree["model"]["transform"]) == (
-        1,
+        2,
         "report",
         144,
         "log",
@@ -68,7 +68,7 @@ def test_a_loaded_result_is_whole(saved, airline):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("result.json", b'{"format": 2}', "newer"),
+        ("result.json", b'{"format": 3}', "newer"),
         ("result.json", b'{"format": 1}', "damaged"),
         ("result.json", b"[", "damaged"),
         ("arrays.npz", b"PK", "damaged"),

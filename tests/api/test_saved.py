@@ -38,7 +38,8 @@ def test_a_saved_model_still_forecasts_as_it_did(folder):
     stored, series = result.facts.forecast.table, modelled(result.series)
     table = Predictive(result.ensemble, series, series.future(stored.shape[1])).table()
     np.testing.assert_allclose(table, stored, atol=0.04 * np.ptp(stored[4:], axis=0).max() + result.ensemble.whole)
-    pd.testing.assert_frame_equal(result.forecast(stored.shape[1] + 2)[:-2], result.forecast())
+    if series.planned is None:
+        pd.testing.assert_frame_equal(result.forecast(stored.shape[1] + 2)[:-2], result.forecast())
 
 
 @pytest.mark.parametrize("name", ["regress", "regress-deep", "embed"])

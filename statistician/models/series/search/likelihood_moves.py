@@ -21,6 +21,7 @@ from statistician.models.series.transforms import Scale
 
 NO_NOISE = Term(Fixed(1e-4), (Base("WN"),))  # stands for the likelihood's own
 _FREEDOMS = (4.0, 2.0, 10.0)
+_FAR = 3.6  # deviations
 _HEAVY = 12.0  # the kurtosis' excess times √n, which is 5 by chance
 _CLUSTERING = 8.0  # nats that the steps alone must promise
 _FEWEST_JUMPS = 3  # fewer are changepoints
@@ -30,7 +31,9 @@ def recast(model: Model, data: Dataset, scale: Scale, likelihood: AnyLikelihood 
     """The same signal under another likelihood, or the normal one. Its sites are only guessed."""
     signal = [term for term in model.form.terms if not term.is_noise]
     if likelihood is None:
-        return Model(model.form.only([*signal, Term(0.4, NO_NOISE.factors)]), scale, (), model.drivers)
+        own = model.sites.likelihood if model.sites else None
+        noise = math.sqrt(own.dispersion) / model.scale.spread if isinstance(own, Student) else 0.4
+        return Model(model.form.only([*signal, Term(noise, NO_NOISE.factors)]), scale, (), model.drivers)
     sites = Sites.guessed(likelihood, scale, data.series.values)
     return Model(model.form.only([*signal, NO_NOISE]), scale, (), model.drivers, sites)
 
@@ -58,10 +61,13 @@ def other_likelihoods(parent: Parent, restored: Parent) -> Iterator[tuple[str, M
         for scale, freedom in [*((s, own.shape) for s in data.scales), *((model.scale, f) for f in _FREEDOMS)]:
             if (scale, freedom) != (model.scale, own.shape):
                 label = "change the scale" if scale != model.scale else "change the weight of the tails"
-                yield label, recast(model, data, scale, student(data, scale, sd, freedom))
+                other = recast(model, data, scale, student(data, scale, sd, freedom))
+                yield label, replace(other, outliers=model.outliers)
     if own and asked == "auto":
-        for scale in [model.scale] if isinstance(own, Student) else data.scales[:2]:
-            yield "use normal noise", recast(model, data, scale, None)
+        # What heavy tails excused must then be outliers.
+        far = tuple(sorted(unlikely_rows(restored, -math.inf))) if isinstance(own, Student) else model.outliers
+        for scale in dict.fromkeys([*data.scales[:2], *([] if model.scale.is_link else [model.scale])]):
+            yield "use normal noise", replace(recast(model, data, scale, None), outliers=far)
     if not own:
         yield from (("change the scale", replace(model, scale=scale)) for scale in data.scales if scale != model.scale)
         posterior = restored.posterior
@@ -76,19 +82,24 @@ def other_likelihoods(parent: Parent, restored: Parent) -> Iterator[tuple[str, M
             yield "model counts or amounts", recast(model, data, scale, likelihood)
 
 
-def unlikely_rows(parent: Parent) -> list[Outlier]:
-    """As `scans.outliers`, under sites: the rows that a scale-free density might explain better than the others do."""
+def unlikely_rows(parent: Parent, least_gain: float = -2.0) -> list[Outlier]:
+    """As `scans.outliers`, under sites: far rows that a scale-free density may explain better than the others do."""
     data, model, scale = parent.data, parent.model, parent.model.scale
     sites: Any = model.sites
     rows, cavity = data.view(model).rows, data.cavities(model, parent.posterior)
-    values, expected = data.series.values[rows], (cavity.mean - scale.centre) / scale.spread
-    slopes = np.exp(scale.log_slope(values))
-    misses = values - scale.restore(expected) if scale.is_link else (scale.standardise(values) - expected) / slopes
-    misses = np.where(misses < 0, -1, 1) * np.maximum(np.abs(misses), scale.margin + 1e-300)
+    values, slopes = data.series.values[rows], np.exp(scale.log_slope(data.series.values[rows])) * scale.spread
+    if scale.is_link:
+        misses, near = (
+            values - np.exp(cavity.mean),
+            np.exp(cavity.mean) * np.minimum(np.sqrt(sites.variance[rows]), 0.9),
+        )
+    else:
+        misses = (scale.transform(values) - cavity.mean) / slopes
+        near = _FAR * np.sqrt(cavity.variance + sites.likelihood.dispersion) / slopes
     logs = propagation.left_out(sites.likelihood, scale.observed(values), sites.at(rows), cavity)
-    gains = -logs - np.log(slopes * scale.spread) - np.log(4 * np.abs(misses) * len(rows))
-    worst = np.argsort(-gains)[: max(1, len(rows) // 20)]
-    return [Outlier(int(rows[i]), float(misses[i])) for i in worst if gains[i] > -2 and scale.name != "logit"]
+    gains = -logs - np.log(4 * np.maximum(np.abs(misses), near) * slopes * len(rows) + 1e-300)
+    far = np.flatnonzero((np.abs(misses) > near) & (gains > least_gain) & (sites.likelihood.name != "binary"))
+    return [Outlier(int(rows[i]), float(misses[i])) for i in far[np.argsort(-gains[far])][: max(1, len(rows) // 20)]]
 
 
 def clusters(data: Dataset, scale: Scale) -> bool:
@@ -126,6 +137,8 @@ def other_steps(parent: Parent) -> Iterator[tuple[str, Model]]:
     sizes = from_end(posterior.alpha) / posterior.step_norms
     now = np.unique(np.minimum(np.searchsorted(rows, steps.jumps), len(rows) - 1))
     found, yardstick = scans.jumps(posterior, now, len(rows) // 5 - len(now))
+    undone = [p for p in found for q in found if abs(p - q) == 1 and sizes[p] * sizes[q] < 0]  # an outlier's two sides
+    found = [place for place in found if place not in undone]
     kept = [
         place
         for place in now.tolist()
