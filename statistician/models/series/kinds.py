@@ -71,12 +71,12 @@ def _is_running_total(series: Series) -> bool:
 def _is_traded(series: Series) -> bool:
     """Daily or finer returns that cannot be predicted, though their size can."""
     logs, days = np.log(series.values), series.axis.days_per_step
-    if len(logs) < 200 or (days or 0) > 1.5:
+    returns = np.diff(logs)
+    if len(logs) < 200 or (days or 0) > 1.5 or not np.any(series.values % 1) or np.abs(returns).mean() > 0.04:
         return False
-    return abs(_correlation(np.diff(logs))) < 0.12 and volatility(logs).gain > 8
+    return max(abs(_correlation(returns, lag)) for lag in range(1, 25)) < 0.15 and volatility(logs).gain > 8
 
 
-def _correlation(values: np.ndarray) -> float:
-    """At a lag of one."""
+def _correlation(values: np.ndarray, lag: int = 1) -> float:
     centred = (values - values.mean()) / max(np.abs(values).max(), 1e-300)
-    return float(centred[1:] @ centred[:-1] / max(centred @ centred, 1e-300))
+    return float(centred[lag:] @ centred[:-lag] / max(centred @ centred, 1e-300))
