@@ -23,7 +23,7 @@ class Update(NamedTuple):
     likelihood: AnyLikelihood
     sites: Normal  # z and r
     log_scales: np.ndarray  # log c
-    change: float  # Σ KL divergence between each row's posteriors before and after, with the dispersion's gain
+    change: float  # about how many nats the sites and the dispersion were from right, at most
 
 
 def cavities(sites: Normal, alpha: np.ndarray, spike_norms: np.ndarray) -> Normal:
@@ -47,13 +47,13 @@ def update(likelihood: AnyLikelihood, y: np.ndarray, sites: Normal, cavity: Norm
         gain = slope * np.log(dispersion / likelihood.dispersion) / 2
         likelihood = replace(likelihood, dispersion=dispersion)
     log_mass, (precision, shift) = likelihood.tilted(y, cavity, before)[0], likelihood.site(y, cavity, before)
+    # Rows that share a latent value add their pulls on it, so the pull is weighed against the site alone.
+    pull = shift - precision * before.mean - (sites.mean - before.mean) / sites.variance
     # Rows that share one doubtful latent value all move it at once, and would overshoot.
     share = _DAMPING / (1 + before.variance / 4 * (likelihood.name != "student"))
     precision = share * precision + (1 - share) / sites.variance
     sites = Normal((share * shift + (1 - share) * sites.mean / sites.variance) / precision, 1 / precision)
-    after = _product(sites, cavity)
-    ratio = after.variance / before.variance
-    change = np.sum((after.mean - before.mean) ** 2 / before.variance + ratio - 1 - np.log(ratio)) / 2
+    change = np.sum(pull**2 / np.maximum(precision, np.median(precision))) / 2
     log_scales = log_mass - Normal(cavity.mean, cavity.variance + sites.variance).log_density(sites.mean)
     return Update(likelihood, sites, log_scales, float(change + gain))
 

@@ -164,3 +164,13 @@ def test_regressors_enter_both_exact_solvers(layout):
     assert solver_name(problem, packed.theta) == ("dense" if layout == "irregular" else "toeplitz")
     assert got.nll == pytest.approx(plain.negative_log_likelihood(matrix, y))
     np.testing.assert_allclose(got.gradient, gradient, atol=1e-6)
+
+
+@pytest.mark.parametrize("solver", [in_full, in_state_space])
+def test_the_backgrounds_steps_are_part_of_the_walk(solver):
+    (x, y), walk, background = sample("sparse", 0), RW(sd=0.1, lengthscale=Fixed(400)), with_variances(36)
+    ours, after = solver(normal_form(walk + WN(sd=0.3)), x, y, background), np.tril(np.ones((36, 36)))
+    part = plain.covariance(walk, x) + after * background.row_steps @ after.T
+    expected = part @ np.linalg.solve(plain_matrix(walk + WN(sd=0.3), x, background), y)
+    terms = ours.form.terms[:1]
+    assert_close((ours.mean(terms), expected), (ours.mean_at(terms, np.insert(x, 1, x[0] + 0.5))[2:], expected[1:]))

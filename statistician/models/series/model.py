@@ -204,7 +204,7 @@ def _view(
         rows, design = rows[kept], design.take(kept)
     values = series.values[rows]
     y, log_slope = scale.standardise(values), float(scale.log_slope(values).sum())
-    background = Background(level, _MIN_JITTER if sites else rounding_variance(y), drivers.of_model(chosen, rows))
+    background = Background(level, _MIN_JITTER if sites else rounding_variance(values, scale), drivers.of_model(chosen, rows))
     if sites:
         y, log_slope = (sites.mean[rows] - scale.centre) / scale.spread, log_slope + float(sites.log_scale[rows].sum())
         background = background._replace(row_noise=sites.variance[rows] / scale.spread**2)
@@ -214,9 +214,13 @@ def _view(
     return View(rows, design, y - held[rows], background, log_slope, held[rows])
 
 
-def rounding_variance(y: np.ndarray) -> float:
-    """Rounded values are known only to their last digit. Without this floor, a run of ties has infinite likelihood."""
-    distinct = np.unique(y)
-    if len(distinct) > 0.9 * len(y) or len(distinct) < 2:
+def rounding_variance(values: np.ndarray, scale: Scale) -> float:
+    """Rounded values are known only to their last digit. Without this floor, a run of ties has infinite likelihood.
+
+    The digit is carried to the standardised scale by the geometric mean slope, so that no scale gains by it.
+    """
+    distinct = np.unique(values)
+    if len(distinct) > 0.9 * len(values) or len(distinct) < 2:
         return _MIN_JITTER
-    return max(_MIN_JITTER, min(float(np.diff(distinct).min()), 1.0) ** 2 / 12)
+    digit = float(np.diff(distinct).min() * np.exp(scale.log_slope(values).mean()))
+    return max(_MIN_JITTER, min(digit, 1.0) ** 2 / 12)

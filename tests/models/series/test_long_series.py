@@ -1,4 +1,4 @@
-"""Series too long for the exact solver: what is found in them, and what is written."""
+"""Series too long for the dense solver: what is found in them, and what is written."""
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from strategies import of_type, types
 import statistician
 from statistician.data import coarsening
 from statistician.data.reader import read_series
+from statistician.models.series.search.sampling import spread_rows
 
 N = 12_000
 T = np.arange(N)
@@ -140,3 +141,27 @@ def test_too_many_rows_are_averaged_by_a_stated_rule(frequency, n):
     bins = np.searchsorted(coarse.times, series.times, side="right")
     np.testing.assert_allclose(coarse.values, pd.Series(series.values).groupby(bins).mean())
     assert 10 < len(coarse.x) <= 100 and f"The {n} values were averaged over each" in coarse.notes[0]
+
+
+@given(st.integers(3_001, 150_000))
+def test_the_sample_holds_both_ends_and_no_long_gap(n):
+    rows = spread_rows(n)
+    assert len(rows) == len(set(rows)) == 3_000 and (rows[0], rows[-1]) == (0, n - 1) and np.diff(rows).max() <= n / 400
+
+
+def test_a_gross_error_outside_the_sample_does_not_enter_a_held_cycle():
+    row = np.setdiff1d(T, spread_rows(N))[4_000]
+    forecast = hourly(50 + 5 * wave(24) + shocks() + 1e6 * (row == T), horizon=24).forecast()
+    np.testing.assert_allclose(forecast["median"], 50 + 5 * wave(24, T[:24] + N), atol=0.4)
+
+
+def test_neither_the_backtest_nor_the_horizon_changes_the_findings():
+    values = (10 * wave(24) + shocks() + 4 * (T > 500))[:700]
+    assert hourly(values, backtest=True, horizon=200).findings == hourly(values).findings
+
+
+def test_a_backtest_never_sees_its_future():
+    values = (10 * wave(24) + shocks())[:700]
+    first, other = (hourly(own, backtest=True).backtest.trials[0] for own in (values, values + 9 * (T[:700] > 560)))
+    assert first.rows[0] <= 560
+    np.testing.assert_array_equal(first.table, other.table)

@@ -48,7 +48,7 @@ def with_form(model: Model, form: NormalForm) -> Model:
 
 def student(data: Dataset, scale: Scale, sd: float, freedom: float = _FREEDOMS[0]) -> Student:
     """`sd` is on the standardised scale."""
-    least = rounding_variance(scale.standardise(data.series.values))
+    least = rounding_variance(data.series.values, scale)
     return Student(max(sd**2, least) * scale.spread**2, least * scale.spread**2, freedom)
 
 
@@ -93,6 +93,7 @@ def unlikely_rows(parent: Parent, least_gain: float = -2.0) -> list[Outlier]:
             values - np.exp(cavity.mean),
             np.exp(cavity.mean) * np.minimum(np.sqrt(sites.variance[rows]), 0.9),
         )
+        near = np.maximum(near, 3 * scale.margin)
     else:
         misses = (scale.transform(values) - cavity.mean) / slopes
         near = _FAR * np.sqrt(cavity.variance + sites.likelihood.dispersion) / slopes
