@@ -151,10 +151,14 @@ class Student(Likelihood, frozen=True, tag="Student's t"):
         return _mixture(logs, mean + gain * (y[:, None] - mean), gain * noise)
 
     def site(self, y: np.ndarray, cavity: Normal, near: Normal) -> tuple[np.ndarray, np.ndarray]:
-        """With the cavity it has the tilted mean and, unless that needs a negative precision, the tilted variance."""
-        target = self.tilted(y, cavity, near)[1]
-        precision = np.maximum(1 / target.variance - 1 / cavity.variance, _weakest(cavity))
-        return precision, target.mean * precision + (target.mean - cavity.mean) / cavity.variance
+        """It lies at the value itself, with the weight that gives the tilted mean.
+
+        Matching the variance too would need a negative precision, or else a site that pulls without limit.
+        """
+        miss = np.where(y == cavity.mean, 1e-6 * np.sqrt(self.dispersion), y - cavity.mean)
+        gain = self.tilted(miss, Normal(np.zeros(len(y)), cavity.variance), near)[1].mean / miss
+        precision = gain / np.maximum(1 - gain, 1e-9) / cavity.variance
+        return precision, precision * y
 
 
 AnyLikelihood = Bernoulli | NegativeBinomial | Tweedie | Student

@@ -204,7 +204,9 @@ def _view(
         rows, design = rows[kept], design.take(kept)
     values = series.values[rows]
     y, log_slope = scale.standardise(values), float(scale.log_slope(values).sum())
-    background = Background(level, _MIN_JITTER if sites else rounding_variance(values, scale), drivers.of_model(chosen, rows))
+    background = Background(
+        level, _MIN_JITTER if sites else rounding_variance(values, scale), drivers.of_model(chosen, rows)
+    )
     if sites:
         y, log_slope = (sites.mean[rows] - scale.centre) / scale.spread, log_slope + float(sites.log_scale[rows].sum())
         background = background._replace(row_noise=sites.variance[rows] / scale.spread**2)

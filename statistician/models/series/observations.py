@@ -8,9 +8,8 @@ import numpy as np
 from statistician.errors import InputError
 from statistician.gp.likelihoods import AnyLikelihood, Bernoulli, NegativeBinomial, Normal, Tweedie
 from statistician.models.series.options import Options
-from statistician.models.series.transforms import Scale
+from statistician.models.series.transforms import SMALL_COUNT, Scale
 
-_SMALL = 50  # larger counts are as well described by a normal curve on some scale
 _OFTEN = 0.1  # the share of zeros from which they are a value of their own
 _POWERS = (1.5, 1.1)  # Tweedie's: amounts of any size, and amounts of about one size
 
@@ -62,7 +61,7 @@ def candidate_links(y: np.ndarray, options: Options) -> list[Link]:
     if y.min() < 0 or not (is_free or asked == "count"):
         return []
     positive, is_whole, likelihoods = y[y > 0], not np.any(y % 1), list[AnyLikelihood]()
-    if is_whole and (np.quantile(y, 0.1) <= _SMALL or asked == "count"):
+    if is_whole and (np.median(y) <= SMALL_COUNT or np.sum(y == 0) >= 3 or asked == "count"):
         likelihoods.append(NegativeBinomial(max(variance - mean, 0.1 * mean) / mean**2 / 2, 1e-3 / float(y.max())))
     has_zeros = np.sum(y == 0) >= max(3, _OFTEN * len(y))
     # A density stands in for a probability only where the amounts are large beside their last digit.

@@ -80,7 +80,7 @@ def model_cost(model: Model, data: Dataset) -> float:
     jumps = len(model.steps.jumps)
     steps = math.log(math.comb(n, jumps)) + _STEPS_COST * (bool(jumps) + model.steps.clusters)
     likelihood = _LIKELIHOOD_COSTS[model.sites.likelihood.name] if model.sites else 0.0
-    likelihood += _EXPONENTIAL_COST * model.scale.is_link * sum(term.is_line for term in model.form.terms)
+    likelihood += _EXPONENTIAL_COST * model.scale.is_sparse * sum(term.is_line for term in model.form.terms)
     return (
         _structure_cost(model.form, n)
         + steps

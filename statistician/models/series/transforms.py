@@ -10,6 +10,7 @@ from statistician.data.names import hint, says_degrees, says_percent
 from statistician.errors import InputError
 from statistician.models.series.options import Options
 
+SMALL_COUNT = 50  # larger counts are as well described by a normal curve on some scale
 _AGAINST_NAME = 3.0  # nats of prior against a scale whose limit the column's name speaks against
 _AGAINST_DEGREES = 0.25  # and for each temperature: their zero is arbitrary, yet skew wins a log a little on each
 _HELD_BACK = 1.0  # nats of evidence that a share's ceiling needs from the values
@@ -33,6 +34,11 @@ class Scale:
     @property
     def is_link(self) -> bool:
         return self.margin > 0
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it links few events, from which growth is hard to tell and unwise to extend."""
+        return self.is_link and self.centre < np.log(SMALL_COUNT)
 
     def observed(self, y: np.ndarray) -> np.ndarray:
         """The values as a likelihood takes them."""

@@ -86,4 +86,7 @@ def test_a_share_changes_in_points():
 
 def test_a_price_is_described_by_its_returns():
     summary = analysed(WALK, kind="price").summary
-    assert f"by {abs(WALK[-1] / WALK[0] - 1):.0%}" in summary and f"{np.abs(WALK[1:] / WALK[:-1] - 1).mean():.1%} in an average month" in summary
+    assert (
+        f"by {abs(WALK[-1] / WALK[0] - 1):.0%}" in summary
+        and f"{np.abs(WALK[1:] / WALK[:-1] - 1).mean():.1%} in an average month" in summary
+    )

@@ -24,7 +24,7 @@ _MODELS, _MODEL_ROWS = 20, 6_000  # at most so many models, and so many rows bet
 _DRIFT_SHARE, _STANDSTILL_SHARE, _HEDGE_DECAY = 0.35, 0.25, 2.0
 _SLIGHT = 0.03
 _ROUTINE = 3  # outliers, from which more are expected
-_RATE_SHARE = 0.5  # under a link, where standing still is the only hedge
+_RATE_SHARE = 0.5  # for few events, where standing still is the only hedge
 _YOUNG = 30  # rows; a trend that has lasted longer is that much less likely to stop now
 _HEDGE_STRETCH = 2.0  # hedges also allow for a future that wanders more than the past did
 _CLEAR_SCALE = 3.0  # nats by which a transformed scale must win to show that the values have a limit
@@ -36,7 +36,7 @@ def forecast_weights(found: Found, data: Dataset) -> dict[Fit, float]:
     def hedge_share(fit: Fit) -> float:
         drifts = any(term.is_line and not term.gates for term in fit.model.form.terms)
         share = _DRIFT_SHARE if drifts else _STANDSTILL_SHARE * min(1, _YOUNG / n)
-        share = _RATE_SHARE if fit.model.scale.is_link else share
+        share = _RATE_SHARE if fit.model.scale.is_sparse else share
         return share * math.exp(min(best - fit.score, 0) / n / _HEDGE_DECAY)
 
     alike = [fit for fit in found.models if _shares_sites(fit.start.model, found.models[0].start.model)]

@@ -34,6 +34,7 @@ class Candidate(NamedTuple):
     parent: Any = None  # a `moves.Parent`, when the move changes only the kernel or the outliers
     key: Key | None = None
     grows: bool = False
+    waits: bool = False  # until no other move gains
     needs_sites: bool = False  # if it has any: those that it starts with were guessed, or suit another dispersion
 
 

@@ -132,7 +132,9 @@ class Grammar:
         if not fit.optimum.converged:
             yield Candidate(model, "refit")
         for move, other in other_likelihoods(parent, restored):
-            yield Candidate(other, move, needs_sites=bool(other.sites or model.sites))
+            # Noise that changes in size also looks heavy-tailed, and only normal noise can be given that shape.
+            waits = bool(other.sites) and not model.sites and not other.scale.is_link
+            yield Candidate(other, move, waits=waits, needs_sites=bool(other.sites or model.sites))
         if data.by_evidence:
             for other in change_moves.outlier_sets(parent, restored):
                 yield Candidate(other, "set outliers aside", needs_sites=bool(model.sites))

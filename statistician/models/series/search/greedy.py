@@ -52,12 +52,12 @@ def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper:
         # An edit that did not help an earlier model seldom helps this one, so it waits until nothing else does.
         best, fits, offered, race.reserve = race.best, list[Fit](), list[Candidate](), []
         for stage in _side_by_side(stages):
-            fits += run([candidate for candidate in stage if candidate.edit not in failed])
+            fits += run([candidate for candidate in stage if not (candidate.waits or candidate.edit in failed)])
             offered += stage
             if any(fit.score < best - _STAGE_GAIN for fit in fits):
                 break
         if all(fit.score > best - _CLEAR_GAIN for fit in fits):
-            again = [candidate for candidate in offered if candidate.edit in failed]
+            again = [candidate for candidate in offered if candidate.waits or candidate.edit in failed]
             # With little work to spare, only the simpler rivals, which could cast doubt on a finding.
             fits += run([one for one in again if not one.grows or race.work < budget.work / 2])
         failed.update(candidate.edit for candidate in offered if candidate.edit)

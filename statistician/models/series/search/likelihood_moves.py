@@ -24,6 +24,7 @@ _FREEDOMS = (4.0, 2.0, 10.0)
 _FAR = 3.6  # deviations
 _HEAVY = 12.0  # the kurtosis' excess times √n, which is 5 by chance
 _CLUSTERING = 8.0  # nats that the steps alone must promise
+_CLUSTERED_ROWS = 250  # in fewer, one wild stretch passes for volatility
 _FEWEST_JUMPS = 3  # fewer are changepoints
 
 
@@ -107,7 +108,7 @@ def clusters(data: Dataset, scale: Scale) -> bool:
     """Whether the steps on this scale are worth trying as volatility that clusters."""
     return (
         _may_step(data)
-        and len(data.series.x) >= 100
+        and len(data.series.x) >= _CLUSTERED_ROWS
         and volatility(scale.standardise(data.series.values)).gain > _CLUSTERING
     )
 
