@@ -99,7 +99,7 @@ class SeriesResult(Result):
         series, sites, variance = modelled(self.series), self.ensemble.sites, scale.spread**2
         values, noise = (scale.transform(series.values), np.empty(0)) if sites is None else sites
         left = values - sum(c.fitted for c in self.components if c.driver is not None)
-        steps = variance * best.steps.variances(scale.standardise(series.values))
+        steps = variance * best.steps.variances(scale.standardise(series.values), best.dropped)
         background = Background(best.level * variance, best.jitter * variance, np.empty((0, len(left))), noise, steps)
         rows = np.delete(np.arange(len(left)), best.dropped)
         return to_gpy(sized, series.x[rows], left[rows], background.at(rows), scale.centre)

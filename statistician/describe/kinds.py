@@ -43,7 +43,7 @@ def describe_quantity(facts: SeriesFacts, voice: Voice, latest: float) -> list[s
         if resets := facts.resets:
             dates = f"{join([voice.on(time) for time in resets])}" if len(resets) < 4 else f"{len(resets):,} times"
             text += f" It started again from zero {dates}; the forecast assumes that it will not."
-        lines.append(text)
+        lines.append(f"{text} What follows is about its additions each {voice.steps(1).removeprefix('1 ')}.")
     if series.kind == "price" and series.values.min() > 0:
         returns, step = np.diff(np.log(series.values)), voice.steps(1).removeprefix("1 ")
         change, usual = series.values[-1] / series.values[0] - 1, float(np.abs(np.expm1(returns)).mean())

@@ -62,7 +62,6 @@ def _no_pattern(facts: SeriesFacts, voice: Voice) -> str:
     if facts.model.given:
         return "The model that was given shows no trend, cycle or change. Other models were not tried."
     text = "No pattern could be established with confidence" if facts.unsettled else "No pattern was found"
-    text += " in its additions" * bool(facts.running)
     if facts.components[-2].r2 < _WANDERS:
         return f"{text}: no trend, cycle or change stands out from what chance would produce."
     text += ". The series wanders, each value staying close to the last, but no trend, cycle or change stands out."

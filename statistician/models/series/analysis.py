@@ -125,7 +125,7 @@ def _forecast(predictive: Predictive, rng: np.random.Generator) -> Forecast:
     whole = [(steps, cycle) for steps, cycle in laps if 0 < steps <= horizon]
     steps, cycle = whole[-1] if whole else (horizon, None)
     totals = predictive.sample(min(_PATHS, 2_000_000 // steps), steps, rng).sum(axis=1)
-    median, low, high = np.quantile(totals, [0.5, 0.025, 0.975]).tolist()
+    median, low, high = np.quantile(totals, [0.5, 0.025, 0.975], method="inverted_cdf").tolist()
     summable = series.kind in ("flow", "cumulative")
     total = Total(steps=steps, cycle=cycle, adds_up=summable, median=median, lo95=low, hi95=high)
     return Forecast(horizon=horizon, table=predictive.table(), paths=predictive.sample(3, horizon, rng), total=total)

@@ -1,5 +1,6 @@
 """A random walk whose steps differ in variance: a few are jumps, or large ones follow large ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -52,10 +53,12 @@ class Steps:
     def __bool__(self) -> bool:
         return bool(self.jumps) or self.clusters
 
-    def variances(self, z: np.ndarray, ahead: int = 0) -> np.ndarray:
+    def variances(self, z: np.ndarray, outliers: Sequence[int], ahead: int = 0) -> np.ndarray:
         """The further variance of the step before each row, and each of so many later ones. Empty if there is none."""
         if not self:
             return np.empty(0)
+        if self.clusters and len(outliers):  # or a lasting jump, taken as an outlier, would excuse the next step
+            z = pd.Series(z).mask(np.isin(np.arange(len(z)), outliers)).ffill().bfill().to_numpy()
         variances = volatility(z).variances(ahead) if self.clusters else np.zeros(len(z) + ahead)
         variances[list(self.jumps)] += self.jump_variance
         return variances

@@ -33,7 +33,9 @@ def infer_kind(series: Series) -> str | None:
     if np.any(y % 1) or y.min() < 0 or y.max() <= 1 or names.hint(name) == "signed":
         return None
     is_steady = y.min() > 0 and np.abs(steps / y[1:]).mean() < 0.03
-    return "level" if carries_over and is_steady else "flow" if reversal < -0.25 or np.sum(y == 0) > 2 else None
+    # Small whole numbers may be readings, such as wind speeds, unless they are often none.
+    is_counted = np.sum(y == 0) > 2 or (reversal < -0.25 and np.median(y) >= 1_000)
+    return "level" if carries_over and is_steady else "flow" if is_counted else None
 
 
 def modelled(series: Series) -> Series:

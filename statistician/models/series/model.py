@@ -211,7 +211,7 @@ def _view(
         y, log_slope = (sites.mean[rows] - scale.centre) / scale.spread, log_slope + float(sites.log_scale[rows].sum())
         background = background._replace(row_noise=sites.variance[rows] / scale.spread**2)
     if steps:
-        built = steps.variances(scale.standardise(series.values)).cumsum()
+        built = steps.variances(scale.standardise(series.values), dropped).cumsum()
         background = background._replace(row_steps=np.diff(built[rows], prepend=0.0))
     return View(rows, design, y - held[rows], background, log_slope, held[rows])
 

@@ -61,9 +61,9 @@ def candidate_links(y: np.ndarray, options: Options) -> list[Link]:
     if y.min() < 0 or not (is_free or asked == "count"):
         return []
     positive, is_whole, likelihoods = y[y > 0], not np.any(y % 1), list[AnyLikelihood]()
-    if is_whole and (np.median(y) <= SMALL_COUNT or np.sum(y == 0) >= 3 or asked == "count"):
-        likelihoods.append(NegativeBinomial(max(variance - mean, 0.1 * mean) / mean**2 / 2, 1e-3 / float(y.max())))
     has_zeros = np.sum(y == 0) >= max(3, _OFTEN * len(y))
+    if is_whole and (np.median(y) <= SMALL_COUNT or has_zeros or asked == "count"):
+        likelihoods.append(NegativeBinomial(max(variance - mean, 0.1 * mean) / mean**2 / 2, 1e-3 / float(y.max())))
     # A density stands in for a probability only where the amounts are large beside their last digit.
     if (has_zeros and not (is_whole and np.median(positive) < 10)) or (asked == "count" and not is_whole):
         digit = float(np.diff(np.unique(y)).min())

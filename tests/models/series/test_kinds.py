@@ -21,10 +21,12 @@ WALK = 5_000 * np.exp(noise(0).cumsum() / 50)
 @pytest.mark.parametrize(
     ("values", "name", "kind"),
     [
-        (ADDED, "value", "flow"),
+        (100 * ADDED, "value", "flow"),
+        (ADDED % 5, "value", "flow"),
+        (ADDED, "wind", None),
         (ADDED + 0.5, "Net sales", "flow"),
         (ADDED + 0.5, "value", None),
-        (ADDED, "Total", "flow"),
+        (ADDED, "Total orders", "flow"),
         (WALK.round(), "value", "level"),
         (WALK, "Closing price", "price"),
         (ADDED + 0.5, "Average price", "level"),

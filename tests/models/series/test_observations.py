@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from places import TESTS
 from scipy import stats
+from scipy.signal import lfilter
 from scipy.special import logsumexp
 from strategies import analysed, noise, of_type, types
 
@@ -225,3 +226,15 @@ def test_gpy_gets_the_sites_and_the_jumps(gpy):
         signal = sum(component.fitted for component in result.components[:-1])
         model = result.to_gpy()
         np.testing.assert_allclose(model.predict_noiseless(model.X)[0][:, 0], signal, atol=0.01)
+
+
+def test_rain_that_comes_in_bursts_is_expected_at_its_usual_rate():
+    wetness = lfilter([1], [1, -0.8], noise(0, 900))
+    rain = (np.maximum(wetness - 1.5, 0) ** 2).round(2)
+    forecast = statistician.analyze(rain, horizon=60, backtest=False).forecast()[30:]
+    assert rain.mean() / 3 < forecast["mean"].mean() < 3 * rain.mean() and forecast["median"].max() == 0
+
+
+def test_a_price_that_jumps_and_stays_has_no_outlier():
+    prices = 100 * np.exp(np.cumsum(garch(1) + 0.15 * (np.arange(1_000) == 600)))
+    assert "outlier" not in types(statistician.analyze(prices, backtest=False))

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from statistician.data.series import Series
+from statistician.gp import plain
 from statistician.gp.design import Design, arrange
 from statistician.gp.inference import predict
 from statistician.gp.likelihoods import AnyLikelihood
@@ -111,6 +112,10 @@ class Predictive:
         if member.misses:
             latent = latent + _seldom(member.misses, len(member.dropped) / len(values), shape, rng)
         if likelihood and scale.is_link:
+            if scale.name == "log":  # a normal tail in the log of a rate reaches far beyond anything plausible
+                latent = np.minimum(
+                    latent, np.maximum(scale.standardise(2 * values.max()), latent.mean(axis=0) + 3 / scale.spread)
+                )
             return self.ensemble.bounds.clip(likelihood.sample(scale.centre + scale.spread * latent, rng))
         if likelihood:
             latent = latent + likelihood.sample(np.zeros(shape), rng) / scale.spread
@@ -122,7 +127,9 @@ class Predictive:
         series, future, scale = self.series, self.future[:steps], member.scale
         x, y = np.append(series.x, future), scale.standardise(series.values)
         known = columns(member.drivers, series, np.append(series.times, series.axis.at(future)))
-        background = Background(member.level, member.jitter, known, row_steps=member.steps.variances(y, steps))
+        background = Background(
+            member.level, member.jitter, known, row_steps=member.steps.variances(y, member.dropped, steps)
+        )
         if member.steps.jumps:  # a level that holds still between jumps will be rounded as it was
             rounding = np.append(np.full(len(y), member.jitter), np.zeros(steps))
             background = background._replace(jitter=1e-10, row_noise=rounding)
@@ -133,8 +140,13 @@ class Predictive:
         form = normal_form(parse(member.kernel))
         mean, factor = predict(form, x[rows], y[rows[:-steps]], background.at(rows), arranged)
         variance = np.sum(factor**2, axis=1)
-        if scale.is_link and scale.name == "log":  # E eᶠ = e^(mean + variance/2), and doubt alone should raise no rate
-            mean = mean - scale.spread * variance / 2
+        if scale.is_link and scale.name == "log":
+            # E eᶠ = e^(mean + variance/2). Quick ups and downs do raise the average rate, but doubt alone should not.
+            quick = [
+                t for t in form.terms if any(f.wanders and (f.lengthscale or 0) < series.span / 20 for f in t.factors)
+            ]
+            usual = plain.covariance(form.only(quick).kernel(), future[-1:])[0, 0]
+            mean = mean - scale.spread * np.maximum(variance - usual, 0) / 2
         built = np.maximum(1 - variance[0] / variance, 0)
         return mean, factor * np.sqrt(member.widening * (1 + (member.stretch - 1) * built))[:, None]
 

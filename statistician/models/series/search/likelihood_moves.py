@@ -127,7 +127,14 @@ def other_steps(parent: Parent) -> Iterator[tuple[str, Model]]:
             replace(term, sd=(term.sd or 0.0) * shrink) if term is walk or (noise and term.is_noise) else term
             for term in model.form.terms
         )
-        return replace(model, form=model.form.only(terms), steps=new)
+        # A jump just after an outlier may have come with it.
+        moves = np.abs(np.diff(data.series.values, prepend=0))
+        early = {
+            row - 1 for row in new.jumps if row - 1 in model.dropped and row > 1 and moves[row - 1] > 2 * moves[row]
+        }
+        new = replace(new, jumps=tuple(sorted({row - (row - 1 in early) for row in new.jumps})))
+        outliers = tuple(outlier for outlier in model.outliers if outlier.row not in early)
+        return replace(model, form=model.form.only(terms), outliers=outliers, steps=new)
 
     if steps.clusters:
         yield "make the volatility constant", changed(replace(steps, clusters=False), 2.0)
