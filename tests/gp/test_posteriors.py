@@ -58,6 +58,8 @@ def test_a_posterior_matches_the_textbook(kernel, data, solver):
     precision, weights = np.linalg.inv(matrix), np.random.default_rng(1).standard_normal((3, len(x))) / 6
     part, alpha = plain.covariance(form.only(form.terms[::2]).kernel(), x), precision @ y
     after, rows, known = np.tril(np.ones((len(x), len(x)))), np.array([3, 4, 20]), background.columns
+    if any(term.is_walk and not term.gates for term in form.terms[::2]):
+        part += after * background.row_steps @ after.T
     cross = weights @ part
     assert_close(
         (ours.nll, plain.negative_log_likelihood(matrix, y)),

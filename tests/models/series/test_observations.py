@@ -238,3 +238,9 @@ def test_rain_that_comes_in_bursts_is_expected_at_its_usual_rate():
 def test_a_price_that_jumps_and_stays_has_no_outlier():
     prices = 100 * np.exp(np.cumsum(garch(1) + 0.15 * (np.arange(1_000) == 600)))
     assert "outlier" not in types(statistician.analyze(prices, backtest=False))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_regular_staircase_is_no_trend_or_cycle(seed):
+    values = 5 + (T[:40, None] >= [6, 14, 23, 31]) @ np.array([1, 2, 1.5, 1]) + noise(seed, 40) / 30
+    assert types(analysed(values)) == ["change"] * 4

@@ -113,6 +113,20 @@ def clusters(data: Dataset, scale: Scale) -> bool:
     )
 
 
+def plain_jumps(data: Dataset, scale: Scale) -> Steps:
+    """Those that the values show at a glance, if they make up most of its movement."""
+    if not _may_step(data) or "CP" not in data.options.base:
+        return Steps()
+    steps = np.diff(scale.standardise(data.series.values))
+    far = np.abs(steps) > 8 * np.median(np.abs(steps))
+    undone = far[1:] & far[:-1] & (steps[1:] * steps[:-1] < 0)
+    rows = np.flatnonzero(far & ~np.append(undone, False) & ~np.append(False, undone)) + 1
+    squares = steps[rows - 1] ** 2
+    if not _FEWEST_JUMPS <= len(rows) <= len(steps) / 4 or squares.sum() < 0.6 * (steps @ steps):
+        return Steps()
+    return Steps(tuple(rows.tolist()), float(squares.mean()))
+
+
 def other_steps(parent: Parent) -> Iterator[tuple[str, Model]]:
     model, data, steps = parent.model, parent.data, parent.model.steps
     if model.sites or not _may_step(data):

@@ -69,7 +69,8 @@ def spread_rows(n: int) -> np.ndarray:
     starts = stride * np.arange(_RUNS) + np.append(0, rng.integers(0, stride - length, _RUNS - 1))
     taken = np.append(starts[:, None] + np.arange(length), np.arange(n - third, n))
     others = np.delete(np.arange(n), taken)
-    return np.union1d(taken, others[((np.arange(third) + rng.random(third)) * len(others) / third).astype(int)])
+    edges = np.arange(third + 1) * len(others) // third
+    return np.union1d(taken, others[rng.integers(edges[:-1], edges[1:])])
 
 
 def _carried(seed: Model, data: Dataset) -> Model | None:

@@ -12,7 +12,7 @@ from statistician.models.series.dynamics import Steps
 from statistician.models.series.model import MANY_ROWS, Dataset, Model
 from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.given import starts_for
-from statistician.models.series.search.likelihood_moves import clusters, recast, student, with_form
+from statistician.models.series.search.likelihood_moves import clusters, plain_jumps, recast, student, with_form
 from statistician.models.series.search.moves import Parent, Parts
 
 _LOW = 5
@@ -49,6 +49,10 @@ def starting_models(
     models += [
         Model(calm, b.scale, steps=Steps(clusters=True)) for b in bases if not b.sites and clusters(data, b.scale)
     ]
+    for base in bases if not is_given else ():
+        if not base.sites and (steps := plain_jumps(data, base.scale)):
+            still = NormalForm.of([parts.term(0.02, parts.wandering("RW")), replace(_NOISE, sd=0.03)])
+            models.append(Model(still, base.scale, steps=steps))
     if lines := tuple(driver for driver in data.drivers if driver.kind == "linear"):
         models += [replace(model, drivers=lines) for model in models]
     return [*models, *seeds]
