@@ -64,7 +64,9 @@ class SeriesResult(Result):
             with workers() as mapper:
                 ahead = Predictive(self.ensemble, series, series.future(horizon), mapper)
                 later = (
-                    running_forecast(ahead, self.series, stored.total).table if self.facts.running else ahead.table()
+                    running_forecast(ahead, self.series, stored.total, stored.ceiling).table
+                    if self.facts.running
+                    else ahead.table()
                 )
             table = np.hstack([table, later[:, stored.horizon :]])
             table = np.maximum.accumulate(table, axis=1) if self.facts.running else table

@@ -127,6 +127,7 @@ class Forecast(Fact, frozen=True, kw_only=True):
     table: np.ndarray  # (6, h): mean, median, lo80, hi80, lo95, hi95
     paths: np.ndarray  # (3, h)
     total: Total
+    ceiling: float | None = None  # of a running total
 
 
 class Trial(Fact, frozen=True, kw_only=True):

@@ -142,7 +142,7 @@ class Posterior(ABC):
     def _stepped(self, terms: Sequence[Term], columns: np.ndarray) -> np.ndarray | float:
         """The background's steps count as part of the ungated random walk."""
         steps = self.background.row_steps[: len(self.y), None]
-        if not len(steps) or not any(term.is_walk and not term.gates for term in terms):
+        if not len(steps) or self.form.walk not in terms:
             return 0.0
         return np.cumsum(steps * from_end(columns), axis=0)
 

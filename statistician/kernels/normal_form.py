@@ -115,6 +115,11 @@ class NormalForm:
         return NormalForm.of(terms, self.switches)
 
     @property
+    def walk(self) -> Term | None:
+        """The random walk that no switch gates."""
+        return next((term for term in self.terms if term.is_walk and not term.gates), None)
+
+    @property
     def fades(self) -> dict[int, int]:
         """Each switch that only fades out what another brought in, as in CP(0, CP(shock, 0)), with that other."""
         found = {}

@@ -108,13 +108,17 @@ def _searched(data: Dataset, mapper: Mapper, progress: Progress) -> tuple[Pilot,
     return pilot, search(data, mapper, within(progress, 0.3 * bool(pilot.seeds), 1), pilot.seeds)
 
 
-def running_forecast(predictive: Predictive, given: Series, total: Total, ceiling: float | None = None) -> Forecast:
+def running_forecast(predictive: Predictive, given: Series, total: Total, ceiling: float | None) -> Forecast:
     """Of a running total, from paths of its additions. It does not foresee a reset."""
     horizon, gaps = len(predictive.future), np.diff(predictive.future, prepend=predictive.series.span)
     added = predictive.sample(min(_PATHS, 2_000_000 // horizon), horizon, np.random.default_rng(0)) * gaps
     paths = np.minimum(given.values[-1] + added.cumsum(axis=1), np.inf if ceiling is None else ceiling)
     return Forecast(
-        horizon=horizon, table=quantile_table(paths), paths=paths[:: len(paths) // 3][:3].copy(), total=total
+        horizon=horizon,
+        table=quantile_table(paths),
+        paths=paths[:: len(paths) // 3][:3].copy(),
+        total=total,
+        ceiling=ceiling,
     )
 
 
@@ -170,17 +174,9 @@ def _distinct(fits: Sequence[Fit]) -> list[Fit]:
     """The best of the models that would look alike in a table."""
     looks: dict[tuple, Fit] = {}
     for fit in fits[: 4 * _RIVALS_SHOWN]:
-        looks.setdefault(
-            (
-                str(fit.model.form),
-                fit.model.scale.name,
-                len(fit.model.outliers),
-                fit.model.drivers,
-                _family(fit.model),
-                fit.model.steps,
-            ),
-            fit,
-        )
+        model = fit.model
+        look = str(model.form), model.scale.name, len(model.outliers), model.drivers, _family(model), model.steps
+        looks.setdefault(look, fit)
     return list(looks.values())
 
 

@@ -1,16 +1,13 @@
 """Lasting changes and passing episodes: what changed, by how much, and when."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from statistician.facts.findings import Change, Episode
-from statistician.gp.marginal import evaluate, pose
-from statistician.gp.plan import Background, pack
-from statistician.kernels.normal_form import NormalForm, Term
+from statistician.kernels.normal_form import Term
 from statistician.models.series.findings import tails
 from statistician.models.series.findings.averaging import (
     Averaged,
@@ -19,16 +16,14 @@ from statistician.models.series.findings.averaging import (
     Measure,
     ModelAverage,
     average,
-    once,
     slope_weights,
 )
 from statistician.models.series.findings.cycles import local_swing, swing_draws
+from statistician.models.series.findings.dating import change_dates
 from statistician.models.series.findings.events import Event, events, quiet_stretch, retold
 from statistician.models.series.model import MANY_ROWS
-from statistician.models.series.search.budget import CHEAP, SAMPLE_ROWS
-from statistician.models.series.search.likelihood_moves import jump_gain
+from statistician.models.series.search.step_moves import jump_gain
 
-_HOPELESS = 20.0  # nats behind the best date, past which no further one is tried
 _STANDS_OUT = 3.5
 _BESIDE = 8  # rows that show the rate on one side of a step
 _CLEAR = 2.5  # standard deviations
@@ -69,21 +64,18 @@ def _finding(averaged: Averaged[tuple[Event, str]]) -> Change | Episode:
     event: Event = averaged.detail[0]
     what: Any = averaged.detail[1]
     common = averaged.common({"slope": fitted.rate_unit, "variance": "%"}.get(what, fitted.size_unit))
-    if event.type == "change" and event.switch is None:
-        row, last = event.rows[0], len(fitted.series.x) - 1
-        # Misplacing a jump of δ by k rows, in noise of deviation σ, costs kδ²/2σ² nats, give or take twice its root.
-        place = int(np.searchsorted(fitted.x, event.start))
-        noise = 1 / np.median(fitted.posterior.spike_norms)
-        reach = int(8 * noise / (fitted.level[place] - fitted.level[place - 1]) ** 2)
-        time, earliest, latest = (fitted.stamp(min(max(row + shift, 1), last)) for shift in (0, -reach, reach))
-        return Change(**common, time=time, earliest=earliest, latest=latest, what=what)
-    if event.type == "change" and what == "level" and (recovery := _recovery(fitted, event)):
+    if (
+        event.type == "change"
+        and what == "level"
+        and event.switch is not None
+        and (recovery := _recovery(fitted, event))
+    ):
         return Episode(**common, start=fitted.time_after(event.start), what="level", fading=True, **recovery)
     if event.type == "change":
-        earliest, latest = map(fitted.time_after, _date_range(fitted, event))
+        time, earliest, latest = change_dates(fitted, event)
         if what == "slope":
             common["rate_after"], common["rate_before"] = (float(_rate(fitted, s)) for s in _sides(fitted, event))
-        return Change(**common, time=fitted.time_after(event.start), earliest=earliest, latest=latest, what=what)
+        return Change(**common, time=time, earliest=earliest, latest=latest, what=what)
     cycles = [term for term in fitted.form.terms if term.periods]
     absent = bool(cycles) and all((event.switch, False) in term.gates for term in cycles)
     start, end = event.start, event.end
@@ -172,7 +164,7 @@ def _jump(fitted: FittedModel, event: Event) -> Measure[None] | None:
         return None
     weights = np.zeros(len(fitted.x))
     weights[[place - 1, place]] = -1, 1
-    jump = fitted.estimate([term for term in fitted.form.terms if term.is_walk and not term.gates], weights)
+    jump = fitted.estimate([term for term in fitted.form.terms if term is fitted.form.walk], weights)
     if not _stands_out(fitted, jump.mean, place - 1, place):
         return None
     odds = jump_gain(posterior, place, steps.jump_variance) - np.log(len(fitted.x) / len(steps.jumps))
@@ -280,46 +272,3 @@ def _run_of_outliers(fitted: FittedModel, event: Event) -> Measure[None] | None:
         return Measure(1.0, fitted.effect(expected[chosen].mean(), shift.draws), None, "level")
     ratio = np.sqrt(np.mean(misses**2) / np.mean(np.sum(factor[chosen] ** 2, axis=1)))
     return Measure(1.0, 100 * np.expm1(Estimate(np.log(ratio), (2 * len(misses)) ** -0.5).draws), None, "variance")
-
-
-@once
-def _dating_problem(fitted: FittedModel) -> tuple[NormalForm, np.ndarray, Background]:
-    """Where the whole model is costly, its cycles and drivers are taken as known: they do not depend on a date."""
-    form, posterior = fitted.form, fitted.posterior
-    if fitted.fit.cost <= CHEAP and len(fitted.x) <= SAMPLE_ROWS:
-        return form, posterior.y, posterior.background
-    cycles = [term for term in form.terms if term.periods and not term.gates]
-    left = posterior.y - posterior.mean(cycles) - fitted.coefficients[0] @ posterior.columns
-    rest = replace(form, terms=tuple(term for term in form.terms if term not in cycles))
-    return rest, left, posterior.background._replace(columns=posterior.columns[:0])
-
-
-def _cost_with_start(fitted: FittedModel, number: int, start: float) -> float:
-    """The negative log likelihood, up to a constant, with one switch moved."""
-    form, y, background = _dating_problem(fitted)
-    switches = tuple(replace(s, start=start) if i == number else s for i, s in enumerate(form.switches))
-    packed = pack(replace(form, switches=switches), fitted.x, background)
-    return evaluate(pose(packed, fitted.data.view(fitted.model).design, y), packed.theta, -np.inf, False).nll
-
-
-def _date_range(fitted: FittedModel, event: Any) -> tuple[float, float]:
-    """The central 95% of the likelihood as the switch slides, widened to cover a gradual change."""
-    x = fitted.data.distinct_x
-    switch: Any = fitted.form.switches[event.switch]
-    nearest, reach = int(np.searchsorted(x, switch.start)), 2 * event.slack / fitted.data.spacing
-    far = [*np.linspace(0, reach, 9), *reach * 1.4 ** np.arange(1, np.log(len(x) / 8 / reach) / np.log(1.4))]
-    offsets = np.outer([-1, 1], np.round([*range(7), *far])).astype(int)
-    rows = np.unique(np.clip(nearest + offsets, 1, len(x) - 1))
-    starts = (x[rows - 1] + x[rows]) / 2
-    costs = np.full(len(starts), np.inf)
-    middle = int(np.searchsorted(rows, nearest))
-    for side in (range(middle, len(starts)), range(middle - 1, -1, -1)):
-        for i in side:
-            costs[i] = _cost_with_start(fitted, event.switch, starts[i])
-            if costs[i] > costs.min() + _HOPELESS:
-                break
-    weights = np.exp(costs.min() - costs) * np.gradient(starts)
-    low, high = np.quantile(starts, [0.025, 0.975], weights=weights, method="inverted_cdf")
-    return min(low, switch.start - 2 * switch.width), max(
-        high, switch.start + 2 * switch.width - 0.5 * fitted.data.spacing
-    )

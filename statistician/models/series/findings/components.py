@@ -127,7 +127,7 @@ def decompose(fitted: FittedModel) -> tuple[tuple[Component, ...], float]:
             Component(
                 expression=str(fitted.form.only([term])) if driver is None else "drivers",
                 driver=driver,
-                jumps=len(fitted.model.steps.jumps) * (term.is_walk and not term.gates),
+                jumps=len(fitted.model.steps.jumps) * (term is fitted.form.walk),
                 pieces=(
                     _piece(
                         fitted, term, effect[0], fitted.effect(lead[0], own[0] - own[0].mean() * (not number), True)

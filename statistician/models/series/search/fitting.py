@@ -153,7 +153,7 @@ class Fitter:
         for _ in range(_TURNS):
             model, change = self.data.propagated(fit.model, 3)
             fit = self.open(self.pose(fit.start._replace(model=model)), 6)
-            evaluations += fit.optimum.evaluations + 4
+            evaluations += fit.optimum.evaluations + 8  # about what the sites cost
             if change < 1 and fit.optimum.evaluations < 4:
                 break
         return replace(fit, optimum=fit.optimum._replace(evaluations=evaluations), is_propagated=True)

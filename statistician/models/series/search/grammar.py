@@ -13,10 +13,11 @@ from statistician.models.series.search import change_moves, moves
 from statistician.models.series.search.budget import CHEAP, EXHAUSTIVE_ROWS, Budget
 from statistician.models.series.search.driver_moves import driver_sets, regressor_removals
 from statistician.models.series.search.fitting import Candidate, Fit, model_key
-from statistician.models.series.search.likelihood_moves import other_likelihoods, other_steps
+from statistician.models.series.search.likelihood_moves import other_likelihoods
 from statistician.models.series.search.moves import Move, Parent, Parts
 from statistician.models.series.search.scans import patience
 from statistician.models.series.search.starts import starting_models
+from statistician.models.series.search.step_moves import other_steps
 
 _MAX_TERMS = 12
 _MAX_GATES = 2

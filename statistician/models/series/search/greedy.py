@@ -17,6 +17,7 @@ from statistician.parallel.progress import Progress, search_round
 from statistician.parallel.workers import Mapper
 from statistician.search.beam import beam_search
 
+Stages = Iterable[list[Candidate]]  # of one parent's children
 _IRRELEVANT = 40.0  # nats behind the leader
 _CLEAR_GAIN = 2.0
 _STAGE_GAIN = 8.0  # nats; a stage that gains this much ends the round
@@ -31,63 +32,12 @@ class Found(NamedTuple):
 
 
 def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper: Mapper, progress: Progress) -> Found:
-    grammar, race = Grammar(data, budget), Race(data, mapper, budget)
-    failed: set[Hashable] = set()
-    leader: Fit | None = None
-    kept: list[Fit] = []  # this round
-
-    def run(candidates: list[Candidate]) -> list[Fit]:
-        fits = [fit for fit in race(candidates) if is_worth_keeping(fit) and grammar.admits(fit)]
-        race.best = min(fit.score for fit in [*fits, *kept]) if fits or kept else math.inf
-        kept.extend(fits)
-        return fits
-
-    def is_worth_keeping(fit: Fit) -> bool:
-        """One that would make every later fit far costlier must gain a good deal."""
-        if leader is None:
-            return True
-        return fit.score < leader.score + (_IRRELEVANT if fit.cost < 2 * leader.cost + 6 * CHEAP else -_STAGE_GAIN)
-
-    def score(stages: Sequence[Iterable[list[Candidate]]]) -> list[Fit]:
-        # An edit that did not help an earlier model seldom helps this one, so it waits until nothing else does.
-        best, fits, offered, race.reserve = race.best, list[Fit](), list[Candidate](), []
-        for stage in _side_by_side(stages):
-            fits += run([candidate for candidate in stage if not (candidate.waits or candidate.edit in failed)])
-            offered += stage
-            if any(fit.score < best - _STAGE_GAIN for fit in fits):
-                break
-        if all(fit.score > best - _CLEAR_GAIN for fit in fits):
-            again = [candidate for candidate in offered if candidate.waits or candidate.edit in failed]
-            # With little work to spare, only the simpler rivals, which could cast doubt on a finding.
-            fits += run([one for one in again if not one.grows or race.work < budget.work / 2])
-        failed.update(candidate.edit for candidate in offered if candidate.edit)
-        failed.difference_update(fit.start.edit for fit in fits if fit.predicted_score < fit.start.to_beat)
-        failed.difference_update(one.candidate.edit for one in race.reserve if one.score < one.candidate.to_beat)
-        if not fits and best == math.inf:
-            if all(race.fitter.pose(candidate).cost == math.inf for candidate in offered):
-                raise InputError(TOO_INTRICATE)
-            raise InputError("No model could be fitted to these values. With --kernel, check its parameters.")
-        return fits
-
-    def on_round(number: int, best: Fit) -> None:
-        nonlocal leader
-        progress(search_round(number))
-        leader, kept[:], race.best, race.is_thrifty = best, [best], best.score, best.cost > CHEAP
-        # Out of rounds or of work, the model stops growing, but what it holds must still face the dull rivals.
-        grown = min(number, grammar.edited)
-        grammar.growing = grown < budget.growing_rounds and (race.work < budget.work or grown < 2)
-
-    starts: list[Iterable[list[Candidate]]] = [[grammar.starts(seeds)]]
-    limits = budget.limits
+    rounds, limits = _Rounds(data, budget, mapper, progress), budget.limits
+    grammar, race = rounds.grammar, rounds.race
     if len(data.view.rows) > EXHAUSTIVE_ROWS:
         limits = replace(limits, min_gain=3 * limits.min_gain)
-    outcome = beam_search(
-        starts,
-        lambda fit: [grammar.expand(fit)] if race.work < 1.25 * budget.work or grammar.edited < budget.explores else [],
-        score,
-        limits,
-        on_round,
-    )
+    starts: list[Stages] = [[grammar.starts(seeds)]]
+    outcome = beam_search(starts, rounds.expand, rounds.score, limits, rounds.on_round)
     distinct: dict[Hashable, Fit] = {}
     for fit in sorted(race.finish(outcome.models), key=lambda fit: fit.score):
         if grammar.admits(fit):
@@ -98,7 +48,63 @@ def greedy_search(data: Dataset, seeds: Sequence[Model], budget: Budget, mapper:
     return Found(models, [*leaders, models[0]], hedges, race.tried, len(data.view.rows))
 
 
-def _side_by_side(stages: Sequence[Iterable[list[Candidate]]]) -> Iterator[list[Candidate]]:
+class _Rounds:
+    def __init__(self, data: Dataset, budget: Budget, mapper: Mapper, progress: Progress) -> None:
+        self.grammar, self.race = Grammar(data, budget), Race(data, mapper, budget)
+        self.budget, self.progress = budget, progress
+        self.failed: set[Hashable] = set()  # edits that did not help an earlier model
+        self.leader: Fit | None = None
+        self.grown_to = 0  # the kernels that had been edited when growth stopped
+
+    def expand(self, fit: Fit) -> list[Stages]:
+        """Out of work, what the model holds must still have faced the dull rivals once."""
+        is_tested = self.grammar.edited > self.grown_to or not self.budget.explores
+        return [] if self.race.work > self.budget.work and is_tested else [self.grammar.expand(fit)]
+
+    def score(self, stages: Sequence[Stages]) -> list[Fit]:
+        race, failed = self.race, self.failed
+        best, fits, offered, race.reserve = race.best, list[Fit](), list[Candidate](), []
+        # An edit that failed before seldom helps now, so it waits until nothing else does.
+        for stage in _side_by_side(stages):
+            fits += self._run([one for one in stage if not (one.waits or one.edit in failed)])
+            offered += stage
+            if race.best < best - _STAGE_GAIN:
+                break
+        if race.best > best - _CLEAR_GAIN:
+            # With little work to spare, only the simpler rivals, which could cast doubt on a finding.
+            again = [one for one in offered if one.waits or one.edit in failed]
+            fits += self._run([one for one in again if not one.grows or race.work < self.budget.work / 2])
+        failed.update(candidate.edit for candidate in offered if candidate.edit)
+        failed.difference_update(fit.start.edit for fit in fits if fit.predicted_score < fit.start.to_beat)
+        failed.difference_update(one.candidate.edit for one in race.reserve if one.score < one.candidate.to_beat)
+        if not fits and self.leader is None:
+            if all(race.fitter.pose(candidate).cost == math.inf for candidate in offered):
+                raise InputError(TOO_INTRICATE)
+            raise InputError("No model could be fitted to these values. With --kernel, check its parameters.")
+        return fits
+
+    def on_round(self, number: int, leader: Fit) -> None:
+        self.progress(search_round(number))
+        self.leader, self.race.best, self.race.is_thrifty = leader, leader.score, leader.cost > CHEAP
+        if self.grammar.growing:
+            self.grown_to = grown = min(number, self.grammar.edited)
+            has_work = self.race.work < self.budget.work
+            self.grammar.growing = grown < self.budget.growing_rounds and (has_work or grown < 1)
+
+    def _run(self, candidates: list[Candidate]) -> list[Fit]:
+        best = self.race.best
+        fits = [fit for fit in self.race(candidates) if self._is_worth_keeping(fit) and self.grammar.admits(fit)]
+        self.race.best = min([best, *(fit.score for fit in fits)])
+        return fits
+
+    def _is_worth_keeping(self, fit: Fit) -> bool:
+        """One that would make every later fit far costlier must gain a good deal."""
+        if (leader := self.leader) is None:
+            return True
+        return fit.score < leader.score + (_IRRELEVANT if fit.cost < 2 * leader.cost + 6 * CHEAP else -_STAGE_GAIN)
+
+
+def _side_by_side(stages: Sequence[Stages]) -> Iterator[list[Candidate]]:
     """Every parent's first stage, and then, if asked, every parent's second."""
     for lists in zip_longest(*stages, fillvalue=[]):
         yield [candidate for candidates in lists for candidate in candidates]

@@ -155,7 +155,7 @@ def additions(parent: Parent) -> Iterator[Move]:
         yield "add C", parent.plus(parts.term(0.7))
     if ("RW",) not in present:
         yield "add RW", parent.add(0.1 * error * math.sqrt(parts.span), parts.wandering("RW"))
-    if ("DAMP",) not in present and any(term.is_walk and not term.gates for term in parent.terms):
+    if ("DAMP",) not in present and parent.model.form.walk:
         trend = parts.term(2.0, parts.wandering("DAMP", math.sqrt(parts.span)))
         yield "add DAMP", parent.model.form.only([*(t for t in parent.terms if t.gates or not t.is_line), trend])
     if ("EXP",) not in present:

@@ -12,8 +12,9 @@ from statistician.models.series.dynamics import Steps
 from statistician.models.series.model import MANY_ROWS, Dataset, Model
 from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.given import starts_for
-from statistician.models.series.search.likelihood_moves import clusters, plain_jumps, recast, student, with_form
+from statistician.models.series.search.likelihood_moves import recast, student, with_form
 from statistician.models.series.search.moves import Parent, Parts
+from statistician.models.series.search.step_moves import clusters, plain_jumps
 
 _LOW = 5
 _NOISE = Term(0.4, (Base("WN"),))

@@ -1,0 +1,72 @@
+"""When a change may have come."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from statistician.facts.findings import Time
+from statistician.gp.marginal import evaluate, pose
+from statistician.gp.plan import Background, pack
+from statistician.kernels.normal_form import NormalForm
+from statistician.models.series.findings.averaging import (
+    FittedModel,
+    once,
+)
+from statistician.models.series.findings.events import Event
+from statistician.models.series.search.budget import CHEAP, SAMPLE_ROWS
+
+_HOPELESS = 20.0  # nats behind the best date, past which no further one is tried
+
+
+def change_dates(fitted: FittedModel, event: Event) -> list[Time]:
+    """The first time after it, and the earliest and the latest that this could be."""
+    if event.switch is not None:
+        return [*map(fitted.time_after, (event.start, *_date_range(fitted, event)))]
+    # Misplacing a jump of δ by k rows, in noise of deviation σ, costs kδ²/2σ² nats.
+    place, noise = int(np.searchsorted(fitted.x, event.start)), 1 / np.median(fitted.posterior.spike_norms)
+    reach, last = int(8 * noise / (fitted.level[place] - fitted.level[place - 1]) ** 2), len(fitted.series.x) - 1
+    return [fitted.stamp(min(max(event.rows[0] + shift, 1), last)) for shift in (0, -reach, reach)]
+
+
+@once
+def _dating_problem(fitted: FittedModel) -> tuple[NormalForm, np.ndarray, Background]:
+    """Where the whole model is costly, its cycles and drivers are taken as known: they do not depend on a date."""
+    form, posterior = fitted.form, fitted.posterior
+    if fitted.fit.cost <= CHEAP and len(fitted.x) <= SAMPLE_ROWS:
+        return form, posterior.y, posterior.background
+    cycles = [term for term in form.terms if term.periods and not term.gates]
+    left = posterior.y - posterior.mean(cycles) - fitted.coefficients[0] @ posterior.columns
+    rest = replace(form, terms=tuple(term for term in form.terms if term not in cycles))
+    return rest, left, posterior.background._replace(columns=posterior.columns[:0])
+
+
+def _cost_with_start(fitted: FittedModel, number: int, start: float) -> float:
+    """The negative log likelihood, up to a constant, with one switch moved."""
+    form, y, background = _dating_problem(fitted)
+    switches = tuple(replace(s, start=start) if i == number else s for i, s in enumerate(form.switches))
+    packed = pack(replace(form, switches=switches), fitted.x, background)
+    return evaluate(pose(packed, fitted.data.view(fitted.model).design, y), packed.theta, -np.inf, False).nll
+
+
+def _date_range(fitted: FittedModel, event: Any) -> tuple[float, float]:
+    """The central 95% of the likelihood as the switch slides, widened to cover a gradual change."""
+    x = fitted.data.distinct_x
+    switch: Any = fitted.form.switches[event.switch]
+    nearest, reach = int(np.searchsorted(x, switch.start)), 2 * event.slack / fitted.data.spacing
+    far = [*np.linspace(0, reach, 9), *reach * 1.4 ** np.arange(1, np.log(len(x) / 8 / reach) / np.log(1.4))]
+    offsets = np.outer([-1, 1], np.round([*range(7), *far])).astype(int)
+    rows = np.unique(np.clip(nearest + offsets, 1, len(x) - 1))
+    starts = (x[rows - 1] + x[rows]) / 2
+    costs = np.full(len(starts), np.inf)
+    middle = int(np.searchsorted(rows, nearest))
+    for side in (range(middle, len(starts)), range(middle - 1, -1, -1)):
+        for i in side:
+            costs[i] = _cost_with_start(fitted, event.switch, starts[i])
+            if costs[i] > costs.min() + _HOPELESS:
+                break
+    weights = np.exp(costs.min() - costs) * np.gradient(starts)
+    low, high = np.quantile(starts, [0.025, 0.975], weights=weights, method="inverted_cdf")
+    return min(low, switch.start - 2 * switch.width), max(
+        high, switch.start + 2 * switch.width - 0.5 * fitted.data.spacing
+    )
