@@ -21,6 +21,7 @@ from statistician.models.series.dynamics import volatility
 from statistician.models.series.model import Dataset, Model
 from statistician.models.series.options import Options
 from statistician.models.series.search.likelihood_moves import recast
+from statistician.models.series.search.step_moves import clusters
 
 T, RNG = np.arange(150), np.random.default_rng
 
@@ -151,6 +152,27 @@ def test_a_staircase_is_one_term_and_may_jump_again(sd):
     last = result.forecast().iloc[-1]
     assert last["median"] == pytest.approx(25, abs=0.2) and last.hi95 > 26.5 and last.lo95 > 24.4
     assert "9 sudden jumps" in result.summary and "21%" in result.summary
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_machine_that_runs_by_day_has_a_cycle_and_no_jumps(seed):
+    hours, rng = np.arange(480), RNG(seed)
+    starts, loads = rng.integers(7, 9, 20)[hours // 24], rng.uniform(300, 600, 20)[hours // 24]
+    values = 300 + loads * ((starts <= hours % 24) & (hours % 24 < 19)) + noise(seed, 480)
+    result = statistician.analyze(pd.Series(values, pd.date_range("2024-01-01", periods=480, freq="h")), backtest=False)
+    assert not any(member.steps for member in result.ensemble.members)
+    by_hour = result.forecast(24)["median"].to_numpy()
+    assert by_hour[12] > 550 and by_hour[2] < 400
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_only_steps_that_last_are_a_walks_volatility(seed):
+    def may_cluster(values):
+        data = Dataset.of(read_series(pd.Series(values, name="x")), Options())
+        return clusters(data, data.scales[0])
+
+    returns = garch(seed, 3_000)
+    assert may_cluster(np.cumsum(returns)) and not may_cluster(returns)
 
 
 def garch(seed, n=1_000):

@@ -17,20 +17,21 @@ from statistician.models.series.transforms import Scale
 _CLUSTERING = 8.0  # nats that the steps alone must promise
 _CLUSTERED_ROWS = 250  # in fewer, one wild stretch passes for volatility
 _FEWEST_JUMPS = 3  # fewer are changepoints
+_LAG, _LASTING = 12, 1 / 3  # the least variance ratio at that lag. A walk's is 1, and that of noise 1/12
 
 
 def clusters(data: Dataset, scale: Scale) -> bool:
     """Whether the steps on this scale are worth trying as volatility that clusters."""
-    return (
-        _may_step(data)
-        and len(data.series.x) >= _CLUSTERED_ROWS
-        and volatility(scale.standardise(data.series.values)).gain > _CLUSTERING
-    )
+    if len(data.series.x) < _CLUSTERED_ROWS or not _may_step(data, scale):
+        return False
+    z = scale.standardise(data.series.values)
+    # Volatility is read from the values' own steps, which are the walk's only if they last.
+    return np.var(z[_LAG:] - z[:-_LAG]) > _LASTING * _LAG * np.var(np.diff(z)) and volatility(z).gain > _CLUSTERING
 
 
 def plain_jumps(data: Dataset, scale: Scale) -> Steps:
     """Those that the values show at a glance, if they make up most of its movement."""
-    if not _may_step(data) or "CP" not in data.options.base:
+    if not _may_step(data, scale) or "CP" not in data.options.base:
         return Steps()
     steps = np.diff(scale.standardise(data.series.values))
     far = np.abs(steps) > 8 * np.median(np.abs(steps))
@@ -44,7 +45,7 @@ def plain_jumps(data: Dataset, scale: Scale) -> Steps:
 
 def other_steps(parent: Parent) -> Iterator[tuple[str, Model]]:
     model, data, steps = parent.model, parent.data, parent.model.steps
-    if model.sites or not _may_step(data):
+    if model.sites or not _may_step(data, model.scale):
         return
     yield from _as_staircase(parent)
     if not (walk := model.form.walk):
@@ -114,7 +115,15 @@ def _as_staircase(parent: Parent) -> Iterator[tuple[str, Model]]:
         yield "turn the changes into jumps", replace(model, form=form.only(terms), steps=steps)
 
 
-def _may_step(data: Dataset) -> bool:
-    options = data.options
-    is_searched = data.by_evidence and not options.kernel and "RW" in options.base
-    return is_searched and len(data.distinct_x) == len(data.series.x) >= 20
+def _may_step(data: Dataset, scale: Scale) -> bool:
+    """Not where values a calendar cycle apart are nearer than those a third of it apart: such steps are the cycle's."""
+    options, x = data.options, data.series.x
+    if not (data.by_evidence and not options.kernel and "RW" in options.base and len(data.distinct_x) == len(x) >= 20):
+        return False
+    z = scale.standardise(data.series.values)
+
+    def variogram(lag: float) -> float:
+        later = np.searchsorted(x, x[x + lag <= x[-1]] + lag - data.spacing / 2)
+        return float(np.var(z[later] - z[: len(later)]))
+
+    return all(variogram(period) >= 0.7 * variogram(period / 3) for period in data.cycles.values())
