@@ -67,7 +67,7 @@ def describe_backtest(backtest: Backtest, voice: Voice) -> str:
     else:
         loss = f"{percent(backtest.error / baseline - 1)} larger" if backtest.error < 10 * baseline else "far larger"
         verdict = f"{trials} the naive forecast won: the model's error was {loss} than that of simply {name}"
-    text = f"{verdict}, and {backtest.inside95} of {count(backtest.n, 'value')} fell inside the 95% band."
+    text = f"{verdict}, and {backtest.inside95:,} of {count(backtest.n, 'value')} fell inside the 95% band."
     if backtest.inside95 < 0.8 * backtest.n and backtest.n >= 5:
         missed = [trial for trial in backtest.trials if trial.inside95 < 0.8 * len(trial.rows)]
         if len(missed) == 1 < len(backtest.trials):

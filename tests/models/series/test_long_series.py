@@ -47,6 +47,7 @@ def test_shifts_and_outliers_are_dated_exactly_and_nothing_else_is_claimed(load)
     dates = map(pd.Timestamp, (outlier.time, change.time, episode.start, episode.end))
     assert list(dates) == list(HOURS[[2_000, 7_000, 9_000, 9_299]])
     assert (change.size, outlier.size, episode.size) == pytest.approx((6, 30, 12), rel=0.1)
+    assert load.model.transform == "none"  # before its changes are known, a log fits it better
     assert {f.cycle for f in of_type(load, "period")} == {"day", "week"} and "trend" not in types(load)
 
 

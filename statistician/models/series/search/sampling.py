@@ -23,12 +23,14 @@ from statistician.models.series.search.budget import BUDGETS, SAMPLE_ROWS, Budge
 from statistician.models.series.search.fitting import Fit
 from statistician.models.series.search.greedy import Found, greedy_search
 from statistician.models.series.search.moves import Parts
+from statistician.models.series.transforms import Scale
 from statistician.parallel.progress import Progress
 from statistician.parallel.workers import Mapper
 
 _RUNS = 20
 _SHORTEST_HELD, _FEWEST_LAPS = 20, 5
 _CLEAR = 7.0  # standard deviations
+_RESCALING_GAIN = 3.0  # nats, before any refit, that are worth a second search
 _AROUND = np.arange(-15, 15)  # the rows that date an edge
 
 
@@ -45,7 +47,11 @@ def search(
     if n <= MANY_ROWS:
         return greedy_search(data, seeds, budget, mapper, progress)
     part, seeds = _part(data, seeds[0]) if seeds else (data.sampled(spread_rows(n)), [])
-    return _on_all_rows(greedy_search(part, seeds, budget, mapper, progress), data, part)
+    found = greedy_search(part, seeds, budget, mapper, progress)
+    if part.held and (rescaled := _on_better_scale(replace(found.models[0], held=part.held).model, data, part)):
+        part, seeds = _part(data, rescaled)
+        found = greedy_search(part, seeds, budget, mapper, progress)
+    return _on_all_rows(found, data, part)
 
 
 def pilot(data: Dataset, longest: int, mapper: Mapper, progress: Progress) -> list[Model]:
@@ -114,6 +120,19 @@ def _part(data: Dataset, seed: Model) -> tuple[Dataset, list[Model]]:
     part = data.sampled(rows, held, posterior.mean_at(held, x))
     form = seed.form.only(term for term in seed.form.terms if term not in held)
     return part, [replace(seed, form=form, outliers=tuple(o for o in seed.outliers if o.row in rows))]
+
+
+def _on_better_scale(model: Model, data: Dataset, part: Dataset) -> Model | None:
+    """Held cycles tie the search to a scale that was chosen before the changes were known, so it is judged again."""
+    sample = data.sampled(part.view.rows)
+
+    def score(scale: Scale) -> float:
+        own = replace(model, scale=scale)
+        margin = _RESCALING_GAIN * (scale != model.scale)
+        return sample.posterior(own).nll - sample.view(own).log_slope + model_cost(own, sample) + margin
+
+    best = model.scale if model.sites or len(data.scales) < 2 else min(data.scales, key=score)
+    return None if best == model.scale else replace(model, scale=best)
 
 
 def _is_settled(term: Term, posterior: Posterior) -> bool:
