@@ -17,9 +17,10 @@ def run(entry: dict[str, Any]) -> tuple[float, float, str]:
     frame = pd.read_csv(entry["path"])
     train, test = frame.iloc[: entry["n_train"]], frame.iloc[entry["n_train"] :]
     result = statistician.analyze(train, backtest=False, jobs=1)
-    steps = math.ceil((test.t.max() - train.t.max()) / result.series.axis.step)
-    forecast = result.forecast(steps)
-    if result.series.axis.is_calendar:
+    axis = result.series.axis
+    step = axis.step / 12 if axis.is_calendar else axis.step  # whole years are read as dates, whose step is in months
+    forecast = result.forecast(math.ceil((test.t.max() - train.t.max()) / step))
+    if axis.is_calendar:
         forecast["time"] = forecast.time.dt.year.astype(int)
     scored = pd.merge_asof(test, forecast, left_on="t", right_on="time", direction="nearest")
     rmse = float(np.sqrt(np.mean((scored.y - scored["mean"]) ** 2)))
