@@ -136,6 +136,8 @@ def density(
     scheduler: str | None = None,
     effort: str = "normal",
     seed: int = 0,
+    title: str = "",
+    unit: str = "",
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
     **reading: Any,
@@ -154,6 +156,8 @@ def density(
         scheduler: The address of a Dask cluster for the shards.
         effort: "quick", "normal" or "thorough".
         seed: For random draws.
+        title: The report's title.
+        unit: The unit of the values, as the report should write it.
         jobs: Cores to use, by default all.
         progress: Called with a line of text at each step. By default a notebook shows a bar.
         **reading: How to read the data: `decimal`, `missing`, `sheet` and `encoding`.
@@ -184,7 +188,11 @@ def density(
     flags += [f"--update={Path(update).resolve().name}"] if isinstance(update, str | os.PathLike) else []
     source = stream.source and replace(stream.source, flags=(*stream.source.flags, *flags))
     return DensityResult(
-        with_words(storage.with_plain_numbers(facts)), learner, source, provenance("density", source, options), scratch
+        with_words(storage.with_plain_numbers(facts)),
+        learner,
+        source,
+        provenance("density", source, options, title, unit),
+        scratch,
     )
 
 

@@ -92,6 +92,8 @@ def embed(
     predict: Any = None,
     effort: str = "normal",
     seed: int = 0,
+    title: str = "",
+    unit: str = "",
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
     **reading: Any,
@@ -111,6 +113,8 @@ def embed(
         predict: Other rows to apply the model to, in any form that `data` takes.
         effort: "quick", "normal" or "thorough".
         seed: For random draws.
+        title: The report's title.
+        unit: The unit of the values, as the report should write it.
         jobs: Cores to use, by default all.
         progress: Called with a line of text at each step. By default a notebook shows a bar.
         **reading: How to read the data: `time`, `decimal`, `missing`, `sheet` and `encoding`.
@@ -139,7 +143,7 @@ def embed(
         facts, encoder = analyse(measures, values, options, mapper, progress or (lambda message: None))
     facts = with_words(storage.with_plain_numbers(facts), measures)
     predictions = None if wanted is None else _placed(encoder, wanted)
-    return EmbeddingResult(measures, facts, encoder, predictions, provenance("embed", source, options))
+    return EmbeddingResult(measures, facts, encoder, predictions, provenance("embed", source, options, title, unit))
 
 
 def _values(table: Table, measures: Measures) -> np.ndarray:

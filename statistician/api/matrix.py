@@ -87,6 +87,8 @@ def analyze_matrix(
     min_gain: float | None = None,
     effort: str = "normal",
     seed: int = 0,
+    title: str = "",
+    unit: str = "",
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
     **reading: Any,
@@ -104,6 +106,8 @@ def analyze_matrix(
         min_gain: Accepts a level by this gain in nats, in place of the test.
         effort: "quick", "normal" or "thorough".
         seed: For random draws.
+        title: The report's title.
+        unit: The unit of the values, as the report should write it.
         jobs: Cores to use, by default all.
         progress: Called with a line of text at each step. By default a notebook shows a bar.
         **reading: How to read the data: `decimal`, `missing`, `sheet` and `encoding`.
@@ -112,4 +116,4 @@ def analyze_matrix(
     matrix = as_matrix(read_table(data, **reading), options.label, options.ignore)
     with workers(jobs) as mapper:
         facts = analyse(matrix.fitted, options, mapper, progress or (lambda message: None))
-    return MatrixResult(matrix, with_words(facts, matrix), provenance("matrix", matrix.source, options))
+    return MatrixResult(matrix, with_words(facts, matrix), provenance("matrix", matrix.source, options, title, unit))

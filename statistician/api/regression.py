@@ -85,6 +85,8 @@ def regress(
     ignore: str | Sequence[str] = (),
     effort: str = "normal",
     seed: int = 0,
+    title: str = "",
+    unit: str = "",
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
     **reading: Any,
@@ -101,6 +103,8 @@ def regress(
         ignore: Columns to drop.
         effort: "quick", "normal" or "thorough".
         seed: For random draws.
+        title: The report's title.
+        unit: The unit of the values, as the report should write it.
         jobs: Cores to use, by default all.
         progress: Called with a line of text at each step. By default a notebook shows a bar.
         **reading: How to read the data: `decimal`, `missing`, `sheet` and `encoding`.
@@ -116,4 +120,4 @@ def regress(
         facts, fitted = analyse(design, cases, options, mapper, progress or (lambda message: None))
         predictions = fitted.table(fitted.regressor(), wanted.x, wanted.y) if wanted else None
     facts = with_words(storage.with_plain_numbers(facts), design)
-    return RegressionResult(design, facts, fitted, predictions, provenance("regress", source, options))
+    return RegressionResult(design, facts, fitted, predictions, provenance("regress", source, options, title, unit))

@@ -24,7 +24,17 @@ from statistician.describe.method import Provenance
 from statistician.facts.digest import Digest
 from statistician.parallel.interrupts import interruptible
 from statistician.parallel.progress import COMPILING
-from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak, Paragraph
+from statistician.report.document import (
+    Block,
+    Bullets,
+    Document,
+    Figure,
+    Heading,
+    Headline,
+    KeyFigures,
+    PageBreak,
+    Paragraph,
+)
 from statistician.report.folder import write_folder
 from statistician.report.formats.csv_format import to_csv
 from statistician.report.render import Assets, Renderer, format_names, render
@@ -60,6 +70,11 @@ class Result(ABC):
     def model(self) -> Any:
         return self.facts.model
 
+    @property
+    def headline(self) -> str:
+        """The first sentence of page one."""
+        return self.document().headline
+
     @abstractmethod
     def document(self) -> Document: ...
 
@@ -76,8 +91,10 @@ class Result(ABC):
         """The first page's findings and figures, as plain text."""
         document = self.document()
         lines = [f"{document.title}: {document.subtitle}"]
-        for place, block in enumerate(_first_page(document)):
-            if isinstance(block, Paragraph) and place == 0:
+        for block in _first_page(document):
+            if isinstance(block, Headline):
+                lines += ["", block.text]
+            elif isinstance(block, Paragraph) and block.prominent:
                 lines.append(block.text)
             elif isinstance(block, Bullets):
                 lines += ["", *(f"- {item}" for item in block.items)]
@@ -87,7 +104,7 @@ class Result(ABC):
 
     def digest(self) -> Digest:
         """The result's row in the index of a batch."""
-        return Digest(next(block.items[0] for block in self.document().blocks if isinstance(block, Bullets)))
+        return Digest(self.headline)
 
     def plot(self) -> "matplotlib.figure.Figure":
         """The first page's chart."""
@@ -107,7 +124,7 @@ class Result(ABC):
             **(renderer(self.document(), formats, assets) if formats else {}),
             **{name: table_csv(table) for name, table in self.tables().items()},
             **self.large_files(),
-            **storage.encode(self.content(), self.analysis, self.is_one_file),
+            **storage.encode({"headline": self.headline, **self.content()}, self.analysis, self.is_one_file),
         }
 
     def files(self, formats: Collection[str] = DEFAULT_FORMATS, assets: Assets = "inline") -> dict[str, bytes]:
@@ -156,7 +173,7 @@ def table_csv(table: pd.DataFrame) -> bytes:
     return to_csv(table.columns, table.itertuples(index=False, name=None))
 
 
-def provenance(analysis: str, source: Source | None, options: Any) -> Provenance:
+def provenance(analysis: str, source: Source | None, options: Any, title: str, unit: str) -> Provenance:
     """The command names the file alone, because its folder is nobody else's business."""
     words = ["statistician", analysis, source.name, *source.flags] if source else []
     for field in fields(options) if source else ():
@@ -169,8 +186,9 @@ def provenance(analysis: str, source: Source | None, options: Any) -> Provenance
             for one in value if field.metadata.get("repeated") else [value]:
                 parts = one if isinstance(one, tuple) else (one,)
                 words.append(f"{flag}={','.join('' if part is None else str(part) for part in parts)}")
-    return Provenance(version("statistician"), options.seed, shlex.join(words))
+    words += [f"--{name}={text}" for name, text in (("title", title), ("unit", unit)) if text and source]
+    return Provenance(version("statistician"), options.seed, shlex.join(words), title.strip(), unit.strip())
 
 
 def _first_page(document: Document) -> list[Block]:
-    return list(takewhile(lambda block: not isinstance(block, PageBreak), document.blocks))
+    return list(takewhile(lambda block: not isinstance(block, PageBreak | Heading), document.blocks))

@@ -75,6 +75,8 @@ def segment(
     horizon: int | None = None,
     effort: str = "normal",
     seed: int = 0,
+    title: str = "",
+    unit: str = "",
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
     **reading: Any,
@@ -91,6 +93,8 @@ def segment(
         horizon: Steps to forecast, by default a tenth of a recording.
         effort: "quick", "normal" or "thorough".
         seed: For random draws.
+        title: The report's title.
+        unit: The unit of the values, as the report should write it.
         jobs: Cores to use, by default all.
         progress: Called with a line of text at each step. By default a notebook shows a bar.
         **reading: How to read the data: `time`, `decimal`, `missing`, `sheet` and `encoding`.
@@ -102,4 +106,4 @@ def segment(
     with workers(jobs) as mapper:
         facts = analyse(measures, values, options, installed("jax"), mapper, progress or (lambda message: None))
     facts = with_words(storage.with_plain_numbers(facts), measures)
-    return SegmentResult(measures, facts, provenance("segment", measures.source, options))
+    return SegmentResult(measures, facts, provenance("segment", measures.source, options, title, unit))

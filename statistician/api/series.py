@@ -38,6 +38,8 @@ def analyze(
     holidays: str | None = None,
     likelihood: str = "auto",
     kind: str = "auto",
+    title: str = "",
+    unit: str = "",
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
     **reading: Any,
@@ -61,6 +63,8 @@ def analyze(
         holidays: A country or region whose holidays are tested, such as "US" or "DE-BY".
         likelihood: How values fall about the model: "auto", "gaussian", "student", "count" or "binary".
         kind: What the values measure: "auto", "flow", "level", "cumulative", "price" or "share".
+        title: The report's title.
+        unit: The unit of the values, as the report should write it.
         jobs: Cores to use, by default all. The result does not depend on it.
         progress: Called with a line of text at each step. By default a notebook shows a bar.
         **reading: How to read the data: `time`, `value`, `series`, `regressor`, `per`, `aggregate`, `dayfirst`,
@@ -81,11 +85,11 @@ def analyze(
         kind=kind,
     )
     series = data if isinstance(data, Series) else read_series(data if values is None else (data, values), **reading)
-    series = coarsened(without_lead_in(series))
+    series = replace(coarsened(without_lead_in(series)), given_unit=unit.strip())
     series = replace(series, kind=infer_kind(series) if options.kind == "auto" else options.kind)
     with workers(jobs) as mapper:
         facts, ensemble, best = analyse(series, options, mapper, progress or (lambda message: None))
     if facts.blind_forecast:
         warnings.warn(ask_for_future(series), stacklevel=2)
-    made = provenance("report", series.source, options)
+    made = provenance("report", series.source, options, title, unit)
     return SeriesResult(series, with_words(facts, Voice(modelled(series))), ensemble, best, made)

@@ -16,6 +16,7 @@ from statistician.describe.method import Provenance
 from statistician.describe.voice import Voice
 from statistician.errors import InputError, require
 from statistician.facts.digest import Digest
+from statistician.facts.history import Phase
 from statistician.facts.series import Backtest, SeriesFacts
 from statistician.gp.plan import Background
 from statistician.kernels.normal_form import normal_form
@@ -43,6 +44,14 @@ class SeriesResult(Result):
     ensemble: Ensemble
     best: Member
     provenance: Provenance
+
+    @property
+    def headline(self) -> str:
+        return self.facts.headline or super().headline
+
+    @property
+    def phases(self) -> list[Phase]:
+        return list(self.facts.phases)
 
     @property
     def backtest(self) -> Backtest | None:
@@ -113,11 +122,12 @@ class SeriesResult(Result):
             Voice(modelled(self.series)),
             lambda g: scale.restore((g - scale.centre) / scale.spread),
             self.series,
+            self.provenance.title,
         )
         return series_document(charts, self.provenance, Download("forecast.csv", table_csv(self._stamped_forecast())))
 
     def digest(self) -> Digest:
-        return series_digest(self.facts, Voice(modelled(self.series)), self.series.values[-1])
+        return series_digest(self.facts, Voice(modelled(self.series)), self.headline)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         components = self.decomposition().assign(time=self.series.axis.stamps(modelled(self.series).times))

@@ -23,12 +23,13 @@ _LOST = "Its worker process was killed, perhaps for lack of memory. Run the same
 
 
 class Batch:
-    def __init__(self, path: Path, output: Path, claim: Claim, settings: Settings) -> None:
-        self.title, self.output, self.settings = path.resolve().name, output, settings
+    def __init__(self, path: Path, output: Path, claim: Claim, settings: Settings, title: str = "") -> None:
+        self.title, self.output, self.settings = title or path.resolve().name, output, settings
         options, reading = ANALYSES[settings.analysis].check(settings.keywords)
         check_folder(output, INDEX_FILES)
         self.datasets = find_datasets(path, output, reading, by_series=settings.analysis == "report")
         others = [value.sha256 for value in settings.keywords.values() if isinstance(value, FileContent)]
+        others += filter(None, [settings.keywords.get("unit")])
         # Other files under the path are not ones that statistician wrote, so nothing replaces them.
         links = [link for dataset in self.datasets if path.is_dir() and (link := path / dataset.source).is_symlink()]
         self.claim = replace(claim, inputs=(*claim.inputs, *links))

@@ -64,10 +64,11 @@ def batch(
     with output_folder(f"batch {analysis}", path, output, params) as (folder, claim):
         for name in filter(params.get, ("predict", "score")):
             params[name] = interruptible(read_file)(Path(params[name]))  # so that it travels to every worker
+        title = params.pop("title") or ""  # of the index: each report keeps its own
         settings = Settings(
             analysis, keywords(params), shown, "inline" if standalone else "shared", version("statistician")
         )
-        job = interruptible(Batch)(path, folder, claim, settings)
+        job = interruptible(Batch)(path, folder, claim, settings, title)
         if skipped := len(job.rows):
             print(f"{skipped:,} of {len(job.datasets):,} data sets are already done.", file=sys.stderr)
         try:

@@ -24,6 +24,10 @@ EFFORT = option("--effort", "LEVEL", "quick, normal (default) or thorough.")
 SEED = option("--seed", "N", "Seed for random draws. Default: 0.", int)
 JOBS = option("--jobs", "N", "Cores to use. Default: all.", int)
 SCHEDULER = option("--scheduler", "ADDRESS", "Run on the Dask cluster at this address.")
+WORDS = (
+    option("--title", "TEXT", "The report's title."),
+    option("--unit", "TEXT", "The unit of the values, such as kWh or $."),
+)
 
 TIME = option("--time", "COL", "The column of times.")
 SEQUENCE = option("--sequence", "COL", "The column that names each recording.")

@@ -25,6 +25,7 @@ _READING = (
         o.FILE,
         o.OUTPUT,
         o.FORMATS,
+        *o.WORDS,
         o.HORIZON,
         *_READING,
         option("--holidays", "COUNTRY", "Test this country's holidays, such as US or DE-BY."),

@@ -8,7 +8,7 @@ from statistician.cli import options as o
 from statistician.cli.options import flag, option
 from statistician.cli.running import run_analysis
 
-_FIRST = o.OUTPUT, o.FORMATS, o.LABEL, o.IGNORE
+_FIRST = o.OUTPUT, o.FORMATS, *o.WORDS, o.LABEL, o.IGNORE
 _LAST = *o.READING, o.EFFORT, o.SEED, o.JOBS
 _IN_TIME = o.TIME, o.SEQUENCE, o.HORIZON
 

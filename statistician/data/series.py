@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from statistician.data.names import says_percent
 from statistician.data.notes import count_rows
 from statistician.data.time.axis import Axis, place
 from statistician.data.time.schedule import next_steps, next_times
 from statistician.errors import InputError
 
 GENERIC_NAMES = {"y", "x", "v", "value", "values", "data", "series", "obs_value", "column 1", "column 2"}
+_BRACKETED = re.compile(r"(?<=\S)\s*[(\[]([^()\[\]]{1,24})[)\]]$")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Series:
     aggregate: str = ""  # how rows were combined into values, as in --aggregate, if they were
     gathering: str = ""  # the note that says so
     kind: str | None = None  # what the values measure, as in --kind; None where that is unclear
+    given_unit: str = ""  # as in --unit
 
     @property
     def span(self) -> float:
@@ -42,9 +45,14 @@ class Series:
 
     @property
     def unit(self) -> str:
-        """The unit that ends the name in brackets, as in `CO2 (ppm)`, or nothing."""
-        found = re.search(r"\S\s*[(\[]([^()\[\]]{1,24})[)\]]$", self.name)
-        return found.group(1).strip() if found else ""
+        """The one that was given, or that ends the name in brackets as in `CO2 (ppm)`, or nothing."""
+        found = _BRACKETED.search(self.name)
+        is_percent = self.kind == "share" and says_percent(self.name) and self.values.max() > 1
+        return self.given_unit or (found.group(1).strip() if found else "%" * bool(is_percent))
+
+    @property
+    def bare_name(self) -> str:
+        return _BRACKETED.sub("", self.name)
 
     def head(self, count: int) -> "Series":
         return replace(self, times=self.times[:count], values=self.values[:count], x=self.x[:count], planned=None)

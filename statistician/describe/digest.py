@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from statistician.describe.series import headlines
 from statistician.describe.trust import brief_backtest, naive_error
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.digest import Digest
@@ -13,7 +12,7 @@ from statistician.facts.thinning import extreme_rows
 _CHANGES = {"level": "Level", "slope": "Slope", "variance": "Spread", "shape": "Swing"}
 
 
-def series_digest(facts: SeriesFacts, voice: Voice, latest: float) -> Digest:
+def series_digest(facts: SeriesFacts, voice: Voice, headline: str) -> Digest:
     series, test = voice.series, facts.backtest
     periods = [
         CYCLE_ADJECTIVES[f.cycle] if f.cycle else voice.length(f.period / voice.axis.duration(1.0))
@@ -22,8 +21,7 @@ def series_digest(facts: SeriesFacts, voice: Voice, latest: float) -> Digest:
     ]
 
     def age(time: Time) -> float:
-        row = min(int(np.searchsorted(series.times, series.axis.parse(time)[0])), len(series.x) - 1)
-        return 1 - float(series.x[row]) / series.span
+        return 1 - float(series.x[voice.row(time)]) / series.span
 
     events = []
     for f in facts.findings:
@@ -37,7 +35,7 @@ def series_digest(facts: SeriesFacts, voice: Voice, latest: float) -> Digest:
     rows = extreme_rows(series.x, series.values, 50)
     heights = (series.values[rows] - series.values.min()) / np.ptp(series.values)
     return Digest(
-        finding=headlines(facts, voice, latest)[0],
+        finding=headline,
         periods=", ".join(periods),
         change=change,
         change_age=change_age,

@@ -1,48 +1,92 @@
-"""Findings and absences as sentences. Every number comes from the finding's own fields."""
+"""Findings as sentences. Every number comes from the finding's own fields."""
 
+import re
 from collections.abc import Sequence
 
-from statistician.describe.numbers import chance, join, number, sentence
+from statistician.data.time.calendar import months_per_step
+from statistician.describe.numbers import chance, join, number, quoted, sentence, spelled
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
-from statistician.facts.findings import Absence, AnyFinding, Change, Effect, Episode, Finding, Outlier, Period, Trend
+from statistician.facts.findings import AnyFinding, Change, Effect, Episode, Finding, Outlier, Period, Time, Trend
+from statistician.facts.series import SeriesFacts
 
+_LISTED = 3  # of the findings that share a statement
+_WEEKDAY_ALIASES = (87.4, 70.5)  # days: the periods at which monthly sums show a weekly cycle
 _EXACT = 1e-3  # a range narrower than this share of its size is not worth printing
 
 
-def describe_finding(finding: AnyFinding, others: Sequence[AnyFinding], voice: Voice) -> str:
+def describe_finding(finding: AnyFinding, facts: SeriesFacts, voice: Voice) -> str:
     match finding:
         case Trend():
-            return _trend(finding, others, voice)
+            return _trend(finding, facts, voice)
         case Period():
             return _period(finding, voice)
         case Change():
             return _change(finding, voice)
         case Episode():
-            return _episode(finding, voice)
+            return _episode(finding, facts.findings, voice)
         case Effect():
             return _effect(finding, voice)
     return _outlier(finding, voice)
 
 
-def describe_absence(absence: Absence, voice: Voice) -> str:
-    low, high = absence.low or 0.0, absence.high or 0.0
-    if absence.type == "trend":
-        unit, per = _split_rate(absence.unit)
-        if low < 0 < high:
-            where = " outside the changes in level" * absence.between_changes
-            return f"No trend was found{where}: any drift is within {voice.amount(max(-low, high), unit)} {per}."
-        return "No steady trend was found."
-    if absence.type == "effect":
-        size = voice.amount(max(-low, high), absence.unit)
-        limit = f"a rise of {absence.per:,g} in it goes with a change of at most {size}"
-        return f"No effect of {absence.name} was found: {limit}."
-    if absence.type == "period" and absence.cycle:
-        size = voice.amount(high, absence.unit)
-        return (
-            f"No {CYCLE_ADJECTIVES[absence.cycle]} pattern was found: any such pattern stays within {size} of normal."
+def describe_together(group: Sequence[AnyFinding], voice: Voice) -> str:
+    """Two or more findings of one kind, the largest first, in one statement."""
+    first, n = group[0], len(group)
+    ups, shown = sum(finding.size > 0 for finding in group), group[: _LISTED + (n == _LISTED + 1)]
+    items = [_briefly(finding, voice) for finding in (shown if isinstance(first, Effect) else _by_date(shown, voice))]
+    listed = f": {join(items)}." if len(shown) == n else f". The largest are {join(items)}."
+    if isinstance(first, Effect):
+        side = "above" if ups == n else "below" if not ups else "above or below"
+        return f"There are {spelled(n)} dates in the calendar that run {side} a normal {period_word(voice)}{listed}"
+    if isinstance(first, Outlier):
+        side = "above" if ups == n else "below" if not ups else "from"
+        return f"There are {spelled(n)} unusual values, far {side} what their neighbours suggest{listed}"
+    if isinstance(first, Episode):
+        return f"There were {spelled(n)} {'shocks that faded' if first.fading else 'passing episodes'}{listed}"
+    if isinstance(first, Change) and first.what == "level":
+        way = f", {'both' if n == 2 else 'all'} of them {'rises' if ups else 'falls'}" * (
+            ups in (0, n) and len(shown) < n
         )
-    subjects = {"period": "repeating cycle", "change": "lasting change", "outlier": "lone unusual value"}
-    return f"No {subjects[absence.type]} was found."
+        latest = _by_date(group, voice)[-1]
+        last = f" The latest came {voice.on(_date(latest))}." * (latest not in shown)
+        kind = "exact steps" if first.low == first.high else "shifts that chance would not explain"
+        return (
+            f"The level made {spelled(n)} {kind}{way}{re.sub('a (rise|fall) of ', '', listed) if way else listed}{last}"
+        )
+    subjects = {"slope": "The trend", "variance": "The size of the fluctuations", "shape": "The cycle's shape"}
+    return f"{subjects[getattr(first, 'what', '')]} changed {'twice' if n == 2 else f'{spelled(n)} times'}{listed}"
+
+
+def _date(finding: AnyFinding) -> Time:
+    return finding.start if isinstance(finding, Episode) else getattr(finding, "time", "")
+
+
+def _by_date(findings: Sequence[AnyFinding], voice: Voice) -> list[AnyFinding]:
+    return sorted(findings, key=lambda finding: voice.row(_date(finding)))
+
+
+def _briefly(finding: AnyFinding, voice: Voice) -> str:
+    up, size = finding.size > 0, voice.amount(abs(finding.size), finding.unit)
+    if isinstance(finding, Effect):
+        return f"{_occasion(finding, voice)} ({'+' if up else '−'}{size})"
+    if isinstance(finding, Outlier):
+        return f"{voice.exact(finding.observed)} {voice.on(finding.time)}"
+    if isinstance(finding, Episode) and finding.fading:
+        return f"a {'jump' if up else 'drop'} of {size} {voice.on(finding.start)}"
+    if isinstance(finding, Episode):
+        what = {
+            "level": f"{size} {'higher' if up else 'lower'}",
+            "variance": "more erratic" if up else "calmer",
+            "shape": "without its cycle" if finding.cycle_absent else "with another shape of cycle",
+        }
+        return f"{what[finding.what]} from {voice.span(finding.start, finding.end)}"
+    assert isinstance(finding, Change)
+    if finding.what == "slope":
+        unit, per = split_rate(finding.unit)
+        return f"to {voice.amount(finding.rate_after or 0, unit)} {per} around {voice.when(finding.time)}"
+    what = {"level": f"a {'rise' if up else 'fall'} of {size}", "variance": "larger" if up else "smaller"}
+    when = voice.on(finding.time) if finding.earliest == finding.latest else f"around {voice.when(finding.time)}"
+    return f"{what.get(finding.what, '')} {when}".strip()
 
 
 def describe_doubts(unsettled: Sequence[AnyFinding], voice: Voice) -> str:
@@ -51,18 +95,18 @@ def describe_doubts(unsettled: Sequence[AnyFinding], voice: Voice) -> str:
             case Trend():
                 return "a rising trend" if claim.direction == "up" else "a falling trend"
             case Period():
-                return _cycle_name(claim, voice)
+                return period_name(claim, voice)
             case Effect():
                 return f"an effect of {_occasion(claim, voice)}"
             case Episode():
                 return f"an episode that began {voice.on(claim.start)}"
         return f"{'a change' if isinstance(claim, Change) else 'an unusual value'} {voice.on(claim.time)}"
 
-    hints = join([f"{named(claim)} (probability {chance(claim.probability)})" for claim in unsettled])
-    return f"The data hint at {hints}. That is too weak to state."
+    hints = join([f"{named(claim)} (probability {chance(claim.probability)})" for claim in unsettled], "or")
+    return f"The data neither establish nor rule out {hints}."
 
 
-def _split_rate(unit: str) -> tuple[str, str]:
+def split_rate(unit: str) -> tuple[str, str]:
     """`% per year` to `%` and `a year`."""
     amount, _, period = unit.rpartition(" per ")
     return amount, "an hour" if period == "hour" else f"a {period}"
@@ -77,33 +121,36 @@ def _size(finding: Finding, voice: Voice, unit: str | None = None, suffix: str =
     return f"{voice.amount(abs(finding.size), unit, high - low)}{suffix} ({voice.between(low, high, unit)})"
 
 
-def _trend(trend: Trend, others: Sequence[AnyFinding], voice: Voice) -> str:
-    unit, per = _split_rate(trend.unit)
+def _trend(trend: Trend, facts: SeriesFacts, voice: Voice) -> str:
+    others, has_ended = facts.findings, facts.history and facts.history.moves[-1].direction != trend.direction
+    unit, per = split_rate(trend.unit)
     kind, verb = ("a rising", "grew") if trend.direction == "up" else ("a falling", "declined")
-    shifts = sum(isinstance(other, Change) and other.what == "level" for other in others)
+    shifts = sum(isinstance(other, Change) and other.is_shift for other in others)
     aside = "" if not shifts else f"apart from the {'change' if shifts == 1 else 'changes'} in level, "
     rate = _size(trend, voice, unit, f" {per}")
-    text = f"There is {kind} trend in {voice.subject}: {aside}on average it {verb} by {rate}."
+    text = f"{'Over the record as a whole there' if has_ended else 'There'} is {kind} trend: {aside}on average {voice.level_name} {verb} by {rate}."
     bends = any(isinstance(other, Change) and other.what == "slope" for other in others)
     if trend.recent_rate is None or trend.recent_from is None or bends:
         return text
     lately = f"{'risen' if trend.recent_rate > 0 else 'fallen'} by {voice.amount(abs(trend.recent_rate), unit)} {per}"
     flat = abs(trend.recent_rate) < abs(trend.size) / 10
-    return f"{text} Since {voice.when(trend.recent_from)} it has {'been nearly flat' if flat else lately}."
+    return (
+        f"{text} Since {voice.when(trend.recent_from)} {voice.it} {voice.has} {'been nearly flat' if flat else lately}."
+    )
 
 
 def cycle_name(cycle: str) -> str:
     return f"{'an' if cycle == 'hour' else 'a'} {CYCLE_ADJECTIVES[cycle]} cycle"
 
 
-def _cycle_name(period: Period, voice: Voice) -> str:
+def period_name(period: Period, voice: Voice) -> str:
     if period.cycle:
         return cycle_name(period.cycle)
     return f"a cycle of about {voice.length(period.period / voice.axis.duration(1.0))}"
 
 
 def _period(period: Period, voice: Voice) -> str:
-    text = f"There is {_cycle_name(period, voice)}"
+    text = f"There is {period_name(period, voice)}"
     unit = voice.axis.duration(voice.length_unit(period.period / voice.axis.duration(1.0))[1])
     shortest, longest = (f"{end / unit:#.3g}".rstrip(".") for end in (period.period_low, period.period_high))
     if shortest != longest and period.period_high / unit < 999:
@@ -115,6 +162,8 @@ def _period(period: Period, voice: Voice) -> str:
         text += f"a swing of {swing}."
     else:
         text += f", with a typical swing from trough to peak of {swing}."
+    if months_per_step(voice.axis) == 1 and any(abs(period.period / alias - 1) < 0.01 for alias in _WEEKDAY_ALIASES):
+        return f"{text} That is the beat of the number of weekdays in each month, and no cycle of its own."
     if period.weekday_swing is not None and period.weekend_swing is not None:
         weekday, weekend = (voice.amount(size, period.unit) for size in (period.weekday_swing, period.weekend_swing))
         text += f" Its shape differs at weekends: it peaks at {period.weekend_peak} and swings by {weekend}, against "
@@ -128,15 +177,19 @@ def _period(period: Period, voice: Voice) -> str:
     return text
 
 
+def _dated(time: Time, finding: Change | Episode, voice: Voice) -> str:
+    if finding.earliest is None or finding.latest is None or finding.earliest == finding.latest:
+        return voice.on(time)
+    return f"between {voice.span(finding.earliest, finding.latest, 'and')}"
+
+
 def _change(change: Change, voice: Voice) -> str:
     up = change.size > 0
-    when = voice.on(change.time)
-    if change.earliest != change.latest:
-        when = f"between {voice.when(change.earliest)} and {voice.when(change.latest)}"
+    when = _dated(change.time, change, voice)
     if change.what == "level":
-        return f"The level {'rose' if up else 'fell'} by {_size(change, voice)} {when}."
+        return f"The level {'rose' if up else 'fell'} by {_size(change, voice)} {when}{', more than chance would explain' * (change.low != change.high)}."
     if change.what == "slope":
-        unit, per = _split_rate(change.unit)
+        unit, per = split_rate(change.unit)
         before, after = (
             voice.amount(rate if abs(rate) > abs(change.size) / 100 else 0, unit)
             for rate in (change.rate_before or 0, change.rate_after or 0)
@@ -156,21 +209,21 @@ def _scaled(finding: Finding, voice: Voice, verb: str) -> str:
     return f"{verb} {number(size)} times as large ({number(low)} to {number(high)})"
 
 
-def _episode(episode: Episode, voice: Voice) -> str:
-    during = f"From {voice.when(episode.start)} to {voice.when(episode.end)}"
+def _episode(episode: Episode, others: Sequence[AnyFinding], voice: Voice) -> str:
+    during = f"From {voice.span(episode.start, episode.end)}"
     up = episode.size > 0
     if episode.fading:
-        side = " above normal" if up else " below normal"
-        jump = (
-            f"{voice.on(episode.start)} the series {'jumped' if up else 'dropped'} {_size(episode, voice, suffix=side)}"
-        )
+        course = "its earlier trend" if any(isinstance(other, Trend) for other in others) else "its earlier level"
+        jump = f"{_dated(episode.start, episode, voice)} the series {'jumped' if up else 'dropped'} by {_size(episode, voice)}"
         if episode.remaining is None:
-            return sentence(f"{jump}, and was back near normal by {voice.when(episode.end)}")
-        left = f"{voice.amount(abs(episode.remaining), episode.unit)}{side} {voice.on(episode.end)}"
-        return sentence(f"{jump}. It has come part of the way back, and was still {left}")
+            return sentence(
+                f"{jump}, more than chance would explain. It was back near {course} by {voice.when(episode.end)}"
+            )
+        left = f"{voice.amount(abs(episode.remaining), episode.unit)} {'above' if up else 'below'} {course}"
+        return sentence(f"{jump}. It has come part of the way back, and was still {left} {voice.on(episode.end)}")
     if episode.what == "level":
-        side = " above normal" if up else " below normal"
-        return f"{during} the series ran {_size(episode, voice, suffix=side)}, and then returned."
+        side = "above" if up else "below"
+        return f"{during} the series ran {_size(episode, voice)} {side} its level just before and after."
     paused = " and its cycle stopped" if episode.cycle_absent else ""
     if episode.what == "variance":
         mood = "erratic" if up else "calm"
@@ -195,29 +248,31 @@ def period_word(voice: Voice) -> str:
 
 
 def _occasion(effect: Effect, voice: Voice) -> str:
+    if effect.what in ("linear", "smooth", "switch"):
+        return quoted(effect.name)
     return (
         f"the {period_word(voice)} {effect.what} {effect.name}" if effect.what in ("before", "after") else effect.name
     )
 
 
 def _effect(effect: Effect, voice: Voice) -> str:
-    up, word, name, subject = effect.size > 0, period_word(voice), effect.name, voice.subject
+    up, word, name = effect.size > 0, period_word(voice), quoted(effect.name)
     higher = _size(effect, voice, suffix=" higher" if up else " lower")
     match effect.what:
         case "linear":
-            return f"For each rise of {effect.per:,g} in {name}, {subject} runs {higher}."
+            return f"For each rise of {effect.per:,g} in {name}, the values run {higher}."
         case "switch":
-            return f"When {name} is on, {subject} runs {higher}."
+            return f"When {name} is 1 and not 0, the values run {higher}."
         case "smooth":
             low, high = (
                 number(value or 0.0, abs((effect.highest_at or 0) - (effect.lowest_at or 0)) / 3)
                 for value in (effect.lowest_at, effect.highest_at)
             )
             curve = {"valley": "a U shape", "peak": "a hump"}.get(effect.shape or "", f"a {effect.shape} curve")
-            extremes = f"{subject} is lowest when it is near {low}, and runs {higher} near {high}"
+            extremes = f"the values are lowest when it is near {low}, and run {higher} near {high}"
             return f"The link with {name} is {curve}: {extremes}."
         case "length":
-            return f"For each extra day in a {word}, {subject} runs {higher}."
+            return f"For each extra day in a {word}, the values run {higher}."
     normal = _size(effect, voice, suffix=f" {'above' if up else 'below'} a normal {word}")
     own = word != "day" and effect.what not in ("before", "after")
     return sentence(f"{f'the {word} of ' * own}{_occasion(effect, voice)} runs {normal}")
@@ -225,8 +280,10 @@ def _effect(effect: Effect, voice: Voice) -> str:
 
 def _outlier(outlier: Outlier, voice: Voice) -> str:
     gap = abs(outlier.observed - outlier.expected)
-    observed, expected = voice.value(outlier.observed, gap), voice.value(outlier.expected, gap)
+    observed, expected = voice.exact(outlier.observed), voice.value(outlier.expected, gap)
     miss = f"{_size(outlier, voice)} {'above' if outlier.size > 0 else 'below'}"
+    if outlier.unit == "%" and outlier.size > 200:
+        miss = f"about {number(1 + outlier.size / 100)} times"
     text = f"The value {voice.on(outlier.time)}, {observed}, is unusual: {miss} the expected {expected}."
     if outlier.is_latest:
         text += " It is the latest value, so it may yet prove to be the start of a change."

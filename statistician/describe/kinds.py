@@ -1,10 +1,8 @@
 """What the values measure and how they were modelled, in words."""
 
-import math
-
 import numpy as np
 
-from statistician.describe.numbers import count, join, percent, with_unit
+from statistician.describe.numbers import join, with_unit
 from statistician.describe.voice import Voice
 from statistician.facts.findings import Trend
 from statistician.facts.series import SeriesFacts
@@ -38,25 +36,18 @@ def describe_quantity(facts: SeriesFacts, voice: Voice, latest: float) -> list[s
     if facts.running:
         recent = series.x > series.span - (steps := min(facts.forecast.total.steps, len(series.x)))
         rate, lately = float(series.values[recent].mean()) * steps, voice.steps(steps).removeprefix("1 ")
-        text = f"This is a running total. It stands at {with_unit(f'{latest:,.10g}', series.unit)}, and gained "
+        text = f"The running total stands at {with_unit(f'{latest:,.10g}', series.unit)}, and gained "
         text += f"{voice.value(rate, rate / 10)} in the last {lately}."
         if resets := facts.resets:
             dates = f"{join([voice.on(time) for time in resets])}" if len(resets) < 4 else f"{len(resets):,} times"
             text += f" It started again from zero {dates}; the forecast assumes that it will not."
-        lines.append(f"{text} What follows is about its additions each {voice.steps(1).removeprefix('1 ')}.")
+        lines.append(text)
     if series.kind == "price" and series.values.min() > 0:
         returns, step = np.diff(np.log(series.values)), voice.steps(1).removeprefix("1 ")
         change, usual = series.values[-1] / series.values[0] - 1, float(np.abs(np.expm1(returns)).mean())
         lines.append(
-            f"From first to last the price {'rose' if change > 0 else 'fell'} by {percent(abs(change))}. "
+            f"From first to last the price {'rose' if change > 0 else 'fell'} by {voice.percentage(abs(change))}. "
             f"It moved by {voice.amount(100 * usual, '%')} in an average {step}."
-        )
-    if jumps := facts.model.jumps:
-        reach = float(series.future(facts.forecast.horizon)[-1] - series.span)
-        chance, ahead = -math.expm1(-jumps / series.span * reach), voice.ahead(facts.forecast.horizon)
-        lines.append(
-            f"The level has made {count(jumps, 'sudden jump')}. At that rate, the chance of another within the next "
-            f"{ahead.removeprefix('1 ')} is {'over 99%' if chance > 0.99 else percent(chance)}."
         )
     return lines
 

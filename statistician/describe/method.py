@@ -24,6 +24,8 @@ class Provenance:
     version: str
     seed: int
     command: str  # empty unless the data came from a file
+    title: str = ""  # as in --title and --unit
+    unit: str = ""
 
 
 class Method(NamedTuple):

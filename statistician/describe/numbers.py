@@ -61,7 +61,7 @@ def spelled(amount: int) -> str:
 
 
 def chance(probability: float) -> str:
-    return "over 99%" if probability > 0.99 else percent(probability)
+    return "over 99%" if probability > 0.99 else "under 1%" if 0 < probability < 0.005 else percent(probability)
 
 
 def count(amount: float, noun: str) -> str:
@@ -90,6 +90,11 @@ def short(name: str) -> str:
 def column_name(name: str) -> str:
     """A bare number would read as a value."""
     return f"column {name}" if name.isdecimal() else short(name)
+
+
+def quoted(name: str) -> str:
+    """A column's name as a name, so that it need not bend into English."""
+    return f"“{short(name)}”"
 
 
 def sentence(text: str) -> str:

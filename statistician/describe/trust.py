@@ -76,6 +76,20 @@ def describe_backtest(backtest: Backtest, voice: Voice) -> str:
     return text
 
 
+def describe_trust(backtest: Backtest | None, voice: Voice) -> str:
+    """One verdict, and the backtest that it comes from."""
+    if backtest is None:
+        return describe_no_backtest(voice)
+    held, baseline = backtest.inside95 / backtest.n, naive_error(backtest)
+    if held < 0.8 and backtest.n >= 5:
+        verdict = "Only as a rough guide."
+    elif backtest.error > (1 - _TIE) * baseline and max(backtest.error, baseline) >= voice.resolution:
+        verdict = "Rely on the range, not on its middle."
+    else:
+        verdict = "It tested well." if held >= 0.88 and backtest.n >= 12 else "It tested fairly well."
+    return f"{verdict} {backtest.text}"
+
+
 def describe_forecast(facts: SeriesFacts) -> str:
     if facts.model.solver == "semiseparable":
         return "The forecast comes from the best model. It does not allow for a new change or a sudden shock."
@@ -102,10 +116,8 @@ def describe_check(check: Check) -> str:
 
 
 def describe_checks(checks: tuple[Check, ...]) -> str:
-    failed = [check.text for check in checks if not check.passed]
-    if not failed:
-        return f"The model passes all {len(checks)} checks of its errors."
-    return " ".join([f"The model fails {len(failed)} of {len(checks)} checks of its errors.", *failed])
+    failed = sum(not check.passed for check in checks)
+    return f"The model {f'fails {failed} of' if failed else 'passes all'} {len(checks)} checks of its errors."
 
 
 def describe_bounds(bounds: Limits) -> str:
@@ -122,10 +134,7 @@ def describe_bounds(bounds: Limits) -> str:
 
 def describe_assumptions(facts: SeriesFacts) -> list[str]:
     """What the analysis decided about the data, beyond what the reader did."""
-    notes, is_linked = (
-        list(facts.holidays.notes if facts.holidays else ()),
-        facts.model.likelihood in ("count", "binary"),
-    )
+    notes, is_linked = [], facts.model.likelihood in ("count", "binary")
     if facts.model.transform != "none" and not is_linked:
         notes.append(f"The values were modelled on a {SCALE_NAMES[facts.model.transform]} scale.")
     if facts.bounds.reason != "none" and not (is_linked and facts.bounds.reason != "given"):

@@ -1,12 +1,14 @@
 """How one series is spoken of: its name, its unit, its dates and its lengths of time."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
+from statistician.data import names
 from statistician.data.series import GENERIC_NAMES, Series
-from statistician.data.time.calendar import MONTHS, UNIT_DAYS, dates, months_per_step
-from statistician.describe.numbers import aligned, count, number, reading, with_unit
+from statistician.data.time.calendar import MONTHS, UNIT_DAYS, dates, months_per_step, rate_unit
+from statistician.describe.numbers import aligned, count, number, quoted, reading, with_unit
 from statistician.facts.findings import Time
 
 CYCLE_ADJECTIVES = {"year": "yearly", "week": "weekly", "day": "daily", "hour": "hourly"}
@@ -23,12 +25,16 @@ _SPACINGS = {
 class Voice:
     def __init__(self, series: Series) -> None:
         self.series, self.axis = series, series.axis
-        bare = (
-            series.name[: max(series.name.rfind("("), series.name.rfind("["))].strip() if series.unit else series.name
-        )
-        self.subject = "the series" if bare.lower() in GENERIC_NAMES else bare
-        if series.kind == "cumulative":  # a voice speaks of a running total's additions
-            self.subject = f"the additions to {self.subject}"
+        is_named, is_running = series.bare_name.lower() not in GENERIC_NAMES, series.kind == "cumulative"
+        self.subject = quoted(series.bare_name) if is_named else "the series"
+        self.level_name = {"price": "the price", "share": "the share"}.get(series.kind or "", "the level")
+        self.it, self.has, self.is_ = "it", "has", "is"
+        if is_running:  # a voice speaks of a running total's additions
+            self.subject, self.level_name = f"the additions to {self.subject}", "the additions to this running total"
+            self.it, self.has, self.is_ = "they", "have", "are"
+        # A percentage of a share, or of a value whose zero is arbitrary, would mislead.
+        is_relative = series.kind == "share" or series.unit == "%" or names.hint(series.name) == "signed"
+        self.has_ratios = bool(series.values.min() >= 0) and not is_relative
         self.resolution = float(series.values.std()) / 200  # finer digits are rounding error, or of no interest
         self.is_whole = bool(np.all(series.values % 1 == 0))
         self.title = "Time series" if series.name.lower() in GENERIC_NAMES else series.name
@@ -52,6 +58,66 @@ class Voice:
     def value(self, value: float, doubt: float) -> str:
         return with_unit(reading(value, max(doubt, self.resolution)), self.series.unit)
 
+    def level(self, value: float) -> str:
+        """As finely as the chart can be read, and to two digits where small values mean something."""
+        height = float(np.ptp(self.series.values))
+        if abs(value) < height / 1e5 or self.series.values.min() >= 0 > value:
+            return with_unit("0", self.series.unit)
+        return with_unit(
+            _to_within(value, min(height / 50, value / 10) if self.series.values.min() >= 0 else height / 50),
+            self.series.unit,
+        )
+
+    def difference(self, start: float, end: float) -> str:
+        """Between two levels as they are printed."""
+        step = 10.0 ** math.floor(math.log10(np.ptp(self.series.values) / 50))
+        size = abs(round(end / step) - round(start / step)) * step
+        return with_unit(_to_within(size, 1.01 * step), self._difference_unit)
+
+    def pace(self, per_step: float, by_decade: bool) -> str:
+        """`0.17 a decade`."""
+        name, steps = rate_unit(self.axis, self.series.span)
+        if by_decade and name == "year" and self.series.span >= 50 * steps:
+            name, steps = "decade", 10 * steps
+        return f"{with_unit(number(per_step * steps), self._difference_unit)} {'an' if name == 'hour' else 'a'} {name}"
+
+    @property
+    def _difference_unit(self) -> str:
+        unit = self.series.unit
+        return "points" if unit == "%" or (self.series.kind == "share" and self.series.values.max() > 1) else unit
+
+    def percentage(self, share: float) -> str:
+        share = round(share, 2) if share > 0.0995 and not 0.99 < share < 1 else share
+        return (
+            "over 99%"
+            if 0.995 <= share < 1 and self.has_ratios
+            else f"{number(100 * share, digits=1 + (share > 0.01))}%"
+        )
+
+    def exact(self, value: float) -> str:
+        """An observed value, as the file has it where that is short."""
+        if not value:
+            return with_unit("0", self.series.unit)
+        if self._decimals is None or abs(value) >= 1e8:
+            return with_unit(_to_within(value, min(self.resolution, abs(value) / 100 or np.inf)), self.series.unit)
+        return with_unit(f"{value + 0.0:,.{self._decimals}f}".replace("-", "−"), self.series.unit)
+
+    @cached_property
+    def _decimals(self) -> int | None:
+        values = self.series.values
+        fitting = (
+            d for d in range(4) if np.allclose(values, values.round(d), 1e-7, 0) and 10**-d > self.resolution / 300
+        )
+        return 0 if self.is_whole else next(fitting, None)
+
+    @property
+    def each(self) -> str:
+        """` a month`, after an amount that flows."""
+        step = self.steps(1)
+        if self.series.kind not in ("flow", "cumulative") or not step.startswith("1 ") or not self.axis.days_per_step:
+            return ""
+        return "" if np.any(self.series.x % 1) or self.series.values.min() < 0 else f" {'an' if step == '1 hour' else 'a'} {step[2:]}"
+
     def estimate(self, median: float, *ends: float) -> list[str]:
         """A forecast and the ends of its ranges, all to the precision that the widest range deserves."""
         if self.is_whole and all(value % 1 == 0 for value in (median, *ends)):
@@ -60,6 +126,24 @@ class Voice:
 
     def when(self, time: Time) -> str:
         return self.label(self.axis.parse(time))[0]
+
+    def span(self, start: Time, end: Time, word: str = "to") -> str:
+        """`3 to 9 May 2024`, without what the two dates share."""
+        first, last = self.when(start), self.when(end)
+        early, late = first.split(), last.split()
+        if self.axis.days_per_step and first != last and (":" not in first or early[1:] == late[1:]):
+            while early[-1] == late[len(early) - 1]:
+                early.pop()
+        return f"{' '.join(early)} {word} {last}"
+
+    def row(self, time: Time) -> int:
+        return min(int(np.searchsorted(self.series.times, self.axis.parse(time)[0])), len(self.series.x) - 1)
+
+    def steps_between(self, start: Time, end: Time) -> float:
+        return max(float(self.series.x[self.row(end)] - self.series.x[self.row(start)]), 1e-9)
+
+    def stamp(self, row: int) -> Time:
+        return self.axis.stamps(self.series.times[[0, row, -1]])[1]
 
     def at(self, step: float) -> str:
         return self.label(self.axis.at(np.array([step])))[0]
@@ -155,3 +239,12 @@ class Voice:
         """`144 monthly values from January 1949 to December 1960`."""
         first, last = self.label(self.series.times[[0, -1]])
         return f"{len(self.series.x):,} {self.spacing} from {first} to {last}"
+
+
+def _to_within(value: float, step: float) -> str:
+    """Rounded to the largest power of ten that is no more than `step`."""
+    places = -math.floor(math.log10(step))
+    rounded = round(float(value), places) + 0.0
+    if rounded and not 1e-5 <= abs(rounded) < 1e15:
+        return number(rounded, step)
+    return f"{rounded:,.{max(places, 0)}f}".replace("-", "−")

@@ -15,6 +15,7 @@ Role = Literal[
     "sample",  # one of several equally likely paths
     "reference",  # a zero line, a diagonal, what chance alone would give
     "highlight",  # a change, an episode or an unusual value
+    "landmark",  # a point that the text names
 ]
 
 

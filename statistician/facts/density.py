@@ -25,6 +25,8 @@ class Trait(Struct, frozen=True):
 class Kind(Finding, frozen=True, kw_only=True, tag="kind"):
     """Its size is its share of the rows. Each set of `columns` has its own kinds, numbered from the largest."""
 
+    subject = ("columns", "number")
+
     number: int
     columns: tuple[int, ...]
     traits: tuple[Trait, ...]
@@ -33,6 +35,8 @@ class Kind(Finding, frozen=True, kw_only=True, tag="kind"):
 
 class Block(Finding, frozen=True, kw_only=True, tag="block"):
     """Columns that go together. Its size is the correlation of its closest pair, on ranks, and allowing for bends."""
+
+    subject = ("columns",)
 
     columns: tuple[int, ...]
     names: tuple[str, ...] = ()
@@ -44,6 +48,8 @@ class Outlier(Finding, frozen=True, kw_only=True, tag="outlier"):
 
     For a category, all three are its probability given the others.
     """
+
+    subject = ("row",)
 
     row: int  # counted from the top of the file
     column: int

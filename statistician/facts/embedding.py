@@ -23,6 +23,8 @@ class Response(Struct, frozen=True):
 class Factor(Finding, frozen=True, kw_only=True, tag="factor"):
     """Its size is its share of the columns' variation."""
 
+    subject = ("name",)
+
     name: str
     relevance: float  # its ARD weight, over the largest
     views: tuple[int, ...]  # those that use it

@@ -1,6 +1,6 @@
 """The patterns that a report says are there, and those that it says are not."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -8,28 +8,51 @@ Time = str | float  # ISO 8601 for calendar time
 
 
 class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
+    """A pattern that beat the dull explanations, in any analysis."""
+
+    subject: ClassVar[tuple[str, ...]] = ()  # the fields that say what it is about, as against how large or how sure
+
     probability: float
     size: float
     low: float  # the size's 95% range
     high: float
-    unit: str
+    unit: str = ""
     text: str = ""
 
     @property
     def type(self) -> str:
         return str(self.__struct_config__.tag)
 
+    @property
+    def identity(self) -> str:
+        """The same for the same claim in another run, such as `change:level:2020-04-01`."""
+        return ":".join(str(part) for part in (self.type, *(getattr(self, name) for name in self.subject)))
 
-class Trend(Finding, frozen=True, kw_only=True, tag="trend"):
+
+class SeriesFinding(Finding, frozen=True, kw_only=True):
+    unit: str
+    share: float = 0.0  # roughly its standard deviation over that of the values
+
+    @property
+    def is_visible(self) -> bool:
+        """Whether a chart of the series would show it. Results of format 1 do not say."""
+        return not 0 < self.share < 0.03
+
+
+class Trend(SeriesFinding, frozen=True, kw_only=True, tag="trend"):
     """The size is the average rate."""
+
+    subject = ("direction",)
 
     direction: Literal["up", "down"]
     recent_rate: float | None = None  # given only when it clearly differs from the average
     recent_from: Time | None = None
 
 
-class Period(Finding, frozen=True, kw_only=True, tag="period"):
+class Period(SeriesFinding, frozen=True, kw_only=True, tag="period"):
     """The size is the swing from a typical trough to a typical peak."""
+
+    subject = ("length",)
 
     period: float
     period_unit: str
@@ -49,9 +72,15 @@ class Period(Finding, frozen=True, kw_only=True, tag="period"):
     weekend_peak: str | None = None
     weekend_swing: float | None = None
 
+    @property
+    def length(self) -> str:
+        return self.cycle or f"{self.period:.2g}"
 
-class Change(Finding, frozen=True, kw_only=True, tag="change"):
+
+class Change(SeriesFinding, frozen=True, kw_only=True, tag="change"):
     """The size is the change in level, in rate, in the size of fluctuations, or in a cycle's swing."""
+
+    subject = ("what", "time")
 
     time: Time  # the first observation after it
     earliest: Time
@@ -60,20 +89,31 @@ class Change(Finding, frozen=True, kw_only=True, tag="change"):
     rate_before: float | None = None  # of a change in slope
     rate_after: float | None = None
 
+    @property
+    def is_shift(self) -> bool:
+        """Whether a trend is measured apart from it."""
+        return self.what == "level" and self.is_visible
 
-class Episode(Finding, frozen=True, kw_only=True, tag="episode"):
+
+class Episode(SeriesFinding, frozen=True, kw_only=True, tag="episode"):
     """The size is how the level, the size of fluctuations, or a cycle's swing differs from the rest of the series."""
+
+    subject = ("what", "start")
 
     start: Time
     end: Time
     what: Literal["level", "variance", "shape"]
     cycle_absent: bool = False
     fading: bool = False  # a jump that dies away; the size is then the jump's
+    earliest: Time | None = None  # and these bound its date
+    latest: Time | None = None
     remaining: float | None = None  # what is left at `end` of a jump that has not yet died away
 
 
-class Outlier(Finding, frozen=True, kw_only=True, tag="outlier"):
+class Outlier(SeriesFinding, frozen=True, kw_only=True, tag="outlier"):
     """The size is the distance from the expected value."""
+
+    subject = ("time",)
 
     time: Time
     observed: float
@@ -81,8 +121,10 @@ class Outlier(Finding, frozen=True, kw_only=True, tag="outlier"):
     is_latest: bool = False
 
 
-class Effect(Finding, frozen=True, kw_only=True, tag="effect"):
+class Effect(SeriesFinding, frozen=True, kw_only=True, tag="effect"):
     """The size is what a holiday, or a regressor's rise by `per` or from `lowest_at` to `highest_at`, goes with."""
+
+    subject = ("what", "name")
 
     name: str
     what: Literal["holiday", "before", "after", "moving", "easter", "length", "day", "linear", "smooth", "switch"]
@@ -90,6 +132,10 @@ class Effect(Finding, frozen=True, kw_only=True, tag="effect"):
     lowest_at: float | None = None
     highest_at: float | None = None
     shape: Literal["rising", "falling", "valley", "peak"] | None = None
+
+    @property
+    def is_occasion(self) -> bool:
+        return self.what in ("holiday", "before", "after", "moving", "easter", "day")
 
 
 AnyFinding = Trend | Period | Change | Episode | Outlier | Effect
@@ -106,4 +152,5 @@ class Absence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str | None = None  # of a regressor; `low` and `high` are then for a rise by `per`
     per: float | None = None
     between_changes: bool = False  # of a trend: the level does shift, but only in steps
+    too_short: bool = False  # the record holds under two laps of the `cycle`, so nothing is ruled out
     text: str = ""

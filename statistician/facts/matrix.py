@@ -5,14 +5,18 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from statistician.facts.findings import Finding
+
 MAX_RANK = 30  # the most factors, groups or features that are tried
 
 Kind = Literal["factors", "groups", "features", "chain", "scales"]
 Along = Literal["rows", "columns", "latent"]
 
 
-class Pattern(Struct, frozen=True, kw_only=True):
+class Pattern(Finding, frozen=True, kw_only=True, omit_defaults=False, tag=False):
     """One production of the winner. Its size is what it gains over the structure without it."""
+
+    subject = ("axis", "within", "within_axis")
 
     type: Kind
     axis: Along  # latent for a pattern among the groups, features or factors of the one that it refines
@@ -20,12 +24,7 @@ class Pattern(Struct, frozen=True, kw_only=True):
     within: Kind | None  # the type of the pattern that it refines
     within_axis: Along | None
     strength: float | None = None  # a chain's correlation between neighbours; the variance in the largest tenth
-    probability: float
-    size: float
-    low: float
-    high: float
     unit: str = "nats"
-    text: str = ""
 
 
 class Absence(Struct, frozen=True, kw_only=True):

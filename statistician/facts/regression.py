@@ -6,24 +6,15 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from statistician.facts.findings import Finding
+
 Shape = Literal["line", "curve", "step", "peak", "dip", "waves", "cycle", "categories", "flat"]
 
 
-class Finding(Struct, frozen=True, kw_only=True, tag_field="type"):
-    probability: float
-    size: float
-    low: float
-    high: float
-    unit: str = ""
-    text: str = ""
-
-    @property
-    def type(self) -> str:
-        return str(self.__struct_config__.tag)
-
-
-class Effect(Finding, frozen=True, kw_only=True, tag="effect"):
+class Effect(Finding, frozen=True, kw_only=True, omit_defaults=False, tag="effect"):
     """Its size is the change in the average prediction as the column goes from `start` to `end`."""
+
+    subject = ("name",)
 
     column: int
     name: str = ""
@@ -34,8 +25,10 @@ class Effect(Finding, frozen=True, kw_only=True, tag="effect"):
     landmarks: tuple[float, ...] = ()  # where most of a curve's change lies; a peak; a cycle's period
 
 
-class Interaction(Finding, frozen=True, kw_only=True, tag="interaction"):
+class Interaction(Finding, frozen=True, kw_only=True, omit_defaults=False, tag="interaction"):
     """Taking the first column from one value to another has two `changes`, at two values of the second."""
+
+    subject = ("names",)
 
     columns: tuple[int, int]
     names: tuple[str, ...] = ()
@@ -43,8 +36,10 @@ class Interaction(Finding, frozen=True, kw_only=True, tag="interaction"):
     changes: tuple[float, float]
 
 
-class Scatter(Finding, frozen=True, kw_only=True, tag="scatter"):
+class Scatter(Finding, frozen=True, kw_only=True, omit_defaults=False, tag="scatter"):
     """Its size is how many times larger the errors are in one stretch of the column than in another."""
+
+    subject = ("name",)
 
     column: int
     name: str = ""
@@ -52,7 +47,7 @@ class Scatter(Finding, frozen=True, kw_only=True, tag="scatter"):
     narrowest: float
 
 
-class Depth(Finding, frozen=True, kw_only=True, tag="depth"):
+class Depth(Finding, frozen=True, kw_only=True, omit_defaults=False, tag="depth"):
     """Its size is the gain in held-out log density over the best model of one layer."""
 
     layers: int

@@ -38,6 +38,8 @@ class Motion(Struct, frozen=True, kw_only=True):
 class State(Finding, frozen=True, kw_only=True):
     """Its size is its share of the rows."""
 
+    subject = ("state",)
+
     state: int
     marks: tuple[Mark, ...]  # the strongest first
 

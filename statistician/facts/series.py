@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from statistician.facts.findings import Absence, AnyFinding, Time
+from statistician.facts.history import History, Phase
 
 
 class Fact(Struct, frozen=True, kw_only=True):
@@ -120,6 +121,7 @@ class Total(Fact, frozen=True, kw_only=True):
     median: float
     lo95: float
     hi95: float
+    any_next: float | None = None  # of counts: the chance that the next one is not zero
 
 
 class Forecast(Fact, frozen=True, kw_only=True):
@@ -201,3 +203,6 @@ class SeriesFacts(Fact, frozen=True, kw_only=True):
     holidays: Holidays | None = None
     running: Forecast | None = None  # of a running total. All the rest is then about its additions
     resets: tuple[Time, ...] = ()  # when that total had started again from zero
+    headline: str = ""  # these three are empty in results of format 1
+    phases: tuple[Phase, ...] = ()
+    history: History | None = None

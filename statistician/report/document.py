@@ -13,10 +13,18 @@ class Heading:
 
 
 @dataclass(frozen=True)
+class Headline:
+    """The first sentence of a report."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Paragraph:
     text: str
     lead: str = ""  # bold words that run into the text
     small: bool = False
+    prominent: bool = False  # set as the main findings are
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,7 @@ class PageBreak:
     pass
 
 
-Block = Heading | Paragraph | Bullets | KeyFigures | Table | Figure | Code | PageBreak
+Block = Heading | Headline | Paragraph | Bullets | KeyFigures | Table | Figure | Code | PageBreak
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,10 @@ class Document:
     title: str
     subtitle: str
     blocks: tuple[Block, ...]
+
+    @property
+    def headline(self) -> str:
+        return next((block.text for block in self.blocks if isinstance(block, Headline)), "")
 
     @property
     def points(self) -> int:

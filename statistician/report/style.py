@@ -8,6 +8,7 @@ TITLE_SIZE = 22.0
 SUBTITLE_SIZE = 11.5
 HEADING_SIZE = 15.0
 SUBHEADING_SIZE = 11.5
+HEADLINE_SIZE = 13.5
 PROMINENT_SIZE = 11.5
 BODY_SIZE = 10.5
 SMALL_SIZE = 9.0
@@ -40,6 +41,7 @@ ROLE_COLOURS = {
     "sample": "#6f8fa8",
     "reference": MUTED,
     "highlight": VERMILION,
+    "landmark": VERMILION,
 }
 GROUP_COLOURS = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, "#8c6d31")
 HEAT_COLOURS = ("#08467e", "#6baed6", "#f7f7f7", "#f2a366", "#a63c00")

@@ -30,6 +30,7 @@ from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.fitting import Fit
 from statistician.models.series.search.greedy import Found
 from statistician.models.series.search.sampling import search
+from statistician.models.series.transforms import is_small_count
 from statistician.parallel.progress import Progress, Step, within
 from statistician.parallel.workers import Mapper
 
@@ -128,10 +129,11 @@ def _forecast(predictive: Predictive, rng: np.random.Generator) -> Forecast:
     laps = [(series.count_within(period), cycle) for cycle, period in series.axis.cycles.items() if period < 2 * reach]
     whole = [(steps, cycle) for steps, cycle in laps if 0 < steps <= horizon]
     steps, cycle = whole[-1] if whole else (horizon, None)
-    totals = predictive.sample(min(_PATHS, 2_000_000 // steps), steps, rng).sum(axis=1)
-    median, low, high = np.quantile(totals, [0.5, 0.025, 0.975], method="inverted_cdf").tolist()
+    paths = predictive.sample(min(_PATHS, 2_000_000 // steps), steps, rng)
+    median, low, high = np.quantile(paths.sum(axis=1), [0.5, 0.025, 0.975], method="inverted_cdf").tolist()
     summable = series.kind in ("flow", "cumulative")
-    total = Total(steps=steps, cycle=cycle, adds_up=summable, median=median, lo95=low, hi95=high)
+    any_next = float(np.mean(paths[:, 0] > 0)) if is_small_count(series.values) else None
+    total = Total(steps=steps, cycle=cycle, adds_up=summable, median=median, lo95=low, hi95=high, any_next=any_next)
     return Forecast(horizon=horizon, table=predictive.table(), paths=predictive.sample(3, horizon, rng), total=total)
 
 

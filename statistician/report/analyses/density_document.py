@@ -8,63 +8,54 @@ from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, chance, count, share, short
 from statistician.facts.density import Trial
 from statistician.report.analyses.density_charts import DensityCharts
-from statistician.report.analyses.parts import about_the_data, against_chosen, closing, in_rows, title_of
+from statistician.report.analyses.parts import against_chosen, closing, in_rows, title_of
 from statistician.report.document import (
     Block,
-    Bullets,
     Document,
     Figure,
     Heading,
     KeyFigure,
-    KeyFigures,
-    PageBreak,
     Paragraph,
     Table,
 )
+from statistician.report.outline import Summary, outlined
 
 _KINDS_ON_PAGE_ONE, _MOST_SETS, _MOST_KINDS, _MOST_MARGINALS = 2, 4, 12, 12
 
 
 def density_document(voice: DensityVoice, source: Source | None, provenance: Provenance) -> Document:
     facts, charts = voice.facts, DensityCharts(voice)
-    sections = _first_page(voice, charts), _kinds(voice, charts), _columns(voice, charts), _unusual(voice)
-    blocks = tuple(
-        block for own in (*sections, _checks(voice, charts), _method(voice, source, provenance)) for block in own
-    )
+    sections = _kinds(voice, charts), _columns(voice, charts), _unusual(voice), _checks(voice, charts)
     subtitle = (
         f"Typical and unusual rows, from {count(facts.model.learnt_rows, 'row')} and "
         f"{count(len(facts.data.names), 'column')}"
     )
-    return Document(title_of(source, "Typical and unusual rows"), subtitle, blocks)
+    title, method = title_of(source, "Typical and unusual rows"), _method(voice, source, provenance)
+    return outlined(title, subtitle, _summary(voice, charts), (*sections, method), provenance)
 
 
-def _first_page(voice: DensityVoice, charts: DensityCharts) -> Iterator[Block]:
-    facts, sets = voice.facts, voice.kind_sets
+def _summary(voice: DensityVoice, charts: DensityCharts) -> Summary:
+    facts, sets, model = voice.facts, voice.kind_sets, voice.facts.model
     kinds = [kind.text for kind in sets[0][:_KINDS_ON_PAGE_ONE]] if len(sets) == 1 else []
-    items = [voice.headline(), *kinds, voice.links(), voice.unusual(), voice.other_file(), voice.history()]
-    yield Bullets(tuple(filter(None, items)), prominent=True)
     if facts.map:
         colour = ", coloured by their likeliest kind" * bool(sets)
-        yield Figure(
-            (charts.map(),),
-            f"A sample of {count(len(facts.map.kinds), 'row')} on two of the columns{colour}.",
-            tall=True,
-        )
+        caption = f"A sample of {count(len(facts.map.kinds), 'row')} on two of the columns{colour}."
+        figure = Figure((charts.map(),), caption, tall=True)
     else:
-        yield Figure(
-            (charts.marginal(0),), "The first column's share of the rows in per cent, and the model's in blue."
-        )
-    model = facts.model
+        caption = "The first column's share of the rows in per cent, and the model's in blue."
+        figure = Figure((charts.marginal(0),), caption)
     ours, plain = aligned([model.log_density, model.gaussian_log_density], 0.1)
     bad = f"{facts.data.bad_rows:,} unreadable, and left out" if facts.data.bad_rows else "In one pass"
-    yield KeyFigures(
-        (
+    return Summary(
+        headline=voice.headline(),
+        statements=[*kinds, voice.links(), voice.unusual(), voice.other_file(), voice.history()],
+        figures=[figure],
+        key_figures=[
             KeyFigure("Rows learnt", f"{model.learnt_rows:,}", bad),
             KeyFigure("Log density of a new row", ours, f"Higher is better; one Gaussian gives {plain}"),
-        )
+        ],
+        notes=facts.data.notes,
     )
-    yield from about_the_data(facts.data.notes)
-    yield PageBreak()
 
 
 def _kinds(voice: DensityVoice, charts: DensityCharts) -> Iterator[Block]:

@@ -1,6 +1,7 @@
 """The report on a table's hidden factors."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,19 +10,17 @@ from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, chance, count, number, percent, share, short
 from statistician.facts.embedding import Level
 from statistician.report.analyses.embed_charts import EmbeddingCharts
-from statistician.report.analyses.parts import about_the_data, closing, in_rows, title_of
+from statistician.report.analyses.parts import closing, in_rows, title_of
 from statistician.report.document import (
     Block,
-    Bullets,
     Document,
     Figure,
     Heading,
     KeyFigure,
-    KeyFigures,
-    PageBreak,
     Paragraph,
     Table,
 )
+from statistician.report.outline import Summary, outlined
 
 _FACTORS_ON_PAGE_ONE, _MOST_AHEAD = 3, 6
 _FORMS = {
@@ -36,30 +35,25 @@ _FORMS = {
 
 def embedding_document(voice: EmbeddingVoice, provenance: Provenance) -> Document:
     measures, charts = voice.measures, EmbeddingCharts(voice)
-    sections = [_first_page(voice, charts)]
-    if voice.facts.factors:
-        sections += [_factors(voice, charts), _forecast(voice, charts), _checks(voice)]
-    blocks = tuple(block for section in (*sections, _method(voice, provenance)) for block in section)
+    sections = [_factors(voice, charts), _forecast(voice, charts), _checks(voice)] if voice.facts.factors else []
     subtitle = f"Hidden factors in {count(measures.n, 'row')} and {count(len(measures.names), 'column')}"
-    return Document(title_of(measures.source, "Hidden factors"), subtitle, blocks)
+    title, method = title_of(measures.source, "Hidden factors"), _method(voice, provenance)
+    return outlined(title, subtitle, _summary(voice, charts), (*sections, method), provenance)
 
 
-def _first_page(voice: EmbeddingVoice, charts: EmbeddingCharts) -> Iterator[Block]:
+def _summary(voice: EmbeddingVoice, charts: EmbeddingCharts) -> Summary:
     facts = voice.facts
-    items = [voice.headline(), voice.sharing(), *(factor.text for factor in voice.clear[:_FACTORS_ON_PAGE_ONE])]
+    items = [voice.sharing(), *(factor.text for factor in voice.clear[:_FACTORS_ON_PAGE_ONE])]
     items += [finding.text for finding in facts.findings if finding.type == "depth"]
-    items += [
-        voice.unlinked([a.column for a in facts.absences if a.column is not None]),
-        voice.agreement(),
-        voice.backtest(),
-    ]
-    yield Bullets(tuple(filter(None, items)), prominent=True)
-    if not facts.factors:
-        return
-    caption = "The map: each point is a row, and rows that lie close together are alike."
-    yield Figure(
-        (charts.map(),), caption if facts.model.dimensions > 1 else "Each row's value of the factor.", tall=True
+    words = Summary(
+        headline=voice.headline(),
+        statements=[*items, voice.agreement(), voice.backtest()],
+        absences=voice.unlinked([a.column for a in facts.absences if a.column is not None]),
     )
+    if not facts.factors:
+        return words
+    caption = "The map: each point is a row, and rows that lie close together are alike."
+    caption = caption if facts.model.dimensions > 1 else "Each row's value of the factor."
     figures = [
         KeyFigure("Hidden factors", str(facts.model.dimensions), f"In {count(facts.model.depth, 'layer')}"),
         KeyFigure("Variation explained", share(100 * facts.model.explained), "With every column counting equally"),
@@ -67,9 +61,8 @@ def _first_page(voice: EmbeddingVoice, charts: EmbeddingCharts) -> Iterator[Bloc
     if errors := {level.depth: number(level.rmse) for level in facts.levels}:
         detail = f"Standard deviations; a linear model's is {errors[0]}"
         figures.append(KeyFigure("Error on hidden cells", errors[facts.model.depth], detail))
-    yield KeyFigures(tuple(figures))
-    yield from about_the_data(data_notes(voice.measures, facts))
-    yield PageBreak()
+    chart, notes = Figure((charts.map(),), caption, tall=True), data_notes(voice.measures, facts)
+    return replace(words, figures=[chart], key_figures=figures, notes=notes)
 
 
 def _factors(voice: EmbeddingVoice, charts: EmbeddingCharts) -> Iterator[Block]:

@@ -9,19 +9,17 @@ from statistician.describe.method import Provenance
 from statistician.describe.numbers import chance, count, number, percent
 from statistician.facts.matrix import Rival
 from statistician.report.analyses.matrix_charts import MatrixCharts
-from statistician.report.analyses.parts import about_the_data, closing, title_of
+from statistician.report.analyses.parts import closing, title_of
 from statistician.report.document import (
     Block,
-    Bullets,
     Document,
     Figure,
     Heading,
     KeyFigure,
-    KeyFigures,
-    PageBreak,
     Paragraph,
     Table,
 )
+from statistician.report.outline import Summary, outlined
 
 _COLOURS = "Orange is above the column's average, blue is below, and grey is missing."
 _NOTHING = (
@@ -33,7 +31,6 @@ _NOTHING = (
 def matrix_document(voice: MatrixVoice, provenance: Provenance) -> Document:
     matrix, charts = voice.matrix, MatrixCharts(voice)
     sections = (
-        _first_page(voice, charts),
         _findings(voice),
         _factors(voice, charts),
         _components(voice, charts),
@@ -42,29 +39,30 @@ def matrix_document(voice: MatrixVoice, provenance: Provenance) -> Document:
     )
     title = title_of(matrix.source, "Matrix")
     subtitle = "{:,} rows and {:,} columns".format(*matrix.values.shape)
-    return Document(title, subtitle, tuple(block for section in sections for block in section))
+    return outlined(title, subtitle, _summary(voice, charts), sections, provenance)
 
 
-def _first_page(voice: MatrixVoice, charts: MatrixCharts) -> Iterator[Block]:
-    facts, notes = voice.facts, data_notes(voice.matrix, voice.facts)
-    items = [finding.text for finding in facts.findings] or [_NOTHING]
+def _summary(voice: MatrixVoice, charts: MatrixCharts) -> Summary:
+    facts, figures = voice.facts, []
+    headline, *items = [finding.text for finding in facts.findings] or [_NOTHING]
     if facts.findings and facts.findings[0].type != "factors" and not facts.rows.groups:
         items.append(f"The main contrast {voice.factor(0)}.")
-    absent = voice.absences() if facts.findings else ""
-    yield Bullets(tuple(filter(None, [*items, voice.agreement(), absent])), prominent=True)
     ordered = ", with like rows and like columns put together" * bool(facts.findings)
-    yield Figure((charts.heat(charts.data, ""),), f"The data{ordered}. {_COLOURS}", tall=True)
     if facts.findings:
         surest = min(finding.probability for finding in facts.findings)
-        yield KeyFigures(
-            (
-                KeyFigure("Variation explained", chance(facts.model.explained), "In the cells that were fitted"),
-                KeyFigure("Levels of structure", str(facts.model.depth), f"Best of {facts.model.tried} structures"),
-                KeyFigure("Least certain finding", chance(surest), "By its gain on held-out data"),
-            )
-        )
-    yield from about_the_data(notes)
-    yield PageBreak()
+        figures = [
+            KeyFigure("Variation explained", chance(facts.model.explained), "In the cells that were fitted"),
+            KeyFigure("Levels of structure", str(facts.model.depth), f"Best of {facts.model.tried} structures"),
+            KeyFigure("Least certain finding", chance(surest), "By its gain on held-out data"),
+        ]
+    return Summary(
+        headline=headline,
+        statements=[*items, voice.agreement()],
+        absences=voice.absences() if facts.findings else "",
+        figures=[Figure((charts.heat(charts.data, ""),), f"The data{ordered}. {_COLOURS}", tall=True)],
+        key_figures=figures,
+        notes=data_notes(voice.matrix, facts),
+    )
 
 
 def _findings(voice: MatrixVoice) -> Iterator[Block]:

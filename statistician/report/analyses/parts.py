@@ -15,20 +15,11 @@ from statistician.facts.forecasts import Forecast
 from statistician.report.document import Block, Code, Figure, Paragraph
 from statistician.report.style import GROUP_COLOURS
 
-_NOTES_ON_PAGE_ONE = 420  # characters
 _SHOWN_PAST = 400
 
 
 def title_of(source: Source | None, otherwise: str) -> str:
     return PurePath(source.name).stem if source else otherwise
-
-
-def about_the_data(notes: Sequence[str]) -> Iterator[Block]:
-    """As many notes as the first page has room for."""
-    shown = [note for i, note in enumerate(notes) if len(" ".join(notes[: i + 1])) < _NOTES_ON_PAGE_ONE]
-    if notes:
-        more = ["The last page has more." if shown else "See the last page."] * (len(shown) < len(notes))
-        yield Paragraph(" ".join([*shown, *more]), lead="About the data.", small=True)
 
 
 def closing(notes: Sequence[str], source: Source | None, provenance: Provenance) -> Iterator[Block]:

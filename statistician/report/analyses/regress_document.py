@@ -6,21 +6,19 @@ from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, chance, count, number, percent
 from statistician.describe.regression import CAUTION, RegressionVoice, data_notes
 from statistician.facts.regression import AnyFinding, Depth, Scatter
-from statistician.report.analyses.parts import about_the_data, closing, in_rows, title_of
+from statistician.report.analyses.parts import closing, in_rows, title_of
 from statistician.report.analyses.regress_charts import RegressionCharts
 from statistician.report.document import (
     Block,
-    Bullets,
     Code,
     Document,
     Figure,
     Heading,
     KeyFigure,
-    KeyFigures,
-    PageBreak,
     Paragraph,
     Table,
 )
+from statistician.report.outline import Summary, outlined
 
 _EFFECTS_ON_PAGE_ONE, _MOST_INTERACTIONS = 4, 6
 _SLIGHT = 0.05  # of the strongest effect
@@ -34,7 +32,6 @@ _ONLY_EFFECT = "The line is the prediction, and the band is its 95% range. Each 
 def regression_document(voice: RegressionVoice, provenance: Provenance) -> Document:
     design, charts = voice.design, RegressionCharts(voice)
     sections = (
-        _first_page(voice, charts),
         _effects(voice, charts),
         _interactions(voice, charts),
         _accuracy(voice, charts),
@@ -44,10 +41,10 @@ def regression_document(voice: RegressionVoice, provenance: Provenance) -> Docum
     subtitle = (
         f"What goes with {voice.target}, in {count(design.n, 'row')} and {count(len(design.names), 'other column')}"
     )
-    return Document(title_of(design.source, voice.target), subtitle, tuple(b for section in sections for b in section))
+    return outlined(title_of(design.source, voice.target), subtitle, _summary(voice, charts), sections, provenance)
 
 
-def _first_page(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Block]:
+def _summary(voice: RegressionVoice, charts: RegressionCharts) -> Summary:
     facts, effects = voice.facts, voice.facts.effects
     shown = _EFFECTS_ON_PAGE_ONE + (len(effects) == _EFFECTS_ON_PAGE_ONE + 1)
     shown = min(shown, sum(effect.importance >= _SLIGHT * effects[0].importance for effect in effects))
@@ -60,32 +57,30 @@ def _first_page(voice: RegressionVoice, charts: RegressionCharts) -> Iterator[Bl
         items.append(facts.interactions[0].text + f" The report gives {count(more, 'more interaction')}." * (more > 0))
     items += [f.text for f in facts.findings if isinstance(f, Scatter)][:1]
     items += [f.text for f in facts.findings if isinstance(f, Depth)]
-    items.append(" ".join(a.text for a in facts.absences if a.type == "interaction"))
-    yield Bullets(tuple(filter(None, [*items, voice.trust()])), prominent=True)
+    headline, *items = filter(None, [*items, voice.trust()])
     if effects:
         lead = "The strongest effects. " * (len(effects) > 3)
-        yield Figure(
-            tuple(charts.effects()[:3]),
-            lead + (_EFFECTS if len(voice.design.names) > 1 else _ONLY_EFFECT),
-            tall=len(effects) < 2,
-        )
+        caption = lead + (_EFFECTS if len(voice.design.names) > 1 else _ONLY_EFFECT)
+        figure = Figure(tuple(charts.effects()[:3]), caption, tall=len(effects) < 2)
     else:
-        yield Figure((charts.held_out(),), "Rows that were held out of the fit, against their predictions.", tall=True)
-    if _has_room(voice):
-        yield from _importance(voice, charts)
+        figure = Figure(
+            (charts.held_out(),), "Rows that were held out of the fit, against their predictions.", tall=True
+        )
     chosen, linear = facts.chosen, facts.scores[0]
     errors = [number(score.rmse, digits=2 + (abs(linear.rmse / chosen.rmse - 1) < 0.1)) for score in (chosen, linear)]
-    yield KeyFigures(
-        (
+    return Summary(
+        headline=headline,
+        statements=items,
+        absences=" ".join(a.text for a in facts.absences if a.type == "interaction"),
+        figures=[figure, *(_importance(voice, charts) if _has_room(voice) else ())],
+        key_figures=[
             KeyFigure("Columns that matter", f"{len(effects)} of {len(voice.design.names)}", "Given the others"),
             KeyFigure("Typical error on new rows", errors[0], f"A linear model's is {errors[1]}"),
             KeyFigure("Held by 95% intervals", percent(chosen.coverage), f"Of {facts.model.held_out:,} held-out rows"),
-        )
+        ],
+        cautions=[Paragraph(CAUTION, small=True)] * bool(facts.findings),
+        notes=data_notes(voice.design, facts),
     )
-    if facts.findings:
-        yield Paragraph(CAUTION, small=True)
-    yield from about_the_data(data_notes(voice.design, facts))
-    yield PageBreak()
 
 
 def _has_room(voice: RegressionVoice) -> bool:

@@ -9,7 +9,7 @@ from statistician.describe.method import Provenance
 from statistician.describe.numbers import aligned, count, percent, share, short
 from statistician.describe.segments import FAMILIES, SegmentVoice
 from statistician.facts.segments import LEAST_ROWS, LEAST_STAY, Dynamics, Regime
-from statistician.report.analyses.parts import about_the_data, against_chosen, closing, in_rows, title_of
+from statistician.report.analyses.parts import against_chosen, closing, in_rows, title_of
 from statistician.report.analyses.segment_charts import SegmentCharts
 from statistician.report.document import (
     Block,
@@ -18,11 +18,10 @@ from statistician.report.document import (
     Figure,
     Heading,
     KeyFigure,
-    KeyFigures,
-    PageBreak,
     Paragraph,
     Table,
 )
+from statistician.report.outline import Summary, outlined
 
 _ROOM_ON_PAGE_ONE = {"group": 560, "regime": 950}  # characters about single states
 _SURE = 0.9
@@ -30,43 +29,41 @@ _SURE = 0.9
 
 def segment_document(voice: SegmentVoice, provenance: Provenance) -> Document:
     measures, charts = voice.measures, SegmentCharts(voice)
-    sections = [_first_page(voice, charts), _states(voice, charts), _labels(voice, charts), _forecast(voice, charts)]
-    blocks = tuple(block for section in (*sections, _checks(voice), _method(voice, provenance)) for block in section)
+    sections = _states(voice, charts), _labels(voice, charts), _forecast(voice, charts), _checks(voice)
     subject = "Regimes" if measures.timing else "Groups"
     subtitle = f"{subject} in {count(measures.n, 'row')} and {count(len(measures.names), 'column')}"
-    return Document(title_of(measures.source, subject), subtitle, blocks)
+    title, method = title_of(measures.source, subject), _method(voice, provenance)
+    return outlined(title, subtitle, _summary(voice, charts), (*sections, method), provenance)
 
 
-def _first_page(voice: SegmentVoice, charts: SegmentCharts) -> Iterator[Block]:
-    facts, model = voice.facts, voice.facts.model
+def _summary(voice: SegmentVoice, charts: SegmentCharts) -> Summary:
+    facts, model, figures = voice.facts, voice.facts.model, []
     texts = [finding.text for finding in facts.findings]
     shown = [
         text for k, text in enumerate(texts) if not k or len("".join(texts[: k + 1])) < _ROOM_ON_PAGE_ONE[voice.noun]
     ]
-    items = [voice.headline(), *shown, *(absence.text for absence in facts.absences if absence.type == "dynamics")]
-    items += [
-        voice.shapes(),
-        voice.agreement(),
-        voice.decoder(),
-        voice.backtest() * any(isinstance(f, Dynamics) for f in facts.findings),
-    ]
-    yield Bullets(tuple(filter(None, items)), prominent=True)
+    tested = voice.backtest() * any(isinstance(f, Dynamics) for f in facts.findings)
     if model.family == "gmm":
         view = " The view is a flat projection, in which separate groups can overlap." * (len(voice.measures.names) > 2)
-        yield Figure((charts.map(),), f"Each point is a row.{view}", tall=True)
+        figure = Figure((charts.map(),), f"Each point is a row.{view}", tall=True)
     elif model.states > 1:
-        yield Figure((charts.timeline(),), "The timeline: each bar is a stay in one regime.")
+        figure = Figure((charts.timeline(),), "The timeline: each bar is a stay in one regime.")
     else:
-        yield Figure((charts.column(0),), "The first column over time.")
+        figure = Figure((charts.column(0),), "The first column over time.")
     if model.states > 1:
         sure = share(100 * float(np.mean(facts.probabilities[facts.states > 0] >= _SURE)))
         figures = [
             KeyFigure(f"{voice.noun.capitalize()}s", str(model.states), "Numbered from the largest"),
             KeyFigure("Rows placed firmly", sure, f"With a probability of {percent(_SURE)} or more"),
         ]
-        yield KeyFigures(tuple(figures))
-    yield from about_the_data(voice.notes())
-    yield PageBreak()
+    return Summary(
+        headline=voice.headline(),
+        statements=[*shown, voice.shapes(), voice.agreement(), voice.decoder(), tested],
+        absences=" ".join(absence.text for absence in facts.absences if absence.type == "dynamics"),
+        figures=[figure],
+        key_figures=figures,
+        notes=voice.notes(),
+    )
 
 
 def _states(voice: SegmentVoice, charts: SegmentCharts) -> Iterator[Block]:

@@ -1,6 +1,6 @@
 """The charts of a series report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,21 +17,42 @@ Restore = Callable[[np.ndarray], np.ndarray]  # from the fitted scale to the dat
 
 
 class SeriesCharts:
-    def __init__(self, facts: SeriesFacts, voice: Voice, restore: Restore, given: Series) -> None:
+    def __init__(self, facts: SeriesFacts, voice: Voice, restore: Restore, given: Series, title: str) -> None:
         """`given` is the voice's series or, when that holds a running total's additions, the total."""
-        self.given, self.label = given, f"Added to {given.name}" if facts.running else given.name
+        unit = given.given_unit
+        self.name = (unit or title) if title else f"{given.bare_name} ({unit})" if unit else given.name
+        self.given, self.label = given, f"Added to {self.name}" if facts.running else self.name
         self.facts, self.voice, self.series, self.restore = facts, voice, voice.series, restore
         self.x = self._shown(self.series.times)
         self.future = self._shown(self.series.future_times(facts.forecast.horizon))
         self.x_label = self.series.time_name if self.series.axis.days_per_step is None else ""
 
-    def overview(self) -> Chart:
-        layers = [*self._marks(), self._data(slice(None)), *self._outliers(), *self._forecast()]
+    def overview(self, stated: Sequence[AnyFinding]) -> Chart:
+        """It marks what page one names, and nothing else."""
+        layers = [*self._marks(stated), self._data(slice(None)), *filter(None, [self.level()])]
+        layers += [*self._dates(), *self._outliers(stated), *self._forecast()]
         return replace(self._chart(layers, self.label), link="time", mix=self._mix())
+
+    def level(self) -> Line | None:
+        """None where it would only hide the values."""
+        history, values = self.facts.history, self.series.values
+        if history is None or np.std(values - history.level) < np.ptp(values) / 100:
+            return None
+        return Line(self.x, history.level, "fit", "Level")
+
+    def _dates(self) -> list[Layer]:
+        history = self.facts.history
+        if history is None:
+            return []
+        moves = [move for move in history.told if move.direction != "flat"]
+        points = {time: value for move in moves for time, value in ((move.start, move.from_), (move.end, move.to))}
+        points |= {time: self.series.values[self.voice.row(time)] for time in history.records}
+        x, y = np.array([self._at(time) for time in points]), np.array(list(points.values()))
+        return [Points(x, y, "landmark", "Named above")] if points else []
 
     def running(self, forecast: Forecast) -> Chart:
         observed = Line(self._shown(self.given.times), self.given.values, "data", "Observed")
-        return self._chart([observed, *self._bands(self.future, forecast.table)], self.given.name)
+        return self._chart([observed, *self._bands(self.future, forecast.table)], self.name)
 
     def highlight(self, finding: AnyFinding) -> tuple[Layer, ...]:
         """What picks a finding out on the overview."""
@@ -194,8 +215,7 @@ class SeriesCharts:
             Line(x, table[1], "forecast", "Forecast"),
         ]
 
-    def _marks(self) -> list[Layer]:
-        findings = self.facts.findings
+    def _marks(self, findings: Sequence[AnyFinding]) -> list[Layer]:
         changes = [
             Span(self._at(f.time), self._at(f.time), "highlight", "Change") for f in findings if isinstance(f, Change)
         ]
@@ -204,7 +224,7 @@ class SeriesCharts:
         ]
         return [*episodes, *changes]
 
-    def _outliers(self) -> list[Layer]:
-        found = [finding for finding in self.facts.findings if isinstance(finding, Outlier)]
+    def _outliers(self, findings: Sequence[AnyFinding]) -> list[Layer]:
+        found = [finding for finding in findings if isinstance(finding, Outlier)]
         x, y = np.array([self._at(f.time) for f in found]), np.array([f.observed for f in found])
         return [Points(x, y, "highlight", "Unusual value")] if found else []

@@ -1,14 +1,17 @@
 """The report on a series: a first page that stands alone, then the evidence."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from statistician.describe.absences import absence_line
 from statistician.describe.findings import describe_doubts
 from statistician.describe.kinds import describe_kind, describe_lopsided
 from statistician.describe.method import Provenance, describe_method
-from statistician.describe.numbers import aligned, chance, count, percent, sentence, with_unit
-from statistician.describe.series import headlines
+from statistician.describe.numbers import aligned, chance, count, percent, sentence
+from statistician.describe.outlook import readings
+from statistician.describe.statements import statements
 from statistician.describe.trust import (
     SCALE_NAMES,
     ask_for_future,
@@ -16,38 +19,34 @@ from statistician.describe.trust import (
     describe_bounds,
     describe_checks,
     describe_forecast,
-    describe_no_backtest,
     describe_p,
+    describe_trust,
     seasonal_baseline,
 )
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
-from statistician.facts.findings import Effect, Outlier
-from statistician.facts.series import Backtest, Rival, SeriesFacts, Trial
+from statistician.facts.findings import AnyFinding, Effect, Outlier, Period
+from statistician.facts.series import Backtest, Rival, Trial
 from statistician.report.analyses.series_charts import SeriesCharts
 from statistician.report.document import (
     Block,
-    Bullets,
     Code,
     Document,
     Download,
     Figure,
     Heading,
     KeyFigure,
-    KeyFigures,
-    PageBreak,
     Paragraph,
     Table,
 )
+from statistician.report.outline import Summary, outlined
 
 _FORECAST_ROWS = 12
 _OUTLIER_ROWS = 25
-_NOTES_ON_PAGE_ONE = 420  # characters
 
 
 def series_document(charts: SeriesCharts, provenance: Provenance, forecast: Download) -> Document:
-    report, voice = _Report(charts), charts.voice
+    report = _Report(charts)
     sections = (
-        report.first_page(),
         report.findings(),
         report.components(),
         report.forecast(forecast),
@@ -56,68 +55,53 @@ def series_document(charts: SeriesCharts, provenance: Provenance, forecast: Down
         report.rivals(),
         report.method(provenance),
     )
-    return Document(
-        voice.title, Voice(charts.given).overview, tuple(block for section in sections for block in section)
-    )
+    return outlined(charts.voice.title, Voice(charts.given).overview, report.summary(), sections, provenance)
 
 
-def overview_figure(charts: SeriesCharts) -> Figure:
-    ahead = charts.voice.ahead(charts.facts.forecast.horizon).removeprefix("1 ")
-    reach = charts.series.future(charts.facts.forecast.horizon)[-1] / charts.series.span - 1
-    shown = (charts.overview(), charts.recent(with_paths=False))[: 1 + (reach < 0.03)]  # or it would be a sliver
-    if running := charts.facts.running:
-        caption = f"The running total and its additions, each with the forecast for the next {ahead}."
-        return Figure((charts.running(running), charts.overview()), caption, tall=True)
-    return Figure(shown, f"The data, and the forecast for the next {ahead}.", tall=True)
+def _overview_figure(charts: SeriesCharts, stated: Sequence[AnyFinding]) -> Figure:
+    facts, overview = charts.facts, charts.overview(stated)
+    ahead = charts.voice.ahead(facts.forecast.horizon).removeprefix("1 ")
+    cycles = any(isinstance(finding, Period) for finding in facts.findings)
+    level = f" The level is the series without its {'cycles and ' * cycles}noise." * (charts.level() is not None)
+    if running := facts.running:
+        caption = f"The running total and its additions, each with the forecast for the next {ahead}.{level}"
+        return Figure((charts.running(running), overview), caption, tall=True)
+    reach = charts.series.future(facts.forecast.horizon)[-1] / charts.series.span - 1
+    shown = (overview, charts.recent(with_paths=False))[: 1 + (reach < 0.03)]  # or it would be a sliver
+    return Figure(shown, f"The data, and the forecast for the next {ahead}.{level}", tall=True)
 
 
-def key_figures(facts: SeriesFacts, voice: Voice) -> list[KeyFigure]:
-    forecast, series = facts.running or facts.forecast, voice.series
-
-    def figure(label: str, median: float, low: float, high: float) -> KeyFigure:
-        middle, *ends = voice.estimate(median, low, high)
-        return KeyFigure(label, with_unit(middle, series.unit), f"95% range {' to '.join(ends)}")
-
-    first, last = voice.label(series.future_times(forecast.horizon)[[0, -1]])
-    figures = [figure(f"Next value, {first}", *forecast.table[[1, 4, 5], 0])]
-    if (total := forecast.total).steps > 1:
-        label = f"over the next {total.cycle or voice.ahead(total.steps)}"
-        word, divisor = ("Added" if facts.running else "Total", 1) if total.adds_up else ("Average", total.steps)
-        figures.append(figure(f"{word} {label}", total.median / divisor, total.lo95 / divisor, total.hi95 / divisor))
-    if forecast.horizon > 1:
-        figures.append(figure(f"Furthest forecast, {last}", *forecast.table[[1, 4, 5], -1]))
-    return figures
+def _in_brackets(text: str) -> str:
+    return " ".join(re.findall(r"\(.*?\)", text))
 
 
 class _Report:
     def __init__(self, charts: SeriesCharts) -> None:
         self.charts, self.facts, self.voice, self.series = charts, charts.facts, charts.voice, charts.series
-        self.notes = [*describe_kind(self.facts, self.voice), *self.series.notes, *describe_assumptions(self.facts)]
+        holidays = self.facts.holidays.notes if self.facts.holidays else ()
+        self.notes = [*describe_kind(self.facts, self.voice), *self.series.notes, *holidays]
 
-    def first_page(self) -> Iterator[Block]:
-        facts = self.facts
-        lines, stated = (
-            headlines(facts, self.voice, self.charts.given.values[-1]),
-            {finding.text: finding for finding in facts.findings},
+    def summary(self) -> Summary:
+        facts, voice, charts = self.facts, self.voice, self.charts
+        lines, given = statements(facts, voice, charts.given.values[-1]), Voice(charts.given)
+        stated = [finding for line in lines for finding in line.findings]
+        # A result of format 1 has no history, and opens with its largest finding.
+        headline = facts.headline or (lines.pop(0).text if lines else "No pattern was found.")
+        ranges = ["Ranges in brackets are 95% intervals."] * any(" to " in _in_brackets(line.text) for line in lines)
+        requests = [ask_for_future(self.series)] if facts.blind_forecast else []
+        return Summary(
+            headline=headline,
+            history=facts.history.text if facts.history else "",
+            premise=self.series.gathering,
+            statements=[line.text for line in lines],
+            marks=[tuple(layer for f in line.findings for layer in charts.highlight(f)) for line in lines],
+            absences=absence_line(facts.absences, voice) if facts.history else "",
+            figures=[_overview_figure(charts, stated)],
+            key_figures=[KeyFigure(*reading) for reading in readings(facts, voice, given)],
+            trust=" ".join(filter(None, [describe_trust(facts.backtest, voice), describe_lopsided(facts)])),
+            cautions=[Paragraph(text, lead="The forecast could be better.") for text in requests],
+            notes=[*(note for note in self.notes if note != self.series.gathering), *ranges],
         )
-        marks = tuple(self.charts.highlight(stated[line]) if line in stated else () for line in lines)
-        if self.series.gathering:
-            yield Paragraph(self.series.gathering)
-        yield Bullets(tuple(lines), prominent=True, marks=marks)
-        yield overview_figure(self.charts)
-        yield KeyFigures(tuple(key_figures(facts, self.voice)))
-        tested = facts.backtest.text if facts.backtest else describe_no_backtest(self.voice)
-        trust = tested, describe_lopsided(facts), describe_checks(facts.diagnostics.checks)
-        yield Paragraph(" ".join(filter(None, trust)), lead="How far to trust it.")
-        if facts.blind_forecast:
-            yield Paragraph(ask_for_future(self.series), lead="The forecast could be better.")
-        rest = [note for note in self.notes if note != self.series.gathering]
-        fitting = [note for i, note in enumerate(rest) if len(" ".join(rest[: i + 1])) < _NOTES_ON_PAGE_ONE]
-        more = [f"The Method section has {count(len(rest) - len(fitting), 'more note')}."] * (fitting != rest)
-        ranges = ["Ranges in brackets are 95% intervals."] * any(" (" in finding.text for finding in facts.findings)
-        if notes := " ".join([*fitting, *more, *ranges]):
-            yield Paragraph(notes, lead="About the data.", small=True)
-        yield PageBreak()
 
     def findings(self) -> Iterator[Block]:
         facts, voice = self.facts, self.voice
@@ -134,6 +118,9 @@ class _Report:
             yield Paragraph(" ".join(absence.text for absence in facts.absences), lead="Not found.")
         if facts.unsettled:
             yield Paragraph(describe_doubts(facts.unsettled, voice), lead="Not established.")
+        if len(facts.phases) > 1:
+            caption = "The phases of the level. They describe what happened, and are not tested against chance."
+            yield Table(("Phase",), tuple((phase.text,) for phase in facts.phases), "l", caption)
         for profile in facts.profiles:
             caption = f"The {CYCLE_ADJECTIVES[profile.cycle]} cycle, averaged over the data, with its 95% range."
             yield Figure((self.charts.profile(profile),), caption)
@@ -246,7 +233,8 @@ class _Report:
         found = self.facts.diagnostics
         yield Heading("Checks")
         yield Paragraph(
-            "If the model is right, its errors in predicting each value from the earlier ones are plain, normal noise."
+            "If the model is right, its errors in predicting each value from the earlier ones are plain, normal "
+            "noise. " + describe_checks(found.checks)
         )
         rows = tuple((check.name.capitalize(), check.text, describe_p(check.p_value)) for check in found.checks)
         yield Table(("Check", "Verdict", "p-value"), rows, "llr", "The p-values are corrected for making four checks.")
@@ -284,8 +272,8 @@ class _Report:
         method = describe_method(self.facts, self.voice, provenance)
         yield Heading("Method")
         yield Paragraph(method.paragraph)
-        if self.notes:
-            yield Paragraph(" ".join(self.notes), lead="What was read and assumed.")
+        if notes := [*self.notes, *describe_assumptions(self.facts)]:
+            yield Paragraph(" ".join(notes), lead="What was read and assumed.")
         yield Paragraph(method.parameter_units, lead="Parameters.")
         yield Code(method.parameters)
         if provenance.command:

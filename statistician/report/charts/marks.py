@@ -22,10 +22,15 @@ _WIDTHS: dict[Role, float] = {
     "sample": 0.5,
     "reference": 0.7,
     "highlight": 1.1,
+    "landmark": 1.1,
 }
 _DASHES = ("solid", (0, (3.2, 1.1)), (0, (1, 1.6)), (0, (5, 1.5, 1, 1.5)))
 _FIRST_DASH: dict[Role, int] = {"forecast": 1, "reference": 2, "highlight": 3}
 _MARKERS = "osD^"
+_EMPHASES: dict[Role, dict[str, Any]] = {
+    "highlight": {"markersize": 6.5, "markerfacecolor": "none", "markeredgewidth": 1.2},
+    "landmark": {"marker": "D", "markersize": 4.6, "markeredgecolor": "white", "markeredgewidth": 0.6},
+}
 _BAND_OPACITY = 0.17
 _MANY_POINTS = 400
 
@@ -112,8 +117,8 @@ def _points(x: np.ndarray, points: Points, variant: int, panel: Panel) -> tuple[
     y, role = as_numbers(points.y), points.role
     colour = ROLE_COLOURS[role] if points.group is None else GROUP_COLOURS[points.group % len(GROUP_COLOURS)]
     look: dict[str, Any] = {"color": colour, "linestyle": "", "marker": _MARKERS[variant % len(_MARKERS)]}
-    if role == "highlight":
-        look |= {"markersize": 6.5, "markerfacecolor": "none", "markeredgewidth": 1.2}
+    if role in _EMPHASES:
+        look |= _EMPHASES[role]
         return [Line2D(x, y, **look)], Line2D([], [], **look)
     size = float(np.clip(2.3 * (panel.x.length / max(len(x), 1) / 2) ** 0.3, 1.1, 3.8))
     symbol = Line2D([], [], markersize=max(size, 3), markeredgewidth=0, **look)

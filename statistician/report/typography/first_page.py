@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from statistician.report import style
 from statistician.report.charts.layout import lay_out
-from statistician.report.document import Block, Bullets, Document, Figure, KeyFigures, PageBreak, Paragraph
+from statistician.report.document import Block, Bullets, Document, Figure, Headline, KeyFigures, PageBreak, Paragraph
 from statistician.report.typography import fitting
 from statistician.report.typography.plain_text import wrap
 
@@ -29,7 +29,8 @@ def fit_first_page(document: Document) -> FirstPage:
     end = next((index for index, block in enumerate(document.blocks) if isinstance(block, PageBreak)), 0)
     blocks = document.blocks[:end]
     tall = [block for block in blocks if isinstance(block, Figure) and block.tall]
-    if len(tall) != 1 or not all(isinstance(block, Paragraph | Bullets | KeyFigures | Figure) for block in blocks):
+    is_plain = all(isinstance(block, Headline | Paragraph | Bullets | KeyFigures | Figure) for block in blocks)
+    if len(tall) != 1 or not is_plain:
         return FirstPage()
     title = _text_height(document.title, fitting.title_size(document.title), bold=True)
     room = _ROOM - title - _text_height(document.subtitle, style.SUBTITLE_SIZE) - 16
@@ -42,8 +43,10 @@ def fit_first_page(document: Document) -> FirstPage:
 
 def _height(block: Block, prominent_size: float) -> float:
     match block:
+        case Headline():
+            return 6 + _text_height(block.text, style.HEADLINE_SIZE, bold=True)
         case Paragraph():
-            size = style.SMALL_SIZE if block.small else style.BODY_SIZE
+            size = style.SMALL_SIZE if block.small else prominent_size if block.prominent else style.BODY_SIZE
             return 6 + _text_height(f"{block.lead} {block.text}", size)
         case Bullets():
             size = prominent_size if block.prominent else style.BODY_SIZE

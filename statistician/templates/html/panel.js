@@ -10,7 +10,7 @@ DATE_PARTS.m = { ...DATE_PARTS.D, hour: "2-digit", minute: "2-digit" };
 DATE_PARTS.s = { ...DATE_PARTS.m, second: "2-digit" };
 DATE_PARTS.ms = { ...DATE_PARTS.s, fractionalSecondDigits: 3 };
 const DASHES = { forecast: [6, 3], reference: [2, 3] };
-const WIDTHS = { data: 1.2, fit: 1.8, forecast: 2, sample: 1, reference: 1, highlight: 3.5 };
+const WIDTHS = { data: 1.2, fit: 1.8, forecast: 2, sample: 1, reference: 1, highlight: 3.5, landmark: 1 };
 
 function element(tag, parent, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -279,6 +279,7 @@ class Panel {
       if (layer.kind === "Points") {
         const ring = { size: layer.bold ? 20 : 10, fill_color: null, line_color: color, line_width: layer.bold ? 3.5 : 1.6 };
         const dot = { size: layer.x.length > 500 ? 2.5 : 4, fill_color: color, line_color: null };
+        if (layer.role === "landmark") Object.assign(dot, { marker: "diamond", size: 12, line_color: "white" });
         model = plot.scatter({ x, y, source, ...(layer.role === "highlight" ? ring : dot) });
       }
     }

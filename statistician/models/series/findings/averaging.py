@@ -73,9 +73,21 @@ class FittedModel:
         return np.delete(self.series.times, self.model.dropped)
 
     @lazy
+    def slow_terms(self) -> list[Term]:
+        return [term for term in self.form.terms if not (term.periods or term.is_noise)]
+
+    @lazy
+    def is_staircase(self) -> bool:
+        """Whether the values are set, as a tariff is, and so have no noise."""
+        steps = np.diff(self.series.values)
+        moves = steps[steps != 0]
+        undone = np.sum(moves[1:] == -moves[:-1])
+        return not self.model.sites and len(moves) < 0.3 * len(steps) and bool(undone <= len(moves) / 4)
+
+    @lazy
     def level(self) -> np.ndarray:
         """(n,): the series without its cycles, its drivers and its noise."""
-        return self.posterior.level + self.posterior.mean([t for t in self.form.terms if not (t.periods or t.is_noise)])
+        return self.posterior.level + self.posterior.mean(self.slow_terms)
 
     @lazy
     def signal(self) -> np.ndarray:
@@ -274,8 +286,8 @@ class ModelAverage:
         measured = [(fitted, found) for fitted in holders if (found := measure(fitted)) and found.confidence > 0]
         if not measured:
             return None
-        support = [self._weight(fitted) * found.confidence for fitted, found in measured]
-        probability = sum(support) / sum(map(self._weight, holders + doubters))
+        support = [self.weight(fitted) * found.confidence for fitted, found in measured]
+        probability = sum(support) / sum(map(self.weight, holders + doubters))
         speaker, first = measured[int(np.argmax(np.array(support) > max(support) / 2))]
         alike = [(r.unit, found.kind) == (speaker.unit, first.kind) for r, found in measured]
         draws = np.concatenate([found.draws for _, found in measured])
@@ -288,7 +300,7 @@ class ModelAverage:
         low, size, high = np.quantile(draws, [0.025, 0.5, 0.975], weights=weights, method="inverted_cdf").tolist()
         return Averaged(round(min(probability, _MOST_CERTAIN), 3), size, low, high, speaker, first.detail)
 
-    def _weight(self, fitted: FittedModel) -> float:
+    def weight(self, fitted: FittedModel) -> float:
         return float(np.exp(self.best.fit.score - fitted.fit.score))
 
 

@@ -27,6 +27,7 @@ from statistician.models.series.search.step_moves import jump_gain
 _STANDS_OUT = 3.5
 _BESIDE = 8  # rows that show the rate on one side of a step
 _CLEAR = 2.5  # standard deviations
+_SHOWN = 0.5  # the share of a term's shift that the whole level must show
 _LASTING, _GONE = 0.5, 0.1  # shares of a jump
 
 
@@ -70,7 +71,8 @@ def _finding(averaged: Averaged[tuple[Event, str]]) -> Change | Episode:
         and event.switch is not None
         and (recovery := _recovery(fitted, event))
     ):
-        return Episode(**common, start=fitted.time_after(event.start), what="level", fading=True, **recovery)
+        start, earliest, latest = change_dates(fitted, event)
+        return Episode(**common, start=start, earliest=earliest, latest=latest, what="level", fading=True, **recovery)
     if event.type == "change":
         time, earliest, latest = change_dates(fitted, event)
         if what == "slope":
@@ -92,7 +94,10 @@ def _recovery(fitted: FittedModel, event: Event) -> dict[str, Any] | None:
     added = [term for term in gated if not term.periods and not term.is_noise]
     if any((event.switch, False) in term.gates for term in added):
         return None
-    rows, path = np.flatnonzero(_sides(fitted, event)[0]), fitted.posterior.mean(added)
+    # The whole level, apart from its lines, from where it stood just before.
+    rows = np.flatnonzero(_sides(fitted, event)[0])
+    path = fitted.posterior.mean([term for term in fitted.slow_terms if term in added or not term.is_line])
+    path = path - (path - fitted.posterior.mean(added))[max(rows[0] - 1, 0)]
     peak = rows[np.argmax(np.abs(path[rows[: max(3, len(rows) // 5)]]))]
     left = path[peak : rows[-1] + 1] / path[peak]
     if left[-max(1, len(left) // 10) :].mean() > _LASTING:
@@ -142,19 +147,41 @@ def _step(fitted: FittedModel, event: Any, slow: Sequence[Term]) -> Measure[None
     after = min(int(np.searchsorted(x, event.start + reach)), len(x) - 1)
     # A bend is continuous, and what it adds between these rows is not a jump.
     terms = [term for term in slow if not (term.is_line and term.factors[0].zero is None)]
+    if not terms:
+        return None
+    others = [term for term in fitted.slow_terms if term not in slow and not term.is_line]
     weights = np.zeros(len(x))
     weights[[before, after]] = -1, 1
-    jump = fitted.estimate(terms, weights)
+    own, jump = fitted.estimate(terms, weights), fitted.estimate(terms + others, weights)
+    if jump.mean / own.mean < _SHOWN if own.mean else True:  # the other terms undo it
+        return None
+    if fitted.is_staircase:
+        return _exact(fitted, before, after)
     if any(term.factors for term in terms):  # wandering on either side makes jumps of its own
         usual = np.median(fitted.posterior.step_sd[after + 1 : after + 10].tolist() or [0.0])
-        usual = max(usual, fitted.posterior.step_sd[before]) * np.sqrt(after - before)
-        if abs(jump.mean) < 4 * usual:
+        usual = max(usual, fitted.posterior.step_sd[before]) * np.sqrt(min(after - before, 1 + 4 * width))
+        if abs(jump.mean) < 3 * usual:
             return None
-    if jump.z < _CLEAR or (len(x) > MANY_ROWS and not _stands_out(fitted, jump.mean, before, after)):
+    if max(own.z, jump.z) < _CLEAR or (len(x) > MANY_ROWS and not _stands_out(fitted, jump.mean, before, after)):
         return None
     lap = max([_BESIDE * fitted.data.spacing, *(period for term in fitted.form.terms for period in term.periods)])
     higher = (x >= x[after]) & (x < x[after] + lap) if jump.mean > 0 else (x <= x[before]) & (x > x[before] - lap)
-    return Measure(jump.confidence, fitted.shift(fitted.level[before], jump, higher), None, "level")
+    confidence = max(own.confidence, jump.confidence)
+    # What the level did is known closely, but not what it would have done anyway.
+    jump = Estimate(jump.mean, max(jump.sd, own.sd, _usual_step(fitted)))
+    return Measure(confidence, fitted.shift(fitted.level[before], jump, higher), None, "level")
+
+
+def _usual_step(fitted: FittedModel) -> float:
+    """The robust deviation of the level's steps."""
+    steps = np.diff(fitted.level)
+    return 1.4826 * float(np.median(np.abs(steps - np.median(steps))))
+
+
+def _exact(fitted: FittedModel, before: int, after: int) -> Measure[None] | None:
+    """A step between two fitted rows of values that have no noise."""
+    old, new = fitted.posterior.y[[before, after]]
+    return Measure(1.0, fitted.effect(old, np.array([new - old]), True), None, "level") if old != new else None
 
 
 def _jump(fitted: FittedModel, event: Event) -> Measure[None] | None:
@@ -162,13 +189,16 @@ def _jump(fitted: FittedModel, event: Event) -> Measure[None] | None:
     posterior, steps, place = fitted.posterior, fitted.model.steps, int(np.searchsorted(fitted.x, event.start))
     if not 0 < place < len(fitted.x):
         return None
+    if fitted.is_staircase:
+        return _exact(fitted, place - 1, place)
     weights = np.zeros(len(fitted.x))
     weights[[place - 1, place]] = -1, 1
-    jump = fitted.estimate([term for term in fitted.form.terms if term is fitted.form.walk], weights)
+    jump = fitted.estimate([term for term in fitted.slow_terms if not term.is_line], weights)
     if not _stands_out(fitted, jump.mean, place - 1, place):
         return None
     odds = jump_gain(posterior, place, steps.jump_variance) - np.log(len(fitted.x) / len(steps.jumps))
-    return Measure(float(expit(odds)), fitted.effect(fitted.level[place - 1], jump.draws), None, "level")
+    draws = Estimate(jump.mean, max(jump.sd, _usual_step(fitted))).draws
+    return Measure(float(expit(odds)), fitted.effect(fitted.level[place - 1], draws), None, "level")
 
 
 def _stands_out(fitted: FittedModel, size: float, before: int, after: int) -> bool:
@@ -216,10 +246,15 @@ def _offset(fitted: FittedModel, event: Event, gated: Sequence[Term], within: np
     shift, path = fitted.estimate(added, average(within)), fitted.posterior.mean(added)[within]
     if shift.z < _CLEAR or abs(shift.mean) < path.std():
         return None
-    usual = average(within) @ (fitted.level - fitted.posterior.mean([term for term in added if not term.is_noise]))
-    draws = (
-        fitted.shift(usual, shift, within) if shift.mean > 0 else fitted.shift(usual, shift, _beside(within), within)
-    )
+    # Its size is that of the whole level against the rows on either side, both of which must show it.
+    whole, beside = list(dict.fromkeys([*fitted.slow_terms, *added])), _beside(within)
+    level, is_early = fitted.posterior.mean(whole), fitted.x < fitted.x[within][0]
+    sides = [level[side].mean() for side in (beside & is_early, beside & ~is_early) if side.any()]
+    if not sides or min((level[within].mean() - side) / shift.mean for side in sides) < _SHOWN / 2:
+        return None
+    size, usual = fitted.estimate(whole, average(within) - average(beside)), average(beside) @ fitted.level
+    size = Estimate(size.mean, max(size.sd, shift.sd, _usual_step(fitted)))
+    draws = fitted.shift(usual, size, within) if size.mean > 0 else fitted.shift(usual, size, beside, within)
     return Measure(shift.confidence, draws, None, "level")
 
 

@@ -1,19 +1,28 @@
-"""Which claims clear the bar, and what can be ruled out."""
+"""What happened, which claims clear the bar, and what can be ruled out."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from statistician.facts.findings import Absence, AnyFinding, Change, Effect, Episode, Outlier, Period, Trend
+from statistician.facts.history import History, Phase
 from statistician.facts.series import Curve, Holidays, Profile
+from statistician.models.series.findings.absences import rule_out
 from statistician.models.series.findings.averaging import STATED, Estimate, FittedModel, Measure, ModelAverage
 from statistician.models.series.findings.changepoints import find_changes
-from statistician.models.series.findings.cycles import find_periods, rule_out_cycle
-from statistician.models.series.findings.effects import find_effects, holiday_coverage, rule_out_effects
+from statistician.models.series.findings.cycles import find_periods
+from statistician.models.series.findings.effects import find_effects, holiday_coverage
 from statistician.models.series.findings.events import Event, events
-from statistician.models.series.findings.trends import find_trend, rule_out_trend
+from statistician.models.series.findings.level import Level, whole_level
+from statistician.models.series.findings.phases import trace
+from statistician.models.series.findings.trends import find_trend
 
 _UNSETTLED = 0.5
+# The deviation of an effect of unit size. A holiday touches few rows, and a regressor many.
+_OCCASIONS = defaultdict(lambda: 0.1, switch=0.4, smooth=0.3, length=0.8, day=0.18)
 
 
 class Conclusions(NamedTuple):
@@ -23,23 +32,35 @@ class Conclusions(NamedTuple):
     profiles: tuple[Profile, ...]
     curves: tuple[Curve, ...]
     holidays: Holidays | None
+    phases: tuple[Phase, ...]
+    history: History
 
 
 def conclude(models: ModelAverage) -> Conclusions:
     periods, profiles = find_periods(models)
     effects, curves = find_effects(models)
-    claims: list[AnyFinding] = [*find_trend(models), *periods, *find_changes(models), *effects, *_find_outliers(models)]
-    claims = [claim for claim in claims if claim.probability >= _UNSETTLED]
-    claims.sort(key=lambda claim: -_importance(claim, models.best))
+    series = models.data.series
+    level = whole_level(models, [p.period / series.axis.duration(1.0) for p in periods if p.probability >= STATED])
+    phases, history = trace(series, level)
+
+    def sized(found: Sequence[AnyFinding]) -> list[AnyFinding]:
+        return [replace(c, share=_share(c, models.best, level)) for c in found if c.probability >= _UNSETTLED]
+
+    changes = sized(find_changes(models))
+    shifts = [c for c in changes if isinstance(c, Change) and c.is_shift and c.probability >= STATED]
+    trends = find_trend(models, level, [models.best.row_at(shift.time) for shift in shifts])
+    claims = sorted([*changes, *sized([*trends, *periods, *effects, *_find_outliers(models)])], key=lambda c: -c.share)
     findings = tuple(claim for claim in claims if claim.probability >= STATED)
     stated_cycles = {finding.cycle for finding in findings if isinstance(finding, Period)}
     return Conclusions(
         findings,
         tuple(claim for claim in claims if claim.probability < STATED),
-        tuple(_absences(models, claims)),
+        tuple(rule_out(models, claims, level, history)),
         tuple(profile for profile in profiles if profile.cycle in stated_cycles),
         tuple(c for c in curves if any(isinstance(f, Effect) and f.name == c.name for f in findings)),
         holiday_coverage(models.best),
+        phases,
+        history,
     )
 
 
@@ -67,47 +88,21 @@ def _outlier(models: ModelAverage, event: Event) -> Outlier | None:
     )
 
 
-def _absences(models: ModelAverage, claims: list[AnyFinding]) -> list[Absence]:
-    """Only what the search was free to find can be called absent."""
-    data, types = models.data, {claim.type for claim in claims}
-    searched = set() if data.options.kernel else set(data.options.base)
-    absences = []
-    changes = {claim.what for claim in claims if isinstance(claim, Change)}
-    if "trend" not in types and "slope" not in changes and "LIN" in searched:
-        absences.append(rule_out_trend(models.best, "level" in changes))
-    if "PER" in searched:
-        found = [claim.period / data.series.axis.duration(1.0) for claim in claims if isinstance(claim, Period)]
-        for cycle, period in data.cycles.items():
-            # A cycle of six months repeats every year too.
-            if not any(
-                abs(period / other - round(period / other)) < 0.05 and 0.9 < period / other < 6.5 for other in found
-            ):
-                absences.append(rule_out_cycle(models.best, cycle))
-        if "period" not in types and not data.series.axis.cycles:
-            absences.append(Absence(type="period"))
-    recovering = any(isinstance(claim, Episode) and claim.remaining is not None for claim in claims)
-    if "change" not in types and not recovering and "CP" in searched and not models.best.model.steps.jumps:
-        absences.append(Absence(type="change"))
-    if "outlier" not in types and data.by_evidence and not models.best.model.outliers and not models.best.model.sites:
-        absences.append(Absence(type="outlier"))
-    return absences + rule_out_effects(models.best, [claim for claim in claims if isinstance(claim, Effect)])
-
-
-def _importance(finding: AnyFinding, best: FittedModel) -> float:
-    """Roughly the share of the series' spread that a finding accounts for, to put the largest first."""
-    values = best.series.values
-    typical = float(np.abs(values).mean()) / 100 if finding.unit.startswith("%") else 1.0
-    share = abs(finding.size) * typical / float(np.abs(values - values.mean()).mean())
-    if isinstance(finding, Trend):
-        return share * best.series.span / best.steps_per_rate_unit / 3.5
-    if isinstance(finding, Period):
-        return share / 2.8
-    if isinstance(finding, Effect):  # what the user asked about belongs on page one
-        usual = best.series.regressors[finding.name].std() / finding.per if finding.per else 0.25
-        return max(min(share * usual, 1.0), 0.2 + share / 1e3) if finding.what != "day" else share / 6
-    if isinstance(finding, Episode) and finding.what == "level":
-        first, last = (best.row_at(time) for time in (finding.start, finding.end))
-        return min(share * np.sqrt((last - first + 1) / len(values)) / 2, 1.0)
-    if isinstance(finding, Change | Episode) and finding.what != "level":
-        return 0.15
-    return min(share / 2, 1.0) if isinstance(finding, Change) else min(share / 10, 0.1)
+def _share(finding: AnyFinding, best: FittedModel, level: Level) -> float:
+    """Roughly the standard deviation of what a finding describes, over that of the values."""
+    values, n = best.series.values, len(best.series.values)
+    time = finding.start if isinstance(finding, Episode) else getattr(finding, "time", None)
+    first = 0 if time is None else best.row_at(time)
+    base = np.abs(level.mean).mean() if time is None else abs(level.mean[max(first - 1, 0)])
+    typical = float(base) / 100 if finding.unit.startswith("%") else 1.0
+    size, units = abs(finding.size) * typical / float(values.std()), best.series.span / best.steps_per_rate_unit
+    if isinstance(finding, Change | Episode):
+        part = (n - first if isinstance(finding, Change) else best.row_at(finding.end) - first + 1) / n
+        if finding.what == "variance":
+            size = min(abs(np.log1p(finding.size / 100)), 2) * np.abs(np.diff(values)).mean() / values.std()
+        size *= np.sqrt(part * (1 - part)) * {"slope": units / 7, "shape": 1 / 2.8}.get(finding.what, 1)
+    elif isinstance(finding, Effect):
+        size *= best.series.regressors[finding.name].std() / finding.per if finding.per else _OCCASIONS[finding.what]
+    else:
+        size *= units / 3.5 if isinstance(finding, Trend) else 1 / 2.8 if isinstance(finding, Period) else n**-0.5
+    return round(float(np.clip(size, 1e-4, 1.0)), 4)

@@ -48,7 +48,7 @@ def find_periods(models: ModelAverage) -> tuple[list[Period], list[Profile]]:
 def rule_out_cycle(best: FittedModel, cycle: str) -> Absence:
     """How far from normal a calendar cycle of two harmonics could reach, and still have gone unseen."""
     period = best.data.cycles[cycle]
-    rest = best.without(_carriers(best, period))
+    rest = best.without(carriers(best, period))
     harmonics = [k for k in (1, 2) if 2 * k <= period]
     coefficients, covariance = rest.regress(_waves(best.x, period, harmonics).T)
     waves = _waves(np.unique(np.round(best.x % period * 48 / period)) * period / 48, period, harmonics).T
@@ -113,7 +113,7 @@ def _claims(models: ModelAverage) -> list[float]:
 
 
 def _holds(fitted: FittedModel, period: float) -> bool:
-    return bool(_carriers(fitted, period))
+    return bool(carriers(fitted, period))
 
 
 def _waves(x: np.ndarray, period: float, harmonics: Sequence[int]) -> np.ndarray:
@@ -135,7 +135,7 @@ def _fundamental(fitted: FittedModel, term: Term, period: float) -> float:
     return period / divisor if power[harmonics % divisor == 0].sum() > 0.7 * power.sum() else period
 
 
-def _carriers(fitted: FittedModel, period: float) -> list[Term]:
+def carriers(fitted: FittedModel, period: float) -> list[Term]:
     """The terms that can show a cycle: those of its period or a multiple, and then those of its harmonics."""
     terms = [term for term in fitted.form.terms if any(_ratio(fitted, p, period) for p in term.periods)]
     harmonics = [
@@ -158,7 +158,7 @@ def _bins(fitted: FittedModel, period: float) -> tuple[np.ndarray, tuple[str, ..
     count = min(round(period), 7 if cycle == "week" else 24)
     numbered = (np.floor((fitted.x + 1e-6) % period * count / period).astype(int), ())
     places, names = seasons(fitted.series.axis, fitted.times, cycle) or numbered
-    active = _active(fitted, _carriers(fitted, period))
+    active = _active(fitted, carriers(fitted, period))
     used = np.unique(places[active])
     if len(used) < 2:
         return None
@@ -167,7 +167,7 @@ def _bins(fitted: FittedModel, period: float) -> tuple[np.ndarray, tuple[str, ..
 
 
 def _measure(fitted: FittedModel, period: float) -> Measure[dict[str, Any]] | None:
-    terms, detail = _carriers(fitted, period), {}
+    terms, detail = carriers(fitted, period), {}
     active, mean = _active(fitted, terms), fitted.posterior.mean(terms)
     level = float(average(active) @ fitted.level)
     if bins := _bins(fitted, period):
@@ -215,7 +215,7 @@ def _profile_band(fitted: FittedModel, terms: Sequence[Term], bins: np.ndarray) 
 
 def _finding(averaged: Averaged[dict[str, Any]], period: float) -> Period:
     fitted, axis = averaged.fitted, averaged.fitted.series.axis
-    cycle, terms = _cycle_name(fitted, period), _carriers(fitted, period)
+    cycle, terms = _cycle_name(fitted, period), carriers(fitted, period)
     doubt = 0.0 if cycle else Z95 * _log_period_sd(fitted, period)
     length = fitted.data.cycles[cycle] if cycle else period
     return Period(
@@ -283,7 +283,7 @@ def _profile(fitted: FittedModel, period: float) -> list[Profile]:
     bins, cycle = _bins(fitted, period), _cycle_name(fitted, period)
     if not bins or not bins[1] or not cycle:
         return []
-    effect, weekend = _profile_band(fitted, _carriers(fitted, period), bins[0]), None
-    if cycle == "day" and (pair := weekday_and_weekend(fitted, _carriers(fitted, period))):
+    effect, weekend = _profile_band(fitted, carriers(fitted, period), bins[0]), None
+    if cycle == "day" and (pair := weekday_and_weekend(fitted, carriers(fitted, period))):
         effect, weekend = pair
     return [Profile(cycle=cycle, labels=bins[1], effect=effect, unit=fitted.size_unit, weekend=weekend)]

@@ -1,22 +1,46 @@
 """Whether the series drifts systematically. The claim is about the function, whichever kernel carries it."""
 
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
 from statistician.facts.findings import Absence, Trend
 from statistician.kernels.normal_form import Term
-from statistician.models.series.findings.averaging import Z95, FittedModel, Measure, ModelAverage, slope_weights
+from statistician.models.series.findings.averaging import NORMAL, Z95, FittedModel, Measure, ModelAverage, slope_weights
+from statistician.models.series.findings.level import Level
 
 _SLOW = 1 / 6  # of the span: a smooth term this slow is a trend's shape, and a faster one is wandering
+_STRAIGHT = 0.5  # the share of a curve's variance that its line must hold. With less, it rises and falls
+_UNLIKE_A_WAVE = 0.8  # the same, in a record of about one lap of a calendar cycle. One wave's line holds up to 0.61
+_AGREES = 0.15  # the same for the whole level, which also wanders
 
 
-def find_trend(models: ModelAverage) -> list[Trend]:
-    averaged = models.weigh(_holds, _measure)
+def find_trend(models: ModelAverage, level: Level, shifts: Sequence[int]) -> list[Trend]:
+    """`shifts` are the rows at which the level is stated to have changed. The rate is that between them."""
+    averaged = models.weigh(_holds, partial(_measure, level=level, shifts=shifts))
     if averaged is None:
         return []
+    fitted = averaged.fitted
     direction: Literal["up", "down"] = "up" if averaged.size > 0 else "down"
-    return [Trend(**averaged.common(averaged.fitted.rate_unit), direction=direction, **_lately(averaged.fitted))]
+    return [Trend(**averaged.common(fitted.rate_unit), direction=direction, **_lately(fitted, level, shifts))]
+
+
+def _whole_rate(
+    fitted: FittedModel, level: Level, shifts: Sequence[int], first: int = 0, stop: int | None = None
+) -> tuple[float, float]:
+    """The least-squares rate of the whole level over some rows, in `rate_unit`, and the share of it that is straight."""
+    x, curve = fitted.series.x, level.mean
+    if fitted.in_percent:
+        curve = np.log(np.maximum(curve, curve[curve > 0].min(initial=np.inf)))
+    part = np.searchsorted(np.sort(shifts), np.arange(len(x))[first:stop], side="right")
+    counts = np.maximum(np.bincount(part), 1)
+    x, curve = (own[first:stop] - (np.bincount(part, own[first:stop]) / counts)[part] for own in (x, curve))
+    slope = float(x @ curve / max(x @ x, 1e-300))
+    rate = slope * fitted.steps_per_rate_unit
+    return 100 * float(np.expm1(rate)) if fitted.in_percent else rate, slope**2 * (x @ x) / max(curve @ curve, 1e-300)
 
 
 def _holds(fitted: FittedModel) -> bool | None:
@@ -24,26 +48,26 @@ def _holds(fitted: FittedModel) -> bool | None:
     return bool(_systematic(fitted)) or (None if any("DAMP" in term.names for term in fitted.form.terms) else False)
 
 
-def _lately(fitted: FittedModel) -> dict[str, Any]:
+def _lately(fitted: FittedModel, level: Level, shifts: Sequence[int]) -> dict[str, Any]:
     """The rate over the last fifth of the span, when it is far from the average."""
     terms, x = _systematic(fitted), fitted.x
     late = x >= x[-1] - np.ptp(x) / 5
     if len(np.unique(x[late])) < 4:
         return {}
-    whole, recent = (fitted.estimate(terms, slope_weights(x, rows)) for rows in (True, late))
+    first = int(np.searchsorted(fitted.series.x, x[late][0]))
+    whole, recent = (_whole_rate(fitted, level, shifts, row)[0] for row in (0, first))
     gap = fitted.estimate(terms, slope_weights(x, late) - slope_weights(x))
-    if gap.z < 3 or abs(gap.mean) < 0.4 * abs(whole.mean):
+    if gap.z < 3 or abs(recent - whole) < 0.4 * abs(whole):
         return {}
-    rate = float(fitted.rate(float(fitted.level[late].mean()), recent.mean, np.ptp(x[late])))
-    return {"recent_rate": rate, "recent_from": fitted.time_after(x[late][0])}
+    return {"recent_rate": recent, "recent_from": fitted.time_after(x[late][0])}
 
 
-def rule_out_trend(best: FittedModel, between_changes: bool) -> Absence:
+def rule_out_trend(best: FittedModel, between_changes: bool) -> Absence | None:
     """The rates that a straight line added to the best model could have."""
     # A bound would mislead where other terms are free to carry a rise or a fall.
-    slow = [term for term in best.form.terms if term.factors and not term.periods and not term.is_noise]
-    if any(term.gates for term in slow) or best.posterior.mean(_systematic(best)).var() > 0.25:
-        return Absence(type="trend")
+    is_gated = any(term.gates and term.factors for term in best.slow_terms)
+    if is_gated or best.posterior.mean(_systematic(best)).var() > 0.25:
+        return None
     line = (best.x - best.x.mean())[:, None]
     rest = best.without(_systematic(best))
     slope, variance = rest.regress(line)
@@ -66,11 +90,18 @@ def _systematic(fitted: FittedModel) -> list[Term]:
     return [term for term in fitted.form.terms if counts(term)]
 
 
-def _measure(fitted: FittedModel) -> Measure[None] | None:
-    terms, x = _systematic(fitted), fitted.x
-    slope = fitted.estimate(terms, slope_weights(x))
+def _measure(fitted: FittedModel, level: Level, shifts: Sequence[int]) -> Measure[None] | None:
+    """The systematic terms give the confidence and the width of the range, and the whole level gives the size."""
+    terms, x, series = _systematic(fitted), fitted.x, fitted.series
+    slope, (rate, agreement) = fitted.estimate(terms, slope_weights(x)), _whole_rate(fitted, level, shifts)
     straightness = slope.mean**2 * x.var() / max(fitted.posterior.mean(terms).var(), 1e-300)
-    if straightness < 0.5:  # it rises and falls
+    is_one_lap = any(period / 2 < series.span + 1 < 2 * period for period in series.axis.cycles.values())
+    if straightness < (_UNLIKE_A_WAVE if is_one_lap else _STRAIGHT) or agreement < _AGREES or rate * slope.mean <= 0:
         return None
-    draws = fitted.rate(float(fitted.level.mean()), slope.draws, fitted.series.span)
-    return Measure(slope.confidence, draws, None, "up" if slope.mean > 0 else "down")
+    draws = fitted.rate(float(fitted.level.mean()), slope.draws, series.span)
+    # An average of rates that differ widely is no surer than their spread allows.
+    edges = np.linspace(0, len(series.x), min(5, len(series.x) // 3) + 1).astype(int)
+    rates = [_whole_rate(fitted, level, shifts, first, stop)[0] for first, stop in pairwise(edges)]
+    spread = min(float(np.std(rates, ddof=1)) / np.sqrt(len(rates)), abs(rate) / 4) * NORMAL
+    draws = draws - np.median(draws) if draws.std() > spread.std() else spread
+    return Measure(slope.confidence, rate + draws, None, "up" if rate > 0 else "down")

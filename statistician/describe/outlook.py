@@ -1,0 +1,71 @@
+"""Page one's figures: where the series stands, and what comes next."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statistician.describe.numbers import chance, number, with_unit
+from statistician.describe.voice import Voice
+from statistician.facts.series import SeriesFacts
+
+_RARE = 1.0  # events a step
+
+
+class Reading(NamedTuple):
+    label: str
+    value: str
+    detail: str
+
+
+def readings(facts: SeriesFacts, voice: Voice, given: Voice) -> list[Reading]:
+    """`given` speaks of the values as they came, where `voice` speaks of a running total's additions."""
+    forecast, series = facts.running or facts.forecast, voice.series
+    total, mean = forecast.total, float(forecast.table[0, 0])
+    first, last = voice.label(series.future_times(forecast.horizon)[[0, -1]])
+
+    def ranged(label: str, median: float, low: float, high: float, more: str = "") -> Reading:
+        middle, *ends = voice.estimate(median, low, high)
+        return Reading(label, with_unit(middle, series.unit), f"95% range {' to '.join(ends)}{more}")
+
+    figures = [_latest(given), ranged(f"Next value, {first}", *forecast.table[[1, 4, 5], 0])]
+    if facts.model.likelihood == "binary":
+        usual = f"{chance(float(series.values.mean()))} of all the values are 1"
+        return [figures[0], Reading(f"Chance of a 1, {first}", chance(mean), usual)]
+    if total.any_next is not None and mean < _RARE:
+        figures[1] = Reading(
+            f"Chance of any, {first}", chance(total.any_next), f"At a rate of {number(mean)}{voice.each}"
+        )
+    if total.steps > 1:
+        span = total.cycle or voice.ahead(total.steps)
+        word, divisor = ("Added" if facts.running else "Total", 1) if total.adds_up else ("Average", total.steps)
+        ends = [end / divisor for end in (total.median, total.lo95, total.hi95)]
+        recent = series.values[series.x > series.span - float(series.future(total.steps)[-1] - series.span)]
+        before = ""
+        if 0.9 * total.steps <= len(recent) <= 1.1 * total.steps + 1:  # or the gaps would count as nothing
+            shown = voice.estimate(float(recent.mean()) * total.steps / divisor, *ends[1:])[0]
+            before = f". Last {span}: {with_unit(shown, series.unit)}"
+        figures.append(ranged(f"{word} over the next {span}", ends[0], ends[1], ends[2], before))
+    elif forecast.horizon > 1:
+        figures.append(ranged(f"Furthest forecast, {last}", *forecast.table[[1, 4, 5], -1]))
+    return figures
+
+
+def _latest(voice: Voice) -> Reading:
+    """Against a year before or, in a shorter record, the longest calendar cycle before."""
+    series, cycles = voice.series, voice.axis.cycles
+    x, value = series.x, float(series.values[series.x == series.x[-1]].mean())
+    label, shown = f"Latest value, {voice.label(series.times[[0, -1]])[1]}", voice.exact(value)
+    lags = [steps for cycle, steps in reversed(cycles.items()) if cycle != "hour"]
+    if "week" in cycles and "year" in cycles:
+        lags[0] = 52 * cycles["week"]  # the same day of the week
+    for steps in [*lags, x[-1] - x[x < x[-1]][-1]]:
+        distance = np.abs(x - (x[-1] - steps))
+        if distance.min() <= max(0.5, steps / 100):
+            break
+    before = float(series.values[distance == distance.min()].mean())
+    then = f"{voice.exact(before)} {voice.on(voice.stamp(int(distance.argmin())))}"
+    if value == before:
+        return Reading(label, shown, f"Unchanged from {then}")
+    is_ratio = voice.has_ratios and 0 < value < 2 * before and not (voice.is_whole and before < 30)
+    by = f" {voice.percentage(abs(value / before - 1))}" if is_ratio and series.kind != "cumulative" else ""
+    return Reading(label, shown, f"{'Up' if value > before else 'Down'}{by} from {then}")
