@@ -78,7 +78,9 @@ def stretch_holds(plain: Plain, stretch: dict) -> bool:
     (change, error), rows = plain.line(first, last), plain.y[first : last + 1]
     if stretch["direction"] == "flat":
         centres, slack = (rows.mean(), np.median(rows)), 0.03 * plain.height + 2 * plain.noise / np.sqrt(len(rows))
-        return min(centres) - slack <= stretch["to"] <= max(centres) + slack and abs(change) < plain.height / 3 + 2 * error
+        return (
+            min(centres) - slack <= stretch["to"] <= max(centres) + slack and abs(change) < plain.height / 3 + 2 * error
+        )
     sign = 1 if stretch["direction"] == "up" else -1
     goes = sign * change > 0 or sign * (rows[-1] - rows[0]) > 0
     return goes and plain.near(first, stretch["from"]) and plain.near(last, stretch["to"])
@@ -122,7 +124,8 @@ def finding_holds(plain: Plain, finding: dict, others: list[dict]) -> bool | Non
     own = y[max(first - 1, 0) : last + 2] if kind == "episode" else y[last:]
     rest = [y[:first], y[last + 1 :]] if kind == "episode" else [y[:first]]
     return any(
-        (spread(own, by_ratio) - np.mean([spread(side, by_ratio) for side in rest if len(side) > 1])) * finding["size"] > 0
+        (spread(own, by_ratio) - np.mean([spread(side, by_ratio) for side in rest if len(side) > 1])) * finding["size"]
+        > 0
         for by_ratio in (False, True)[: 1 + (y.min() > 0)]
     )
 
@@ -133,11 +136,19 @@ def deviations(values: np.ndarray) -> float:
 
 
 def absence_holds(plain: Plain, absence: dict) -> bool | None:
-    y, n, scale = pd.Series(plain.y), plain.n, abs(plain.y.mean()) / 100 if absence.get("unit", "").startswith("%") else 1
+    y, n, scale = (
+        pd.Series(plain.y),
+        plain.n,
+        abs(plain.y.mean()) / 100 if absence.get("unit", "").startswith("%") else 1,
+    )
     if absence.get("too_short") or absence.get("between_changes"):
         return None
     if absence["type"] == "trend":
-        per = {"month": 12, "week": 365.25 / 7, "day": 365.25}.get(absence["unit"].split()[-1], 1) if plain.is_dated else 1
+        per = (
+            {"month": 12, "week": 365.25 / 7, "day": 365.25}.get(absence["unit"].split()[-1], 1)
+            if plain.is_dated
+            else 1
+        )
         return abs(plain.line(0, n - 1)[0]) / np.ptp(plain.t) / per <= max(-absence["low"], absence["high"]) * scale
     if absence["type"] == "change":
         return deviations(np.diff(plain.y)) < 5

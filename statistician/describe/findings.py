@@ -6,7 +6,18 @@ from collections.abc import Sequence
 from statistician.data.time.calendar import months_per_step
 from statistician.describe.numbers import chance, join, number, quoted, sentence, spelled
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
-from statistician.facts.findings import AnyFinding, Change, Effect, Episode, Finding, Outlier, Period, Time, Trend
+from statistician.facts.findings import (
+    AnyFinding,
+    Change,
+    Effect,
+    Episode,
+    Finding,
+    Outlier,
+    Period,
+    Time,
+    Trend,
+    interruptions,
+)
 from statistician.facts.series import SeriesFacts
 
 _LISTED = 3  # of the findings that share a statement
@@ -29,10 +40,13 @@ def describe_finding(finding: AnyFinding, facts: SeriesFacts, voice: Voice) -> s
     return _outlier(finding, voice)
 
 
+def listed_of(group: Sequence[AnyFinding]) -> Sequence[AnyFinding]:
+    return group[: _LISTED + (len(group) == _LISTED + 1)]
+
+
 def describe_together(group: Sequence[AnyFinding], voice: Voice) -> str:
     """Two or more findings of one kind, the largest first, in one statement."""
-    first, n = group[0], len(group)
-    ups, shown = sum(finding.size > 0 for finding in group), group[: _LISTED + (n == _LISTED + 1)]
+    first, n, ups, shown = group[0], len(group), sum(finding.size > 0 for finding in group), listed_of(group)
     items = [_briefly(finding, voice) for finding in (shown if isinstance(first, Effect) else _by_date(shown, voice))]
     listed = f": {join(items)}." if len(shown) == n else f". The largest are {join(items)}."
     if isinstance(first, Effect):
@@ -44,15 +58,11 @@ def describe_together(group: Sequence[AnyFinding], voice: Voice) -> str:
     if isinstance(first, Episode):
         return f"There were {spelled(n)} {'shocks that faded' if first.fading else 'passing episodes'}{listed}"
     if isinstance(first, Change) and first.what == "level":
-        way = f", {'both' if n == 2 else 'all'} of them {'rises' if ups else 'falls'}" * (
-            ups in (0, n) and len(shown) < n
-        )
-        latest = _by_date(group, voice)[-1]
+        if ups in (0, n) and len(shown) < n:
+            listed = f", all of them {'rises' if ups else 'falls'}{re.sub('a (rise|fall) of ', '', listed)}"
+        latest, kind = _by_date(group, voice)[-1], "shifts that chance would not explain"
         last = f" The latest came {voice.on(_date(latest))}." * (latest not in shown)
-        kind = "exact steps" if first.low == first.high else "shifts that chance would not explain"
-        return (
-            f"The level made {spelled(n)} {kind}{way}{re.sub('a (rise|fall) of ', '', listed) if way else listed}{last}"
-        )
+        return f"The level made {spelled(n)} {'exact steps' if first.low == first.high else kind}{listed}{last}"
     subjects = {"slope": "The trend", "variance": "The size of the fluctuations", "shape": "The cycle's shape"}
     return f"{subjects[getattr(first, 'what', '')]} changed {'twice' if n == 2 else f'{spelled(n)} times'}{listed}"
 
@@ -116,6 +126,8 @@ def _size(finding: Finding, voice: Voice, unit: str | None = None, suffix: str =
     """`12% (9% to 15%)`, without the sign, which the verb carries."""
     unit, sign = unit or finding.unit, -1 if finding.size < 0 else 1
     low, high = sorted((sign * finding.low, sign * finding.high))
+    if unit == "%" and finding.size > 200 and not suffix and isinstance(finding, Change | Episode):
+        return "a factor of {} ({} to {})".format(*(number(1 + size / 100) for size in (finding.size, low, high)))
     if high - low < _EXACT * abs(finding.size):
         return f"{voice.amount(abs(finding.size), unit, abs(finding.size) / 20)}{suffix}"
     return f"{voice.amount(abs(finding.size), unit, high - low)}{suffix} ({voice.between(low, high, unit)})"
@@ -125,10 +137,12 @@ def _trend(trend: Trend, facts: SeriesFacts, voice: Voice) -> str:
     others, has_ended = facts.findings, facts.history and facts.history.moves[-1].direction != trend.direction
     unit, per = split_rate(trend.unit)
     kind, verb = ("a rising", "grew") if trend.direction == "up" else ("a falling", "declined")
-    shifts = sum(isinstance(other, Change) and other.is_shift for other in others)
-    aside = "" if not shifts else f"apart from the {'change' if shifts == 1 else 'changes'} in level, "
-    rate = _size(trend, voice, unit, f" {per}")
-    text = f"{'Over the record as a whole there' if has_ended else 'There'} is {kind} trend: {aside}on average {voice.level_name} {verb} by {rate}."
+    dated, opening = interruptions(others), "Over the record as a whole there" if has_ended else "There"
+    if shifts := sum(isinstance(other, Change) for other in dated):
+        opening = f"Apart from the {'shift' if shifts == 1 else 'shifts'} in level, there"
+    elif any(other.share > 0.2 for other in dated):
+        opening = f"Apart from the {'episode' if len(dated) == 1 else 'episodes'}, there"
+    text = f"{opening} is {kind} trend: on average {voice.level_name} {verb} by {_size(trend, voice, unit, f' {per}')}."
     bends = any(isinstance(other, Change) and other.what == "slope" for other in others)
     if trend.recent_rate is None or trend.recent_from is None or bends:
         return text
@@ -187,7 +201,8 @@ def _change(change: Change, voice: Voice) -> str:
     up = change.size > 0
     when = _dated(change.time, change, voice)
     if change.what == "level":
-        return f"The level {'rose' if up else 'fell'} by {_size(change, voice)} {when}{', more than chance would explain' * (change.low != change.high)}."
+        verdict = ", more than chance would explain" * (change.low != change.high)
+        return sentence(f"{voice.level_name} {'rose' if up else 'fell'} by {_size(change, voice)} {when}{verdict}")
     if change.what == "slope":
         unit, per = split_rate(change.unit)
         before, after = (
@@ -197,6 +212,8 @@ def _change(change: Change, voice: Voice) -> str:
         shift = f"{'up' if up else 'down'} by {_size(change, voice, 'percentage points' if unit == '%' else unit)}"
         return f"The trend changed {when}: its rate went from {before} to {after} {per}, {shift}."
     if change.what == "variance":
+        if not -99 < change.size < 10_000:
+            return sentence(f"{when} the values {'ceased to be' if up else 'became'} almost perfectly smooth")
         size = _scaled(change, voice, "became")
         return f"The series became {'more' if up else 'less'} erratic {when}: its fluctuations {size}."
     return f"The cycle changed shape {when}; its swing {'grew' if up else 'shrank'} by {_size(change, voice)}."

@@ -41,6 +41,10 @@ def with_unit(text: str, unit: str) -> str:
     return text + unit if unit == "%" else f"{text} {_MULTIPLES.get(unit, unit)}".strip()
 
 
+def is_multiple(unit: str) -> bool:
+    return any(word in unit.lower() for word in _MULTIPLES.values())
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.0f}%".replace("-", "−")
 

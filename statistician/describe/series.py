@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from statistician.describe.absences import describe_absence
 from statistician.describe.components import describe_component
 from statistician.describe.findings import describe_finding
-from statistician.describe.history import describe_phase, tell
 from statistician.describe.holidays import describe_calendar, describe_no_effect
+from statistician.describe.story.history import describe_phase, tell
 from statistician.describe.trust import describe_backtest, describe_check
 from statistician.describe.voice import Voice
 from statistician.facts.findings import Absence

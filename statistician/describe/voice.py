@@ -8,10 +8,11 @@ import numpy as np
 from statistician.data import names
 from statistician.data.series import GENERIC_NAMES, Series
 from statistician.data.time.calendar import MONTHS, UNIT_DAYS, dates, months_per_step, rate_unit
-from statistician.describe.numbers import aligned, count, number, quoted, reading, with_unit
+from statistician.describe.numbers import aligned, count, is_multiple, number, quoted, reading, with_unit
 from statistician.facts.findings import Time
 
 CYCLE_ADJECTIVES = {"year": "yearly", "week": "weekly", "day": "daily", "hour": "hourly"}
+_LARGE = ((1e6, "million"), (1e9, "billion"), (1e12, "trillion"))
 _SPACINGS = {
     "1 year": "yearly",
     "3 months": "quarterly",
@@ -60,13 +61,14 @@ class Voice:
 
     def level(self, value: float) -> str:
         """As finely as the chart can be read, and to two digits where small values mean something."""
-        height = float(np.ptp(self.series.values))
-        if abs(value) < height / 1e5 or self.series.values.min() >= 0 > value:
+        height, is_signed = float(np.ptp(self.series.values)), self.series.values.min() < 0
+        if abs(value) < height / 1e5 or (value < 0 and not is_signed):
             return with_unit("0", self.series.unit)
-        return with_unit(
-            _to_within(value, min(height / 50, value / 10) if self.series.values.min() >= 0 else height / 50),
-            self.series.unit,
-        )
+        step = height / 50 if is_signed else min(height / 50, value / 10)
+        for size, word in _LARGE:
+            if 1_000 * size > abs(value) >= size and step > size / 100 and not is_multiple(self.series.unit):
+                return with_unit(f"{_to_within(value / size, step / size)} {word}", self.series.unit)
+        return with_unit(_to_within(value, step), self.series.unit)
 
     def difference(self, start: float, end: float) -> str:
         """Between two levels as they are printed."""
@@ -116,7 +118,11 @@ class Voice:
         step = self.steps(1)
         if self.series.kind not in ("flow", "cumulative") or not step.startswith("1 ") or not self.axis.days_per_step:
             return ""
-        return "" if np.any(self.series.x % 1) or self.series.values.min() < 0 else f" {'an' if step == '1 hour' else 'a'} {step[2:]}"
+        return (
+            ""
+            if np.any(self.series.x % 1) or self.series.values.min() < 0
+            else f" {'an' if step == '1 hour' else 'a'} {step[2:]}"
+        )
 
     def estimate(self, median: float, *ends: float) -> list[str]:
         """A forecast and the ends of its ranges, all to the precision that the widest range deserves."""
@@ -124,12 +130,16 @@ class Voice:
             return [f"{value + 0.0:,.0f}".replace("-", "−") for value in (median, *ends)]
         return aligned([median, *ends], max(max(ends) - min(ends), self.resolution))
 
-    def when(self, time: Time) -> str:
-        return self.label(self.axis.parse(time))[0]
+    def when(self, time: Time, coarsely: bool = False) -> str:
+        """Coarsely, an hour is named by its day, and a day by its month."""
+        text, days = self.label(self.axis.parse(time))[0], self.axis.days_per_step
+        if not coarsely or days is None or months_per_step(self.axis):
+            return text
+        return text.split(" ", 1 if days > 0.99 else 2)[-1]
 
-    def span(self, start: Time, end: Time, word: str = "to") -> str:
+    def span(self, start: Time, end: Time, word: str = "to", coarsely: bool = False) -> str:
         """`3 to 9 May 2024`, without what the two dates share."""
-        first, last = self.when(start), self.when(end)
+        first, last = self.when(start, coarsely), self.when(end, coarsely)
         early, late = first.split(), last.split()
         if self.axis.days_per_step and first != last and (":" not in first or early[1:] == late[1:]):
             while early[-1] == late[len(early) - 1]:

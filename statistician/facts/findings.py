@@ -1,5 +1,6 @@
 """The patterns that a report says are there, and those that it says are not."""
 
+from collections.abc import Iterable
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -89,11 +90,6 @@ class Change(SeriesFinding, frozen=True, kw_only=True, tag="change"):
     rate_before: float | None = None  # of a change in slope
     rate_after: float | None = None
 
-    @property
-    def is_shift(self) -> bool:
-        """Whether a trend is measured apart from it."""
-        return self.what == "level" and self.is_visible
-
 
 class Episode(SeriesFinding, frozen=True, kw_only=True, tag="episode"):
     """The size is how the level, the size of fluctuations, or a cycle's swing differs from the rest of the series."""
@@ -139,6 +135,11 @@ class Effect(SeriesFinding, frozen=True, kw_only=True, tag="effect"):
 
 
 AnyFinding = Trend | Period | Change | Episode | Outlier | Effect
+
+
+def interruptions(findings: Iterable[AnyFinding]) -> list[Change | Episode]:
+    """Those that a trend is measured apart from."""
+    return [f for f in findings if isinstance(f, Change | Episode) and f.what == "level" and f.is_visible]
 
 
 class Absence(Struct, frozen=True, kw_only=True, omit_defaults=True):

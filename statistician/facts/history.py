@@ -45,6 +45,7 @@ class History(Struct, frozen=True, kw_only=True):
     moves: tuple[Move, ...]
     steadiness: float  # the t statistic of the level's mean step. A random walk's is seldom beyond ±2
     is_staircase: bool  # the values are set, and have no noise
+    is_plain: bool  # the values keep so close to the level that the eye reads it from them
     told: tuple[Move, ...] = ()  # the moves that page one names
     records: tuple[Time, ...] = ()  # and the times of the extreme values that it names
     text: str = ""  # what follows the headline

@@ -11,7 +11,7 @@ from statistician.describe.kinds import describe_kind, describe_lopsided
 from statistician.describe.method import Provenance, describe_method
 from statistician.describe.numbers import aligned, chance, count, percent, sentence
 from statistician.describe.outlook import readings
-from statistician.describe.statements import statements
+from statistician.describe.story.statements import statements
 from statistician.describe.trust import (
     SCALE_NAMES,
     ask_for_future,
@@ -67,12 +67,8 @@ def _overview_figure(charts: SeriesCharts, stated: Sequence[AnyFinding]) -> Figu
         caption = f"The running total and its additions, each with the forecast for the next {ahead}.{level}"
         return Figure((charts.running(running), overview), caption, tall=True)
     reach = charts.series.future(facts.forecast.horizon)[-1] / charts.series.span - 1
-    shown = (overview, charts.recent(with_paths=False))[: 1 + (reach < 0.03)]  # or it would be a sliver
+    shown = (overview, charts.recent(with_paths=False))[: 1 + (reach < 0.02)]  # or it would be a sliver
     return Figure(shown, f"The data, and the forecast for the next {ahead}.{level}", tall=True)
-
-
-def _in_brackets(text: str) -> str:
-    return " ".join(re.findall(r"\(.*?\)", text))
 
 
 class _Report:
@@ -87,7 +83,7 @@ class _Report:
         stated = [finding for line in lines for finding in line.findings]
         # A result of format 1 has no history, and opens with its largest finding.
         headline = facts.headline or (lines.pop(0).text if lines else "No pattern was found.")
-        ranges = ["Ranges in brackets are 95% intervals."] * any(" to " in _in_brackets(line.text) for line in lines)
+        ranges = "Ranges in brackets are 95% intervals." * any(re.search(r"\([^ ]+ to ", line.text) for line in lines)
         requests = [ask_for_future(self.series)] if facts.blind_forecast else []
         return Summary(
             headline=headline,
@@ -98,9 +94,9 @@ class _Report:
             absences=absence_line(facts.absences, voice) if facts.history else "",
             figures=[_overview_figure(charts, stated)],
             key_figures=[KeyFigure(*reading) for reading in readings(facts, voice, given)],
-            trust=" ".join(filter(None, [describe_trust(facts.backtest, voice), describe_lopsided(facts)])),
+            trust=" ".join(filter(None, [describe_trust(facts.backtest, voice), describe_lopsided(facts), ranges])),
             cautions=[Paragraph(text, lead="The forecast could be better.") for text in requests],
-            notes=[*(note for note in self.notes if note != self.series.gathering), *ranges],
+            notes=[note for note in self.notes if note != self.series.gathering],
         )
 
     def findings(self) -> Iterator[Block]:

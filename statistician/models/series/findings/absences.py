@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from statistician.data.series import Series
 from statistician.facts.findings import Absence, AnyFinding, Change, Effect, Period
 from statistician.facts.history import History
 from statistician.models.series.findings.averaging import FittedModel, ModelAverage
@@ -16,7 +17,7 @@ from statistician.models.series.findings.events import events
 from statistician.models.series.findings.level import Level
 from statistician.models.series.findings.trends import rule_out_trend
 
-_STANDS_OUT = 4.5  # robust deviations
+_STANDS_OUT = 4.0  # robust deviations
 _HALF_A_LAP = 0.5  # a shorter record raises no question of the cycle
 
 
@@ -35,10 +36,16 @@ def rule_out(models: ModelAverage, claims: Sequence[AnyFinding], level: Level, h
     only_jumps = shifts and all(move.direction == "flat" or move.at for move in history.moves)
     if "LIN" in searched and "trend" not in types and (is_level or only_jumps):
         absences += _trend(best, level, only_jumps)
+    plain = [level.adjusted, *_lap_to_lap(models.data.series, claims)]
     is_smooth = not any(move.at for move in history.moves) and len(history.moves) == 1
-    if "CP" in searched and not dated & {"change", "episode"} and is_smooth and not _has_step(level):
+    if "CP" in searched and not dated & {"change", "episode"} and is_smooth and not _is_far(*map(np.diff, plain)):
         absences.append(Absence(type="change"))
-    if data.by_evidence and not dated & {"outlier", "episode"} and not best.model.sites and not _has_spike(level):
+    if (
+        data.by_evidence
+        and not dated & {"outlier", "episode"}
+        and not best.model.sites
+        and not _has_spike(plain, level)
+    ):
         absences.append(Absence(type="outlier"))
     return absences + rule_out_effects(best, [claim for claim in claims if isinstance(claim, Effect)])
 
@@ -74,7 +81,9 @@ def _cycles(models: ModelAverage, claims: Sequence[AnyFinding], level: Level) ->
         absence = rule_out_cycle(models.best, cycle)
         bound = _in_units(absence.high or 0.0, absence, level)
         is_telling = bound < 0.75 * series.values.std() and not (absence.unit == "%" and (absence.high or 0) > 25)
-        if is_telling and _plain_reach(series.x, level.adjusted, period) <= bound:
+        in_logs = absence.unit == "%" and level.adjusted.min() > 0
+        values, bound = (100 * np.log(level.adjusted), absence.high or 0.0) if in_logs else (level.adjusted, bound)
+        if is_telling and _plain_reach(series.x, values, period) <= bound:
             yield absence
 
 
@@ -87,21 +96,27 @@ def _plain_reach(x: np.ndarray, values: np.ndarray, period: float) -> float:
     lap = max(2, round(period * len(x) / (x[-1] + 1)))
     left = pd.Series(values) - pd.Series(values).rolling(lap, center=True).mean()
     parts = left.groupby(np.floor((x + 1e-6) % period * min(round(period), 12) / period)).agg(["mean", "sem"])
-    return float(np.nan_to_num((parts["mean"].abs() - 2 * parts["sem"]).max()))
+    return float(np.nan_to_num((parts["mean"].abs() - 1.5 * parts["sem"]).max()))
 
 
-def _is_far(values: np.ndarray) -> bool:
-    distances = np.abs(values - np.median(values))
-    return bool(distances.max() > _STANDS_OUT * 1.4826 * np.median(distances))
+def _lap_to_lap(series: Series, claims: Sequence[AnyFinding]) -> Iterator[np.ndarray]:
+    """The values less those a lap before. A model's cycle may bend to take in what these show."""
+    for claim in claims:
+        if (
+            isinstance(claim, Period)
+            and 1 < (lap := round(claim.period / series.axis.duration(1.0))) < len(series.x) - 4
+        ):
+            yield series.values[lap:] - series.values[:-lap]
 
 
-def _has_step(level: Level) -> bool:
-    return _is_far(np.diff(level.adjusted))
+def _is_far(*samples: np.ndarray) -> bool:
+    distances = [np.abs(values - np.median(values)) for values in samples]
+    return any(own.max() > _STANDS_OUT * 1.4826 * np.median(own) for own in distances)
 
 
-def _has_spike(level: Level) -> bool:
-    values = level.adjusted
-    return _is_far(values[1:-1] - (values[:-2] + values[2:]) / 2) or _is_far(values - level.mean)
+def _has_spike(plain: Sequence[np.ndarray], level: Level) -> bool:
+    means = [pd.Series(values).rolling(5, 1, center=True).mean().to_numpy() for values in plain]
+    return _is_far(level.adjusted - level.mean, *(values - mean for values, mean in zip(plain, means, strict=True)))
 
 
 def _has_wave(level: Level) -> bool:

@@ -19,7 +19,7 @@ from statistician.models.series.findings.averaging import (
     slope_weights,
 )
 from statistician.models.series.findings.cycles import local_swing, swing_draws
-from statistician.models.series.findings.dating import change_dates
+from statistician.models.series.findings.dating import change_dates, transition
 from statistician.models.series.findings.events import Event, events, quiet_stretch, retold
 from statistician.models.series.model import MANY_ROWS
 from statistician.models.series.search.step_moves import jump_gain
@@ -71,10 +71,10 @@ def _finding(averaged: Averaged[tuple[Event, str]]) -> Change | Episode:
         and event.switch is not None
         and (recovery := _recovery(fitted, event))
     ):
-        start, earliest, latest = change_dates(fitted, event)
+        start, earliest, latest = change_dates(fitted, event, True)
         return Episode(**common, start=start, earliest=earliest, latest=latest, what="level", fading=True, **recovery)
     if event.type == "change":
-        time, earliest, latest = change_dates(fitted, event)
+        time, earliest, latest = change_dates(fitted, event, what == "level")
         if what == "slope":
             common["rate_after"], common["rate_before"] = (float(_rate(fitted, s)) for s in _sides(fitted, event))
         return Change(**common, time=time, earliest=earliest, latest=latest, what=what)
@@ -103,8 +103,9 @@ def _recovery(fitted: FittedModel, event: Event) -> dict[str, Any] | None:
     if left[-max(1, len(left) // 10) :].mean() > _LASTING:
         return None
     gone = np.flatnonzero(left < _GONE)
-    if len(gone):
-        return {"end": fitted.time_before(fitted.x[peak + gone[0]])}
+    if len(gone):  # a shift that holds for much of the record is a change, whatever follows
+        end = fitted.x[peak + gone[0]]
+        return {"end": fitted.time_before(end)} if end - event.start < 0.4 * fitted.series.span else None
     remaining = fitted.effect(fitted.level[rows[-1]] - path[rows[-1]], path[rows[-1]], True)
     return {"end": fitted.time_before(fitted.x[rows[-1]]), "remaining": float(remaining)}
 
@@ -140,11 +141,7 @@ def _sides(fitted: FittedModel, event: Event) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _step(fitted: FittedModel, event: Any, slow: Sequence[Term]) -> Measure[None] | None:
-    x, width = fitted.x, fitted.form.switches[event.switch].width or 0.0
-    alone = all(not term.factors and len(term.gates) == 1 for term in slow)
-    reach = (6 if alone else 3) * width  # a wider view takes in the whole shift, but also whatever else moves
-    before = max(int(np.searchsorted(x, event.start - reach)) - 1, 0)
-    after = min(int(np.searchsorted(x, event.start + reach)), len(x) - 1)
+    x, width, (before, after) = fitted.x, fitted.form.switches[event.switch].width or 0.0, transition(fitted, event)
     # A bend is continuous, and what it adds between these rows is not a jump.
     terms = [term for term in slow if not (term.is_line and term.factors[0].zero is None)]
     if not terms:
@@ -157,6 +154,8 @@ def _step(fitted: FittedModel, event: Any, slow: Sequence[Term]) -> Measure[None
         return None
     if fitted.is_staircase:
         return _exact(fitted, before, after)
+    if not _is_sharp(fitted, before, after):
+        return None
     if any(term.factors for term in terms):  # wandering on either side makes jumps of its own
         usual = np.median(fitted.posterior.step_sd[after + 1 : after + 10].tolist() or [0.0])
         usual = max(usual, fitted.posterior.step_sd[before]) * np.sqrt(min(after - before, 1 + 4 * width))
@@ -167,15 +166,29 @@ def _step(fitted: FittedModel, event: Any, slow: Sequence[Term]) -> Measure[None
     lap = max([_BESIDE * fitted.data.spacing, *(period for term in fitted.form.terms for period in term.periods)])
     higher = (x >= x[after]) & (x < x[after] + lap) if jump.mean > 0 else (x <= x[before]) & (x > x[before] - lap)
     confidence = max(own.confidence, jump.confidence)
-    # What the level did is known closely, but not what it would have done anyway.
-    jump = Estimate(jump.mean, max(jump.sd, own.sd, _usual_step(fitted)))
+    jump = _as_shown(fitted, own, float(weights @ fitted.level), after - before)
+    if jump.mean / own.mean < _SHOWN / 2:
+        return None
     return Measure(confidence, fitted.shift(fitted.level[before], jump, higher), None, "level")
 
 
-def _usual_step(fitted: FittedModel) -> float:
-    """The robust deviation of the level's steps."""
-    steps = np.diff(fitted.level)
-    return 1.4826 * float(np.median(np.abs(steps - np.median(steps))))
+def _is_sharp(fitted: FittedModel, before: int, after: int) -> bool:
+    """Whether the whole level moved far faster between two rows than it did on either side of them."""
+    reach = max(after - before, _BESIDE // 2)
+    rows = np.clip([before - reach, before, after, after + reach], 0, len(fitted.x) - 1)
+    earlier, own, later = np.diff(fitted.level[rows]) / np.maximum(np.diff(fitted.x[rows]), fitted.data.spacing)
+    return bool(abs(own) > 2 * max(np.sign(own) * earlier, np.sign(own) * later))
+
+
+def _as_shown(fitted: FittedModel, own: Estimate, whole: float, steps: int = 1) -> Estimate:
+    """A term's shift, where the whole level bears it out to within its usual steps. Otherwise the level's own.
+
+    What the level did is known closely, but not what it would have done anyway, so the range is the term's at least.
+    """
+    moves = np.diff(fitted.level)
+    usual = 1.4826 * float(np.median(np.abs(moves - np.median(moves))))
+    slack = min(2.5 * usual * np.sqrt(steps), abs(whole) * 0.3)
+    return Estimate(own.mean if abs(own.mean - whole) < slack else whole, max(own.sd, usual))
 
 
 def _exact(fitted: FittedModel, before: int, after: int) -> Measure[None] | None:
@@ -197,7 +210,7 @@ def _jump(fitted: FittedModel, event: Event) -> Measure[None] | None:
     if not _stands_out(fitted, jump.mean, place - 1, place):
         return None
     odds = jump_gain(posterior, place, steps.jump_variance) - np.log(len(fitted.x) / len(steps.jumps))
-    draws = Estimate(jump.mean, max(jump.sd, _usual_step(fitted))).draws
+    draws = _as_shown(fitted, jump, float(weights @ fitted.level)).draws
     return Measure(float(expit(odds)), fitted.effect(fitted.level[place - 1], draws), None, "level")
 
 
@@ -252,8 +265,8 @@ def _offset(fitted: FittedModel, event: Event, gated: Sequence[Term], within: np
     sides = [level[side].mean() for side in (beside & is_early, beside & ~is_early) if side.any()]
     if not sides or min((level[within].mean() - side) / shift.mean for side in sides) < _SHOWN / 2:
         return None
-    size, usual = fitted.estimate(whole, average(within) - average(beside)), average(beside) @ fitted.level
-    size = Estimate(size.mean, max(size.sd, shift.sd, _usual_step(fitted)))
+    size = _as_shown(fitted, shift, float((average(within) - average(beside)) @ level))
+    usual = average(beside) @ fitted.level
     draws = fitted.shift(usual, size, within) if size.mean > 0 else fitted.shift(usual, size, beside, within)
     return Measure(shift.confidence, draws, None, "level")
 

@@ -7,7 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from statistician.facts.findings import Absence, AnyFinding, Change, Effect, Episode, Outlier, Period, Trend
+from statistician.facts.findings import (
+    Absence,
+    AnyFinding,
+    Change,
+    Effect,
+    Episode,
+    Outlier,
+    Period,
+    Trend,
+    interruptions,
+)
 from statistician.facts.history import History, Phase
 from statistician.facts.series import Curve, Holidays, Profile
 from statistician.models.series.findings.absences import rule_out
@@ -47,8 +57,7 @@ def conclude(models: ModelAverage) -> Conclusions:
         return [replace(c, share=_share(c, models.best, level)) for c in found if c.probability >= _UNSETTLED]
 
     changes = sized(find_changes(models))
-    shifts = [c for c in changes if isinstance(c, Change) and c.is_shift and c.probability >= STATED]
-    trends = find_trend(models, level, [models.best.row_at(shift.time) for shift in shifts])
+    trends = find_trend(models, level, interruptions([c for c in changes if c.probability >= STATED]))
     claims = sorted([*changes, *sized([*trends, *periods, *effects, *_find_outliers(models)])], key=lambda c: -c.share)
     findings = tuple(claim for claim in claims if claim.probability >= STATED)
     stated_cycles = {finding.cycle for finding in findings if isinstance(finding, Period)}

@@ -19,10 +19,23 @@ from statistician.models.series.search.budget import CHEAP, SAMPLE_ROWS
 _HOPELESS = 20.0  # nats behind the best date, past which no further one is tried
 
 
-def change_dates(fitted: FittedModel, event: Event) -> list[Time]:
-    """The first time after it, and the earliest and the latest that this could be."""
+def transition(fitted: FittedModel, event: Any) -> tuple[int, int]:
+    """The fitted rows on either side of a switch, between which it makes nine tenths of its change."""
+    x, reach = fitted.x, 3 * (fitted.form.switches[event.switch].width or 0.0)
+    before, after = np.searchsorted(x, [event.start - reach, event.start + reach])
+    return max(int(before) - 1, 0), min(int(after), len(x) - 1)
+
+
+def change_dates(fitted: FittedModel, event: Event, of_level: bool) -> list[Time]:
+    """The first time after it, and the earliest and the latest that this could be.
+
+    Those of a gradual change in level take in the rows between which it is measured.
+    """
     if event.switch is not None:
-        return [*map(fitted.time_after, (event.start, *_date_range(fitted, event)))]
+        (earliest, latest), (before, after) = _date_range(fitted, event), transition(fitted, event)
+        if of_level and after - before > 1:
+            earliest, latest = min(earliest, fitted.x[before]), max(latest, fitted.x[after])
+        return [*map(fitted.time_after, (event.start, earliest, latest))]
     # Misplacing a jump of δ by k rows, in noise of deviation σ, costs kδ²/2σ² nats.
     place, noise = int(np.searchsorted(fitted.x, event.start)), 1 / np.median(fitted.posterior.spike_norms)
     reach, last = int(8 * noise / (fitted.level[place] - fitted.level[place - 1]) ** 2), len(fitted.series.x) - 1

@@ -11,6 +11,7 @@ from statistician.models.series.findings.averaging import FittedModel, ModelAver
 from statistician.models.series.findings.cycles import carriers
 
 _VISIBLE = 200  # a move that is undone within this fraction of the rows is a spike on the chart, and not its level
+_SLIVERS = ((40, 0.55), (100, 0.25))  # a fraction of the rows, and the share of its variance that a level loses in it
 _QUANTILES = (np.arange(12) + 0.5) / 12
 
 
@@ -30,17 +31,29 @@ def whole_level(models: ModelAverage, stated: Sequence[float]) -> Level:
         return Level(values, values, is_staircase=True)
     weights = [models.weight(fitted) for fitted in leaders]
     mean, adjusted = np.average([_level(fitted, stated) for fitted in leaders], axis=0, weights=weights)
-    # A running median keeps the edges of a jump, and an odd reflection keeps the two ends.
-    half = len(values) // _VISIBLE
-    padded = pd.Series(np.pad(mean.clip(values.min(), values.max()), half, "reflect", reflect_type="odd"))
     has_cycles = bool(np.std(adjusted - values) > 0.03 * values.std())
-    return Level(padded.rolling(2 * half + 1).median().to_numpy()[2 * half :], adjusted, has_cycles)
+    return Level(_as_seen(mean.clip(values.min(), values.max())), adjusted, has_cycles)
+
+
+def _as_seen(level: np.ndarray) -> np.ndarray:
+    """Without its spikes. A running median keeps the edges of a jump, and an odd reflection keeps the two ends.
+
+    A level that forgets itself within a sliver of the chart reads as a fuzzy band, and the eye follows its middle.
+    """
+    for parts, forgotten in _SLIVERS:
+        lag = len(level) // parts
+        if lag > 1 and np.var(level[lag:] - level[:-lag]) > 2 * forgotten * level.var():
+            middle = pd.Series(level).rolling(2 * lag + 1, 1, center=True).median()
+            return middle.rolling(2 * lag + 1, 1, center=True).mean().to_numpy()
+    half = len(level) // _VISIBLE
+    padded = pd.Series(np.pad(level, half, "reflect", reflect_type="odd"))
+    return padded.rolling(2 * half + 1).median().to_numpy()[2 * half :]
 
 
 def _level(fitted: FittedModel, stated: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
     """A regressor's effect stays in, as the chart shows it, and so does a slow cycle that was not established."""
     posterior, scale, series, terms = fitted.posterior, fitted.scale, fitted.series, fitted.form.terms
-    known = {term for period in (*fitted.data.cycles.values(), *stated) for term in carriers(fitted, period)}
+    known = {term for period in stated for term in carriers(fitted, period)}
     cycles = [term for term in terms if term in known or (term.periods and max(term.periods) < series.span / 20)]
     slow = [term for term in terms if term not in cycles and not term.is_noise]
     level, passing = posterior.level + posterior.mean_at(slow, series.x), posterior.mean_at(cycles, series.x)
@@ -57,6 +70,9 @@ def _level(fitted: FittedModel, stated: Sequence[float]) -> tuple[np.ndarray, np
     adjusted = mean + series.values - expected
     if scale.is_proportional and not scale.is_link:
         adjusted = series.values * mean / np.maximum(expected, 1e-300)
+    free = [period for period in stated if not any(abs(period / own - 1) < 0.01 for own in fitted.data.cycles.values())]
+    if free and np.abs(expected / np.maximum(mean, 1e-300) - 1).max() > 1 and scale.is_proportional:
+        mean = _moving_mean(series.x, expected, max(free))  # such booms cannot be told from a level within one lap
     dropped = np.array(fitted.model.dropped, int)
     for run in np.split(dropped, np.flatnonzero(np.diff(dropped) > 1) + 1):
         if len(run) > 2 and abs(np.sign(adjusted[run] - mean[run]).mean()) == 1:  # so long a run is no accident

@@ -13,7 +13,7 @@ from statistician.models.series.findings.segmentation import Piece, outline, seg
 
 _DIRECTIONS: dict[int, Direction] = {1: "up", -1: "down", 0: "flat"}
 _FLOOR, _NOISE_FLOOR = 0.08, 0.2  # the shares of the chart's variance, and of its noise's, that the eye overlooks
-_VISIBLE = 0.15  # of the level's range
+_VISIBLE, _CREEP = 0.15, 0.1  # of the level's range: the least move, and the least that is steady
 _AT_ONCE = 0.85  # of a move: one step that makes so much of it is its date
 _BEGUN = 0.11  # of a move
 _SHARPER = 5.0  # times the pace of its neighbour, from which a move is told apart
@@ -39,7 +39,11 @@ def trace(series: Series, level: Level) -> tuple[tuple[Phase, ...], History]:
         legs = curve.pruned([part for leg in curve.to_extremes(legs) for part in curve.trimmed(leg)])
     moves = tuple(curve.move(*three) for three in zip([None, *legs], legs, [*legs[1:], None], strict=False))
     history = History(
-        level=level.mean, moves=moves, steadiness=_steadiness(level.adjusted), is_staircase=level.is_staircase
+        level=level.mean,
+        moves=moves,
+        steadiness=_steadiness(level.adjusted),
+        is_staircase=level.is_staircase,
+        is_plain=curve.is_plain,
     )
     return phases, history
 
@@ -59,6 +63,7 @@ class _Curve:
         self.floor = _FLOOR * (chart / self.unit) ** 2 + _NOISE_FLOOR * (self.noise / self.unit) ** 2
         self.values = series.values if len(self.x) == len(series.x) and not level.has_cycles else None
         self.is_staircase = level.is_staircase
+        self.is_plain = bool(np.quantile(np.abs(series.values - level.mean), 0.8) < self.reach / 25)
         self.peaks: dict[int, float] = {}  # turning points that are told by their own value
 
     def _line(self, first: int, last: int) -> np.ndarray:
@@ -72,7 +77,7 @@ class _Curve:
         level, line = self.level[first : last + 1], self._line(first, last)
         is_steady = line.std() > 0.8 * level.std() or abs(level[-1] - level[0]) > 0.8 * np.abs(np.diff(level)).sum()
         is_plain = last - first > 1 and is_steady and np.ptp(level) > self.noise / 2 * (level.max() < 3 * level.min())
-        return bool(is_plain and (np.ptp(line) > _VISIBLE * self.reach or 0 < 1.5 * level.min() < level.max()))
+        return bool(is_plain and (np.ptp(line) > _CREEP * self.reach or 0 < 1.5 * level.min() < level.max()))
 
     def phase(self, piece: Piece) -> Phase:
         first, last = piece.first, piece.stop - 1
@@ -87,6 +92,7 @@ class _Curve:
     def leg(self, first: int, last: int) -> _Leg:
         size, line = self.level[last] - self.level[first], self._line(first, last)
         moves = min(abs(size), 1.5 * np.sign(size) * (line[-1] - line[0])) > _VISIBLE * self.reach
+        moves = moves and abs(size) > min(self.noise / 2, self.reach / 3)
         return _Leg(first, last, int(np.sign(size)) * bool(moves or self._creeps(first, last)))
 
     def _size(self, leg: _Leg) -> float:
@@ -128,7 +134,7 @@ class _Curve:
         for k in reversed(range(len(kept))):
             beside = [*kept[max(k - 1, 0) : k], *kept[k + 1 : k + 2]]
             room = min(map(self._length, beside), default=0) / (2 if len(beside) == 2 else 6)
-            room *= not self.is_staircase
+            room = 0 if self.is_staircase else room if len(beside) == 2 else min(room, self.x[-1] / 15)
             if not kept[k].sign and self._length(kept[k]) < room and sum(leg.sign for leg in beside) ** 2 < 4:
                 pause = kept.pop(k)
                 if k < len(kept):
@@ -178,10 +184,11 @@ class _Curve:
     def _turning_point(self, near: np.ndarray, sign: int, reverses: bool) -> int:
         """The extreme of the values themselves, where they have so little noise that the eye reads it from them."""
         smooth = int(near[np.argmax(sign * self.level[near])])
-        if self.values is None or not reverses:
+        is_record = self.level[smooth] in (self.level.min(), self.level.max()) and self.is_plain
+        if self.values is None or not (reverses or is_record):
             return smooth
         own = int(near[np.argmax(sign * self.values[near])])
-        if abs(self.values[own] - self.level[own]) > _VISIBLE * self.reach:
+        if abs(self.values[own] - self.level[own]) > (0.6 if self.is_plain else _VISIBLE) * self.reach:
             return smooth
         self.peaks[own] = float(self.values[own])
         return own
@@ -191,7 +198,7 @@ class _Curve:
         begins, ends = (self.peaks.get(point, float(self.level[point])) for point in (first, last))
         steps, at, is_blurred = leg.sign * np.diff(level), None, False
         if not leg.sign:
-            begins = ends = float(level.mean())
+            begins = ends = self._typical(leg)
         elif last - first == 1 or (steps.max() > _AT_ONCE * self._size(leg) and self._length(leg) < self.x[-1] / 15):
             at = first + 1 + int(steps.argmax())
         elif is_blurred := bool(before and after and self._is_blurred(before, leg, after)):
@@ -206,16 +213,19 @@ class _Curve:
             from_=begins,
             to=ends,
             direction=_DIRECTIONS[int(np.sign(ends - begins))],
-            low=float(level.min()),
-            high=float(level.max()),
+            low=min(float(level.min()), begins, ends),
+            high=max(float(level.max()), begins, ends),
             at=None if at is None else self._stamps(at)[0],
             blurred=is_blurred,
             observed=bool(leg.sign and last in self.peaks),
         )
 
     def _paused(self, leg: _Leg | None, value: float, slack: float) -> float:
-        mean = float(self.level[leg.first : leg.last + 1].mean()) if leg and not leg.sign else value
-        return mean if abs(mean - value) < slack else value
+        typical = self._typical(leg) if leg and not leg.sign else value
+        return typical if abs(typical - value) < slack else value
+
+    def _typical(self, leg: _Leg) -> float:
+        return float(np.median(self.level[leg.first : leg.last + 1]))
 
     def _is_blurred(self, before: _Leg, leg: _Leg, after: _Leg) -> bool:
         """Noise hides whether a small shift between two level stretches came at once."""

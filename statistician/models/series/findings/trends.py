@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from statistician.facts.findings import Absence, Trend
+from statistician.facts.findings import Absence, Change, Episode, Trend
 from statistician.kernels.normal_form import Term
 from statistician.models.series.findings.averaging import NORMAL, Z95, FittedModel, Measure, ModelAverage, slope_weights
 from statistician.models.series.findings.level import Level
@@ -18,26 +18,39 @@ _UNLIKE_A_WAVE = 0.8  # the same, in a record of about one lap of a calendar cyc
 _AGREES = 0.15  # the same for the whole level, which also wanders
 
 
-def find_trend(models: ModelAverage, level: Level, shifts: Sequence[int]) -> list[Trend]:
-    """`shifts` are the rows at which the level is stated to have changed. The rate is that between them."""
-    averaged = models.weigh(_holds, partial(_measure, level=level, shifts=shifts))
-    if averaged is None:
+class Course(NamedTuple):
+    """The whole level as a trend is measured on it. Both are (n,)."""
+
+    level: np.ndarray
+    part: np.ndarray  # which stretch between stated shifts each row lies in, and −1 within a stated episode
+
+
+def find_trend(models: ModelAverage, level: Level, dated: Sequence[Change | Episode]) -> list[Trend]:
+    """The rate is that apart from the `dated` findings about the level."""
+    best, part = models.best, np.zeros(len(level.mean), int)
+    for shift in (finding for finding in dated if isinstance(finding, Change)):
+        part[best.row_at(shift.time) :] += 1
+    for episode in (finding for finding in dated if isinstance(finding, Episode)):
+        part[best.row_at(episode.earliest or episode.start) : best.row_at(episode.end) + 1] = -1
+    course = Course(level.mean, part)
+    averaged = models.weigh(_holds, partial(_measure, course=course))
+    if averaged is None or averaged.low * averaged.high <= 0:
         return []
-    fitted = averaged.fitted
     direction: Literal["up", "down"] = "up" if averaged.size > 0 else "down"
-    return [Trend(**averaged.common(fitted.rate_unit), direction=direction, **_lately(fitted, level, shifts))]
+    common = averaged.common(averaged.fitted.rate_unit)
+    return [Trend(**common, direction=direction, **_lately(averaged.fitted, course))]
 
 
-def _whole_rate(
-    fitted: FittedModel, level: Level, shifts: Sequence[int], first: int = 0, stop: int | None = None
-) -> tuple[float, float]:
-    """The least-squares rate of the whole level over some rows, in `rate_unit`, and the share of it that is straight."""
-    x, curve = fitted.series.x, level.mean
+def _whole_rate(fitted: FittedModel, course: Course, first: int = 0, stop: int | None = None) -> tuple[float, float]:
+    """The least-squares rate over some rows, in `rate_unit`, and the share of their variance that its line holds."""
+    curve, rows = course.level, np.arange(len(course.level))[first:stop]
     if fitted.in_percent:
-        curve = np.log(np.maximum(curve, curve[curve > 0].min(initial=np.inf)))
-    part = np.searchsorted(np.sort(shifts), np.arange(len(x))[first:stop], side="right")
-    counts = np.maximum(np.bincount(part), 1)
-    x, curve = (own[first:stop] - (np.bincount(part, own[first:stop]) / counts)[part] for own in (x, curve))
+        curve = np.log(np.maximum(curve, curve[curve > 0].min(initial=1e300)))
+    rows = rows[course.part[rows] >= 0]
+    part = course.part[rows]
+    x, curve = (
+        own - np.bincount(part, own)[part] / np.bincount(part)[part] for own in (fitted.series.x[rows], curve[rows])
+    )
     slope = float(x @ curve / max(x @ x, 1e-300))
     rate = slope * fitted.steps_per_rate_unit
     return 100 * float(np.expm1(rate)) if fitted.in_percent else rate, slope**2 * (x @ x) / max(curve @ curve, 1e-300)
@@ -48,14 +61,14 @@ def _holds(fitted: FittedModel) -> bool | None:
     return bool(_systematic(fitted)) or (None if any("DAMP" in term.names for term in fitted.form.terms) else False)
 
 
-def _lately(fitted: FittedModel, level: Level, shifts: Sequence[int]) -> dict[str, Any]:
+def _lately(fitted: FittedModel, course: Course) -> dict[str, Any]:
     """The rate over the last fifth of the span, when it is far from the average."""
     terms, x = _systematic(fitted), fitted.x
     late = x >= x[-1] - np.ptp(x) / 5
-    if len(np.unique(x[late])) < 4:
-        return {}
     first = int(np.searchsorted(fitted.series.x, x[late][0]))
-    whole, recent = (_whole_rate(fitted, level, shifts, row)[0] for row in (0, first))
+    if len(np.unique(x[late])) < 4 or np.mean(course.part[first:] < 0) > 0.5:
+        return {}
+    whole, recent = (_whole_rate(fitted, course, row)[0] for row in (0, first))
     gap = fitted.estimate(terms, slope_weights(x, late) - slope_weights(x))
     if gap.z < 3 or abs(recent - whole) < 0.4 * abs(whole):
         return {}
@@ -90,10 +103,10 @@ def _systematic(fitted: FittedModel) -> list[Term]:
     return [term for term in fitted.form.terms if counts(term)]
 
 
-def _measure(fitted: FittedModel, level: Level, shifts: Sequence[int]) -> Measure[None] | None:
+def _measure(fitted: FittedModel, course: Course) -> Measure[None] | None:
     """The systematic terms give the confidence and the width of the range, and the whole level gives the size."""
     terms, x, series = _systematic(fitted), fitted.x, fitted.series
-    slope, (rate, agreement) = fitted.estimate(terms, slope_weights(x)), _whole_rate(fitted, level, shifts)
+    slope, (rate, agreement) = fitted.estimate(terms, slope_weights(x)), _whole_rate(fitted, course)
     straightness = slope.mean**2 * x.var() / max(fitted.posterior.mean(terms).var(), 1e-300)
     is_one_lap = any(period / 2 < series.span + 1 < 2 * period for period in series.axis.cycles.values())
     if straightness < (_UNLIKE_A_WAVE if is_one_lap else _STRAIGHT) or agreement < _AGREES or rate * slope.mean <= 0:
@@ -101,7 +114,7 @@ def _measure(fitted: FittedModel, level: Level, shifts: Sequence[int]) -> Measur
     draws = fitted.rate(float(fitted.level.mean()), slope.draws, series.span)
     # An average of rates that differ widely is no surer than their spread allows.
     edges = np.linspace(0, len(series.x), min(5, len(series.x) // 3) + 1).astype(int)
-    rates = [_whole_rate(fitted, level, shifts, first, stop)[0] for first, stop in pairwise(edges)]
-    spread = min(float(np.std(rates, ddof=1)) / np.sqrt(len(rates)), abs(rate) / 4) * NORMAL
+    rates = [_whole_rate(fitted, course, first, stop)[0] for first, stop in pairwise(edges)]
+    spread = min(float(np.std(rates, ddof=1)) / np.sqrt(len(rates)), abs(rate) / 10) * NORMAL
     draws = draws - np.median(draws) if draws.std() > spread.std() else spread
     return Measure(slope.confidence, rate + draws, None, "up" if rate > 0 else "down")

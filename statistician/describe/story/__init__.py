@@ -1,0 +1,1 @@
+"""Page one of a series: what happened, and what is systematic."""

@@ -1,0 +1,118 @@
+"""The first sentence of page one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from statistician.describe.findings import period_name
+from statistician.describe.numbers import join, number, sentence, with_unit
+from statistician.describe.story.narrator import SLIGHT, Narrator, verb
+from statistician.describe.story.plot import Plot, extent
+from statistician.facts.findings import Outlier
+from statistician.facts.history import Move
+
+_TOWERING = 0.75  # a share of the chart
+
+
+def headline(narrator: Narrator) -> str:
+    plot, voice = narrator.plot, narrator.voice
+    text = _moving(narrator, *plot.main) if plot.main and not plot.swings else _level(narrator)
+    unusual = [f for f in plot.facts.findings if isinstance(f, Outlier)]
+    if latest := next((f for f in unusual if f.is_latest and abs(f.observed - f.expected) > plot.height / 4), None):
+        side = "higher" if latest.size > 0 else "lower"
+        text += f", though the latest value, {voice.exact(latest.observed)}, is far {side}"
+    elif unusual and (spike := unusual[0]).share > _TOWERING:
+        text += f", apart from one extreme value of {voice.exact(spike.observed)} {voice.on(spike.time)}"
+    return sentence(text)
+
+
+def _cycles(plot: Plot) -> str:
+    return join([period_name(cycle, plot.voice) for cycle in plot.cycles[:2]])
+
+
+def _level(narrator: Narrator) -> str:
+    """Of a level that got nowhere."""
+    plot, voice, whole = narrator.plot, narrator.voice, narrator.plot.moves[0]
+    low, high = map(voice.level, np.quantile(plot.level, [0.05, 0.95]))
+    if plot.swings and plot.cycles:
+        return f"the values followed {_cycles(plot)}, about a level that wandered between {low} and {high}"
+    if plot.swings:
+        now = f"{voice.is_} now near {voice.level(plot.level[-1])}"
+        return f"{voice.level_name} swung up and down, mostly between {low} and {high}{voice.each}, and {now}"
+    narrator.told.append(whole)
+    level = f"{voice.level(whole.to)}{voice.each}"
+    mean = float(plot.series.values.mean())
+    if voice.has_ratios and mean > 1.3 * whole.to:
+        return f"{voice.level_name} was usually near {level}, with spikes that bring the average to {voice.level(mean)}"
+    if voice.each.endswith(" day") and (week := plot.series.axis.cycles.get("week")):
+        level += f" ({with_unit(number(whole.to * week, digits=2 + (whole.to > 100)), plot.series.unit)} a week)"
+    if plot.is_loose(whole):
+        return f"{voice.level_name} moved up and down around {level}, mostly between {low} and {high}"
+    if plot.cycles:
+        return f"the values followed {_cycles(plot)}, about a steady level of {level}"
+    during = voice.span(whole.start, whole.end, "to", narrator.is_long(whole))
+    return f"from {during} {voice.level_name} stayed near {level}"
+
+
+def _moving(narrator: Narrator, first: int, last: int) -> str:
+    plot, voice = narrator.plot, narrator.voice
+    main, rest = plot.merged(first, last), plot.moves[last + 1 :]
+    narrator.told.append(main)
+    ends = f"from {narrator.origin(main)}{voice.each} to {narrator.arrival(main)}"
+    manner = " in steps" if plot.history.is_staircase and not main.at else ""
+    manner = manner or " overall" * any(leg.size * main.size < 0 for leg in plot.moves[first : last + 1])
+    changed, when = narrator.changed(main), narrator.when(main)
+    text = f"{changed}{manner} {when}, {ends}" if changed else f"{verb(main)}{manner} {ends} {when}"
+    beneath = f"beneath {_cycles(plot)}, " if plot.cycles else ""
+    after = _since(narrator, main, rest) if rest else f"{voice.is_} levelling off" * _is_slowing(plot, main)
+    return f"{beneath}{voice.level_name} {text}{f', and {after}' if after else ''}"
+
+
+def _since(narrator: Narrator, main: Move, rest: Sequence[Move]) -> str:
+    """Where the level went after the main move."""
+    plot, voice, has, last = narrator.plot, narrator.voice, narrator.voice.has, rest[-1]
+    now, pause = float(plot.level[-1]), float(np.median(plot.level[voice.row(main.end) :]))
+    if last.direction == "flat" and plot.series.kind != "price" and not plot.history.is_plain:
+        now = float(plot.levels(last)[-max(len(plot.level) // 25, 1) :].mean())  # and not its last wiggle
+    low, high = extent(rest)
+    if plot.history.is_staircase and low == high:
+        return f"{has} not changed since"
+    if high - low < abs(main.size) / 2 and max(abs(now - pause), abs(main.to - pause)) < SLIGHT * abs(main.size):
+        if any(move.direction != "flat" for move in rest):
+            return f"{has} since ranged from {voice.level(low)} to {voice.level(high)}"
+        return (
+            f"{has} stayed {'there' if abs(pause - main.to) < plot.height / 50 else f'near {voice.level(pause)}'} since"
+        )
+    since = replace(last, start=main.end, from_=main.to, to=now, at=None, observed=False)
+    undone, moved, shown = -since.size / main.size, "risen" if since.size > 0 else "fallen", narrator.value("", now)
+    if abs(undone) < SLIGHT:
+        return f"after further ups and downs {voice.is_} now near {shown}"
+    narrator.told.append(replace(since, direction="up" if since.size > 0 else "down"))
+    if undone < 0:
+        return f"{has} since {moved} further, to {shown}"
+    if main.size > 0 and narrator.in_percent(main) and now > main.to / 50:
+        return f"{has} since fallen {voice.percentage(-since.size / main.to)}, to {shown}"
+    if undone > 0.95:
+        return f"{has} since {moved} to {shown}"
+    paused = [move.to for move in plot.moves if move.end == main.start and move.direction == "flat"]
+    gap = 1 - now / min([main.from_, *paused]) if main.size < 0 and narrator.in_percent(main) else 0.0
+    short = f", still {voice.percentage(gap)} lower" if gap > 0.08 else ""
+    return f"{has} since {moved} {'part' if undone < 0.8 else 'most'} of the way back, to {shown}{short}"
+
+
+def _is_slowing(plot: Plot, move: Move) -> bool:
+    """For a smooth move that is still going on."""
+    level, end, steps = plot.levels(move), plot.series.span, plot.steps(move)
+    if (
+        len(level) < max(10, len(plot.level) / 2)
+        or plot.history.is_staircase
+        or np.abs(np.diff(level)).sum() > 1.3 * abs(move.size)
+    ):
+        return False
+    earlier, later, latest = (
+        plot.slope(end - a * steps, end - b * steps) * steps / move.size
+        for a, b in ((2 / 3, 1 / 3), (1 / 3, 0), (1 / 7, 0))
+    )
+    nears_limit = plot.series.kind == "share" and move.to > 0.85 * (plot.facts.bounds.high or np.inf)
+    return later < 0.75 * earlier and 0 <= latest < (0.8 if nears_limit else 0.4)

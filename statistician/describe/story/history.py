@@ -1,0 +1,155 @@
+"""What happened, in at most five sentences after the headline."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from statistician.describe.numbers import count, sentence
+from statistician.describe.story.headline import headline
+from statistician.describe.story.narrator import Narrator, verb
+from statistician.describe.story.plot import LOOSE, MOST_MOVES, Plot, Run
+from statistician.describe.voice import Voice
+from statistician.facts.findings import Outlier
+from statistician.facts.history import History, Move, Phase
+from statistician.facts.series import SeriesFacts
+
+
+class Story(NamedTuple):
+    headline: str
+    history: History  # with its words
+
+
+def tell(facts: SeriesFacts, history: History, voice: Voice) -> Story:
+    narrator = Narrator(plot := Plot(facts, history, voice))
+    first = headline(narrator)
+    text = " ".join(map(sentence, [*(_moves(narrator, plot.main) if plot.main else ()), *_records(narrator)]))
+    return Story(first, replace(history, text=text, told=tuple(narrator.told), records=tuple(narrator.records)))
+
+
+def describe_phase(phase: Phase, voice: Voice) -> str:
+    if phase.start == phase.end:
+        return sentence(f"{voice.on(phase.start)} the level was {voice.level(phase.to)}")
+    what = f"{verb(phase)} from {voice.level(phase.from_)} to" if phase.direction != "flat" else "averaged"
+    return f"From {voice.span(phase.start, phase.end)} the level {what} {voice.level(phase.to)}."
+
+
+def _moves(narrator: Narrator, main: Run) -> list[str]:
+    plot, it, (first, last), moves = narrator.plot, narrator.voice.it, main, narrator.plot.moves
+    shown = [move for move in moves if plot.is_worth_telling(move)]
+    legs = [move for move in shown if move.direction != "flat"]
+    if plot.swings:
+        subject = narrator.voice.level_name if plot.cycles else it
+        return _largest(narrator, legs, f"in the largest moves {subject}", 2 if plot.is_hidden else 3)
+    if len(shown) > MOST_MOVES:
+        manner = "rose and fell several times" if len({move.direction for move in legs}) > 1 else "moved in stages"
+        opener = f"in {'other large' if first == last else 'the largest'} moves {it}"
+        others = [move for move in legs if move is not plot.merged(first, last)]
+        return [f"starting near {narrator.origin(moves[0])}, {it} {manner}", *_largest(narrator, others, opener, 3)]
+    # The headline has told a lone move, a single one after it, and stages that all go one way.
+    before, inside, after = (
+        [move for move in shown if move in part] for part in (moves[:first], moves[first : last + 1], moves[last + 1 :])
+    )
+    is_plain = first == last or all(move.direction == moves[last].direction and not move.at for move in inside)
+    if is_plain and len(after) <= 1 and all(move.direction == "flat" for move in before):
+        pauses = [f"before that {it} {narrator.pause(move)}" for move in before if move.to != moves[first].from_]
+        return [*pauses[-1:], *_pace(narrator, plot.merged(first, last), False)]
+    narrator.told += shown
+    clauses = [_clause(narrator, move, earlier) for earlier, move in zip([None, *shown], shown, strict=False)]
+    middle = len(clauses) // 2 if len(clauses) > 3 else len(clauses)
+    later = [f"after that {it} {_in_turn(clauses[middle:])}"] if clauses[middle:] else []
+    return [f"{it} {_in_turn(clauses[:middle])}", *later, *_pace(narrator, moves[-1], True)]
+
+
+def _in_turn(clauses: Sequence[str], word: str = "and then") -> str:
+    return clauses[0] if len(clauses) == 1 else f"{', '.join(clauses[:-1])}, {word} {clauses[-1]}"
+
+
+def _clause(narrator: Narrator, move: Move, before: Move | None) -> str:
+    plot, level = narrator.plot, narrator.voice.level
+    if move.direction == "flat":
+        is_same = before and level(before.to) == level(move.to) and not plot.is_loose(move)
+        until = f" until {narrator.end(move)}" * (move is not plot.moves[-1])
+        return ("stayed there" if is_same else narrator.pause(move)) + until
+    follows = before is not None and before.end == move.start
+    moved = verb(move) + " again" * (before is not None and before.direction == move.direction and not follows)
+    if follows and not move.at:
+        return f"{moved} to {narrator.arrival(move)} by {narrator.end(move)}"
+    origin = "" if follows else f" from {narrator.origin(move)}"
+    return f"{moved}{origin} to {narrator.arrival(move)} {narrator.when(move)}"
+
+
+def _largest(narrator: Narrator, legs: list[Move], opener: str, most: int) -> list[str]:
+    """Of a long history: its largest moves in order of time, and its last if that is recent."""
+    voice = narrator.voice
+    latest = [move for move in legs[-1:] if voice.row(move.end) > 0.9 * len(narrator.plot.level)]
+    if any(isinstance(finding, Outlier) and finding.is_latest for finding in narrator.plot.facts.findings):
+        latest = []  # the level passes that value by
+    largest = sorted((move for move in legs if move not in latest), key=lambda move: -abs(move.size))[:most]
+    clauses = [_clause(narrator, move, None) for move in legs if move in largest]
+    narrator.told += largest + latest
+    told = [f"{opener} {_in_turn(clauses, 'and')}"] if clauses else []
+    return told + [f"most recently {voice.it} {_clause(narrator, move, None)}" for move in latest]
+
+
+def _pace(narrator: Narrator, move: Move, is_one_of_several: bool) -> list[str]:
+    """Of a long move: how its pace changed or else, where no trend gives it, what it was."""
+    plot, voice, trend = narrator.plot, narrator.voice, narrator.plot.trend
+    if move.direction == "flat" or move.at or plot.steps(move) < plot.series.span / 4 or plot.history.is_staircase:
+        return []
+    rows, level = np.arange(voice.row(move.start), voice.row(move.end) + 1), plot.levels(move)
+    x, name = (
+        plot.series.x[rows],
+        f"{'that last' if is_one_of_several else 'the'} {'rise' if move.size > 0 else 'fall'}",
+    )
+    bend = _bend(x, level, float(np.std(plot.series.values[rows] - level)))
+    if bend and not (trend and (trend.recent_from or trend.unit.startswith("%"))):
+        paces = np.diff(level[[0, bend, -1]]) / np.diff(x[[0, bend, -1]]) * np.sign(move.size)
+        if 0 < 1.6 * paces.min() < paces.max():
+            narrator.told.append(early := replace(move, end=voice.stamp(int(rows[bend])), to=float(level[bend])))
+            before, after = (voice.pace(pace, not trend) for pace in paces)
+            return [f"{name} averaged {before} until {narrator.end(early)}, and {after} after that"]
+    pace = voice.pace(abs(plot.slope(x[0], x[-1])), True)
+    return [f"{name} averaged {pace}"] * (not trend and len(rows) > 5)
+
+
+def _bend(x: np.ndarray, level: np.ndarray, noise: float) -> int | None:
+    """The point furthest from a move's chord, if the move plainly bends there. Of an S, it is the later bend."""
+    bow = level - np.interp(x, x[[0, -1]], level[[0, -1]])
+    bend = max(int(k) for k in (bow.argmin(), bow.argmax()) if abs(bow[k]) >= 0.4 * np.abs(bow).max())
+    rest = level - np.interp(x, x[[0, bend, -1]], level[[0, bend, -1]])
+    is_plain = abs(bow[bend]) > max(2.2 * rest.std(), 2 * noise, abs(level[-1] - level[0]) / 10)
+    return bend if is_plain and 0.15 < (x[bend] - x[0]) / np.ptp(x) < 0.85 else None
+
+
+def _records(narrator: Narrator) -> list[str]:
+    """The extremes that the level does not already show, and a floor of zeros."""
+    plot, voice, values = narrator.plot, narrator.voice, narrator.plot.series.values
+    if plot.facts.model.likelihood == "binary" or plot.history.is_staircase:
+        return []
+    unusual = {voice.row(f.time) for f in plot.facts.findings if isinstance(f, Outlier)}
+    named = [value for move in narrator.told if move.direction != "flat" for value in (move.from_, move.to)]
+    clauses, turns = list[str](), len({plot.moves[k].direction for k in plot.legs}) > 1
+    for word, row in (("highest", int(values.argmax())), ("lowest", int(values.argmin()))):
+        stands_out = abs(values[row] - plot.level[row]) > LOOSE * plot.height and not plot.facts.profiles
+        matters = plot.main is None or stands_out or (turns and 0.04 < plot.series.x[row] / plot.series.span < 0.96)
+        is_news = all(abs(values[row] - value) > plot.height / 25 for value in named) and row not in unusual
+        if matters and is_news and np.sum(values == values[row]) == 1:
+            narrator.records.append(time := voice.stamp(row))
+            clauses.append(f"the {word}{' value was' * (not clauses)} {voice.exact(values[row])}, {voice.on(time)}")
+    parts = list(filter(None, [", and ".join(clauses), _zeros(narrator)]))
+    return ["; ".join(parts)] if parts else []
+
+
+def _zeros(narrator: Narrator) -> str:
+    series, voice = narrator.plot.series, narrator.voice
+    rows, n = np.flatnonzero(series.values == 0), len(series.values)
+    if series.values.min() < 0 or len(rows) < 3:
+        return ""
+    run = max(np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1), key=len)
+    if len(run) < max(3, 0.75 * len(rows)):
+        return f"in all, {len(rows):,} of the {count(n, 'value')} are zero" * (len(rows) > n / 20)
+    narrator.records += [voice.stamp(run[0]), voice.stamp(run[-1])]
+    steps = round(series.x[run[-1]] - series.x[run[0]]) + 1
+    return f"the values were zero for {voice.steps(steps)} from {voice.when(voice.stamp(run[0]))}"

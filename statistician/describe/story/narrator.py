@@ -1,0 +1,76 @@
+"""The words for one move, which the headline and the history share."""
+
+import numpy as np
+
+from statistician.describe.numbers import number
+from statistician.describe.story.plot import Plot
+from statistician.facts.findings import Time
+from statistician.facts.history import Move, Stretch
+
+SLIGHT = 0.12  # of a move: what follows it is no change
+
+
+def verb(stretch: Stretch) -> str:
+    return "rose" if stretch.size > 0 else "fell"
+
+
+class Narrator:
+    """Notes each move and each record that is named, so that the chart can mark them."""
+
+    def __init__(self, plot: Plot) -> None:
+        self.plot, self.voice = plot, plot.voice
+        self.told, self.records = list[Move](), list[Time]()
+
+    def value(self, time: Time, level: float) -> str:
+        """Exact where it is a count that was observed, or a setting."""
+        is_observed = any(move.observed and (move.end, move.to) == (time, level) for move in self.plot.moves)
+        is_exact = (is_observed and self.voice.is_whole and abs(level) < 1e5) or self.plot.history.is_staircase
+        return self.voice.exact(level) if is_exact else self.voice.level(level)
+
+    def origin(self, move: Move) -> str:
+        return self.value(move.start, move.from_)
+
+    def arrival(self, move: Move) -> str:
+        """Named as a peak or a low when the level never went further, and then turned."""
+        moves, value = self.plot.moves, self.value(move.end, move.to)
+        furthest = (max if move.size > 0 else min)(end for other in moves for end in (other.from_, other.to))
+        turns = (move.to - self.plot.level[-1]) * np.sign(move.size) > SLIGHT * abs(move.size)
+        return f"a {'peak' if move.size > 0 else 'low'} of {value}" if turns and move.to == furthest else value
+
+    def in_percent(self, move: Move) -> bool:
+        """A small change in a reading, such as a temperature, is no percentage of anything."""
+        is_reading = self.plot.series.kind in (None, "level") and abs(move.size) < 0.15 * move.from_
+        return self.voice.has_ratios and not is_reading
+
+    def changed(self, move: Move) -> str:
+        """`rose 35%`, `doubled`, `fell by 12 points`. Nothing, where the two ends say it better."""
+        if min(abs(move.from_), abs(move.to)) < abs(move.size) / 50:
+            return ""
+        if not self.in_percent(move):
+            return f"{verb(move)} by {self.voice.difference(move.from_, move.to)}"
+        ratio = move.to / move.from_
+        if ratio < 1.95:
+            return f"{verb(move)} {self.voice.percentage(abs(ratio - 1))}"
+        if ratio < 3.1:
+            return "doubled" if ratio < 2.08 else "more than doubled" if ratio < 2.9 else "tripled"
+        return f"rose {number(ratio).removesuffix('.0')}-fold"
+
+    def when(self, move: Move) -> str:
+        if move.at is None:
+            return f"between {self.voice.span(move.start, move.end, 'and', self.is_long(move))}"
+        return f"around {self.voice.when(move.at)}" if move.blurred else self.voice.on(move.at)
+
+    def end(self, move: Move) -> str:
+        return self.voice.when(move.end, self.is_long(move))
+
+    def is_long(self, move: Move) -> bool:
+        """Whether its dates are better given to the month, or to the day. A record keeps its own."""
+        days = self.plot.steps(move) * (self.voice.axis.days_per_step or 0)
+        return days > (150 if (self.voice.axis.days_per_step or 0) > 0.99 else 2) and not move.observed
+
+    def pause(self, move: Move) -> str:
+        if move.low == move.high and self.plot.history.is_staircase:
+            return f"stayed at {self.voice.exact(move.to)}"
+        return (
+            f"{'moved up and down around' if self.plot.is_loose(move) else 'stayed near'} {self.voice.level(move.to)}"
+        )

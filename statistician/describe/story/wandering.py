@@ -1,0 +1,65 @@
+"""What a movement that no finding accounts for amounts to, and what the forecast makes of it."""
+
+import numpy as np
+
+from statistician.describe.numbers import percent
+from statistician.describe.story.plot import Plot
+from statistician.facts.findings import Change, Episode, Outlier, Period, Trend
+
+_WANDERS, _DRIFTS = 2.0, 3.5  # t statistics of the mean step
+_CARRIED = 0.3  # of its past pace, from which the forecast is said to carry a movement on
+
+
+def describe_wandering(plot: Plot) -> str:
+    facts, level, span = plot.facts, plot.level, plot.series.span
+    if plot.history.is_staircase or plot.trend:
+        return ""
+    if plot.main is None:
+        lingers = level.std() > plot.series.values.std() / 2
+        why = (
+            "high and low spells linger, but come and go by chance" if lingers else "the ups and downs look like chance"
+        )
+        is_bare = all(isinstance(finding, Outlier) for finding in facts.findings) and not facts.unsettled
+        return f"No pattern was found: {why}." * is_bare
+    dated = [f for f in facts.findings if isinstance(f, Change | Episode) and f.what in ("level", "slope")]
+    if len(plot.legs) <= sum(1 + (isinstance(f, Episode) or f.what == "slope") for f in dated if f.share > 0.1):
+        return ""
+    main, net = plot.merged(*plot.main), float(level[-1] - level[0])
+    noun = ("overall " if len(plot.legs) > 1 else "") + ("rise" if net > 0 else "fall")
+    if len(plot.legs) == 1 and main.blurred:
+        return f"The {noun} may have been one shift or a gradual drift. The forecast starts from the new level."
+    is_price, reach = plot.series.kind == "price", float(np.ptp(level))
+    is_long = plot.steps(main) > span / 3 and main.size * net > 0
+    if plot.swings or not (abs(net) > 0.3 * reach if is_price else abs(net) > 0.6 * reach and is_long):
+        these = (
+            "These rises and falls keep to no schedule"
+            if len({plot.moves[k].direction for k in plot.legs}) > 1
+            else "One move makes no pattern"
+        )
+        return f"{these}, so the forecast cannot foresee the next turn."
+    carried = "carries it on, and allows for it to stop" if _is_carried(plot, net / span) else "does not carry it on"
+    return f"{_steadiness(plot, noun, net)}. The forecast {carried}."
+
+
+def _steadiness(plot: Plot, noun: str, net: float) -> str:
+    hint = next((f for f in plot.facts.unsettled if isinstance(f, Trend)), None)
+    odds, steadiness = (
+        f" (the chance of a trend is {percent(hint.probability)})" if hint else "",
+        plot.history.steadiness,
+    )
+    has_cycles = any(isinstance(f, Period) for f in plot.facts.findings)
+    if abs(net) < 2 * np.std(plot.series.values - plot.level) and not has_cycles:
+        return f"The {noun} is small beside the noise, and may be no trend{odds}"
+    if abs(steadiness) > _DRIFTS:
+        return f"The {noun} has been persistent, but too uneven to give one steady rate"
+    if hint or abs(steadiness) > _WANDERS:
+        return f"The {noun} is real, but this record alone cannot tell a steady trend from long wandering{odds}"
+    return f"The {noun} is real, but no steadier than a random walk's"
+
+
+def _is_carried(plot: Plot, pace: float) -> bool:
+    """Whole cycles of the forecast's median are compared with the level at which it starts."""
+    forecast, series = plot.facts.forecast, plot.series
+    lap = forecast.total.steps if forecast.total.cycle else 1
+    ahead = series.future(forecast.horizon)[-lap:].mean() - series.span
+    return bool((forecast.table[1, -lap:].mean() - plot.level[-1]) / ahead / pace > _CARRIED)
