@@ -6,6 +6,7 @@ but no backtest, which does not affect the findings.
 
 import argparse
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -54,13 +55,22 @@ def is_right(finding: AnyFinding, truth: dict[str, float]) -> bool:
     return steps_off == 0 if finding.type == "outlier" else steps_off <= 3 and finding.what == "level"
 
 
-def run(job: tuple[str, int, float, int]) -> tuple[bool, set[str]]:
-    """Whether everything planted was found, and the types of the false findings."""
+class Outcome(NamedTuple):
+    found: bool  # everything that was planted
+    false: set[str]  # the types of the false findings
+    is_flat: bool  # one flat phase
+
+
+def run(job: tuple[str, int, float, int]) -> Outcome:
     kind, seed, strength, n = job
     values, truth = simulate(kind, np.random.default_rng([seed, (*NULLS, *PLANTS).index(kind)]), strength, n)
-    findings = statistician.analyze(pd.Series(50 + values, MONTHS[:n]), backtest=False, jobs=1).findings
-    right = [finding for finding in findings if is_right(finding, truth)]
-    return {f.type for f in right} == set(truth), {f.type for f in findings if f not in right}
+    result = statistician.analyze(pd.Series(50 + values, MONTHS[:n]), backtest=False, jobs=1)
+    right = [finding for finding in result.findings if is_right(finding, truth)]
+    return Outcome(
+        {finding.type for finding in right} == set(truth),
+        {finding.type for finding in result.findings if finding not in right},
+        [phase.direction for phase in result.phases] == ["flat"],
+    )
 
 
 def main() -> None:
@@ -74,14 +84,16 @@ def main() -> None:
     overall: Counter[str] = Counter()
     for kind in (*NULLS, *PLANTS):
         results = in_parallel(run, [(kind, seed, arguments.strength, arguments.points) for seed in seeds])
-        false = Counter(name for _, names in results for name in names)
+        false = Counter(name for result in results for name in result.false)
         if kind in NULLS:
             overall += false
             worst = max(false[name] for name in ("period", "change", "trend"))
             verdict(f"{kind}: commonest false pattern {dict(false)}", worst / len(seeds), high=0.10)
         else:
-            verdict(f"{kind}: found", np.mean([found for found, _ in results]), low=0.90)
-            verdict(f"{kind}: with extras {dict(false)}", np.mean([bool(names) for _, names in results]), high=0.10)
+            verdict(f"{kind}: found", np.mean([result.found for result in results]), low=0.90)
+            verdict(f"{kind}: with extras {dict(false)}", np.mean([bool(r.false) for r in results]), high=0.10)
+        if kind in ("white noise", "Student-t(3)"):
+            verdict(f"{kind}: one flat phase", np.mean([result.is_flat for result in results]), low=0.95)
     for name in ("period", "change", "trend"):
         verdict(f"all nulls: false {name}", overall[name] / len(seeds) / len(NULLS), high=0.05)
 

@@ -48,7 +48,8 @@ def describe_together(group: Sequence[AnyFinding], voice: Voice) -> str:
     """Two or more findings of one kind, the largest first, in one statement."""
     first, n, ups, shown = group[0], len(group), sum(finding.size > 0 for finding in group), listed_of(group)
     items = [_briefly(finding, voice) for finding in (shown if isinstance(first, Effect) else _by_date(shown, voice))]
-    listed = f": {join(items)}." if len(shown) == n else f". The largest are {join(items)}."
+    largest = "most extreme" if isinstance(first, Outlier) else "largest"
+    listed = f": {join(items)}." if len(shown) == n else f". The {largest} are {join(items)}."
     if isinstance(first, Effect):
         side = "above" if ups == n else "below" if not ups else "above or below"
         return f"There are {spelled(n)} dates in the calendar that run {side} a normal {period_word(voice)}{listed}"
@@ -56,6 +57,8 @@ def describe_together(group: Sequence[AnyFinding], voice: Voice) -> str:
         side = "above" if ups == n else "below" if not ups else "from"
         return f"There are {spelled(n)} unusual values, far {side} what their neighbours suggest{listed}"
     if isinstance(first, Episode):
+        if first.what != "level":
+            return f"The series behaved unusually in {spelled(n)} stretches{listed}"
         return f"There were {spelled(n)} {'shocks that faded' if first.fading else 'passing episodes'}{listed}"
     if isinstance(first, Change) and first.what == "level":
         if ups in (0, n) and len(shown) < n:
@@ -184,8 +187,8 @@ def _period(period: Period, voice: Voice) -> str:
         text += f"{period.weekday_peak} and {weekday} on weekdays."
     if period.first_swing is not None and period.last_swing is not None:
         verb = "grown" if period.last_swing > period.first_swing else "shrunk"
-        first, last = (voice.value(swing, swing) for swing in (period.first_swing, period.last_swing))
-        text += f" The swing has {verb}, from about {first} at the start to {last} at the end."
+        first, last = (voice.rough(swing) for swing in (period.first_swing, period.last_swing))
+        text += f" The typical swing has {verb}, from about {first} early on to {last} lately."
     if period.absent_from is not None and period.absent_to is not None:
         text += f" The cycle is absent from about {voice.when(period.absent_from)} to {voice.when(period.absent_to)}."
     return text
@@ -231,11 +234,11 @@ def _episode(episode: Episode, others: Sequence[AnyFinding], voice: Voice) -> st
     up = episode.size > 0
     if episode.fading:
         course = "its earlier trend" if any(isinstance(other, Trend) for other in others) else "its earlier level"
-        jump = f"{_dated(episode.start, episode, voice)} the series {'jumped' if up else 'dropped'} by {_size(episode, voice)}"
+        when = _dated(episode.start, episode, voice)
+        jump = f"{when} the series {'jumped' if up else 'dropped'} by {_size(episode, voice)}"
         if episode.remaining is None:
-            return sentence(
-                f"{jump}, more than chance would explain. It was back near {course} by {voice.when(episode.end)}"
-            )
+            back = f"It was back near {course} by {voice.when(episode.end)}"
+            return sentence(f"{jump}, more than chance would explain. {back}")
         left = f"{voice.amount(abs(episode.remaining), episode.unit)} {'above' if up else 'below'} {course}"
         return sentence(f"{jump}. It has come part of the way back, and was still {left} {voice.on(episode.end)}")
     if episode.what == "level":
@@ -297,7 +300,10 @@ def _effect(effect: Effect, voice: Voice) -> str:
 
 def _outlier(outlier: Outlier, voice: Voice) -> str:
     gap = abs(outlier.observed - outlier.expected)
-    observed, expected = voice.exact(outlier.observed), voice.value(outlier.expected, gap)
+    observed, expected = (
+        voice.exact(outlier.observed),
+        voice.level(outlier.expected) if abs(outlier.expected) >= 1e6 else voice.value(outlier.expected, gap),
+    )
     miss = f"{_size(outlier, voice)} {'above' if outlier.size > 0 else 'below'}"
     if outlier.unit == "%" and outlier.size > 200:
         miss = f"about {number(1 + outlier.size / 100)} times"

@@ -8,7 +8,7 @@ from statistician.describe.numbers import chance, number, with_unit
 from statistician.describe.voice import Voice
 from statistician.facts.series import SeriesFacts
 
-_RARE = 1.0  # events a step
+_RARE = 0.6  # the chance of any, below which that is the better figure
 
 
 class Reading(NamedTuple):
@@ -31,7 +31,7 @@ def readings(facts: SeriesFacts, voice: Voice, given: Voice) -> list[Reading]:
     if facts.model.likelihood == "binary":
         usual = f"{chance(float(series.values.mean()))} of all the values are 1"
         return [figures[0], Reading(f"Chance of a 1, {first}", chance(mean), usual)]
-    if total.any_next is not None and mean < _RARE:
+    if total.any_next is not None and total.any_next < _RARE and not facts.running:
         figures[1] = Reading(
             f"Chance of any, {first}", chance(total.any_next), f"At a rate of {number(mean)}{voice.each}"
         )
@@ -54,7 +54,7 @@ def _latest(voice: Voice) -> Reading:
     """Against a year before or, in a shorter record, the longest calendar cycle before."""
     series, cycles = voice.series, voice.axis.cycles
     x, value = series.x, float(series.values[series.x == series.x[-1]].mean())
-    label, shown = f"Latest value, {voice.label(series.times[[0, -1]])[1]}", voice.exact(value)
+    label, shown = f"Latest value, {voice.label(series.times[[0, -1]])[1]}", voice.exact(value, in_words=False)
     lags = [steps for cycle, steps in reversed(cycles.items()) if cycle != "hour"]
     if "week" in cycles and "year" in cycles:
         lags[0] = 52 * cycles["week"]  # the same day of the week
@@ -63,7 +63,7 @@ def _latest(voice: Voice) -> Reading:
         if distance.min() <= max(0.5, steps / 100):
             break
     before = float(series.values[distance == distance.min()].mean())
-    then = f"{voice.exact(before)} {voice.on(voice.stamp(int(distance.argmin())))}"
+    then = f"{voice.exact(before, in_words=False)} {voice.on(voice.stamp(int(distance.argmin())))}"
     if value == before:
         return Reading(label, shown, f"Unchanged from {then}")
     is_ratio = voice.has_ratios and 0 < value < 2 * before and not (voice.is_whole and before < 30)

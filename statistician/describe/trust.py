@@ -45,6 +45,11 @@ def _is_tie(backtest: Backtest, voice: Voice) -> bool:
     return abs(backtest.error - baseline) <= _TIE * baseline + 1e-4 * float(voice.series.values.std())
 
 
+def _is_too_narrow(backtest: Backtest) -> bool:
+    misses = backtest.n - backtest.inside95
+    return misses > max(0.15 * backtest.n, 1)
+
+
 def brief_backtest(backtest: Backtest, voice: Voice) -> str:
     baseline = naive_error(backtest)
     if _is_tie(backtest, voice) or max(backtest.error, baseline) < voice.resolution:
@@ -68,7 +73,7 @@ def describe_backtest(backtest: Backtest, voice: Voice) -> str:
         loss = f"{percent(backtest.error / baseline - 1)} larger" if backtest.error < 10 * baseline else "far larger"
         verdict = f"{trials} the naive forecast won: the model's error was {loss} than that of simply {name}"
     text = f"{verdict}, and {backtest.inside95:,} of {count(backtest.n, 'value')} fell inside the 95% band."
-    if backtest.inside95 < 0.8 * backtest.n and backtest.n >= 5:
+    if _is_too_narrow(backtest):
         missed = [trial for trial in backtest.trials if trial.inside95 < 0.8 * len(trial.rows)]
         if len(missed) == 1 < len(backtest.trials):
             return f"{text} Most misses came after {voice.when(missed[0].origin)}, when the series took a new turn."
@@ -81,7 +86,7 @@ def describe_trust(backtest: Backtest | None, voice: Voice) -> str:
     if backtest is None:
         return describe_no_backtest(voice)
     held, baseline = backtest.inside95 / backtest.n, naive_error(backtest)
-    if held < 0.8 and backtest.n >= 5:
+    if _is_too_narrow(backtest):
         verdict = "Only as a rough guide."
     elif backtest.error > (1 - _TIE) * baseline and max(backtest.error, baseline) >= voice.resolution:
         verdict = "Rely on the range, not on its middle."

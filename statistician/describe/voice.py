@@ -47,12 +47,20 @@ class Voice:
         return "" if unit == self.series.name and not self.series.unit else unit
 
     def amount(self, size: float, unit: str, doubt: float | None = None) -> str:
-        return with_unit(number(size, doubt), self.unit(unit))
+        return with_unit(self._number(size, doubt), self.unit(unit))
+
+    def _number(self, size: float, doubt: float | None) -> str:
+        for multiple, word in _LARGE:
+            if 1_000 * multiple > abs(size) >= multiple and not is_multiple(self.series.unit):
+                return f"{number(size / multiple, doubt and doubt / multiple)} {word}"
+        return number(size, doubt)
 
     def between(self, low: float, high: float, unit: str) -> str:
         """`3% to 5%`, with both ends to one precision."""
         doubt = abs(high - low) or None
-        ends = [number(round(end, 1 - math.floor(math.log10(doubt))) if doubt else end, doubt) for end in (low, high)]
+        ends = [
+            self._number(round(end, 1 - math.floor(math.log10(doubt))) if doubt else end, doubt) for end in (low, high)
+        ]
         symbol = self.unit(unit) if unit == "%" else ""
         return " to ".join(with_unit(end, symbol) for end in ends)
 
@@ -61,27 +69,42 @@ class Voice:
 
     def level(self, value: float) -> str:
         """As finely as the chart can be read, and to two digits where small values mean something."""
-        height, is_signed = float(np.ptp(self.series.values)), self.series.values.min() < 0
-        if abs(value) < height / 1e5 or (value < 0 and not is_signed):
-            return with_unit("0", self.series.unit)
-        step = height / 50 if is_signed else min(height / 50, value / 10)
+        return self._spoken(self.rounded(value), self._step(value))
+
+    def rounded(self, level: float) -> float:
+        """A level as it is printed."""
+        height = float(np.ptp(self.series.values))
+        is_nothing = abs(level) < height / 1e4 or level < 0 <= self.series.values.min()
+        return 0.0 if is_nothing else round(float(level), -math.floor(math.log10(self._step(level))))
+
+    def rough(self, size: float) -> str:
+        return self._spoken(size, abs(size) / 10 or 1.0)
+
+    def _step(self, level: float) -> float:
+        step = float(np.ptp(self.series.values)) / 50
+        return min(step, level / 10) if level > 0 <= self.series.values.min() else step
+
+    def _spoken(self, value: float, step: float) -> str:
+        """`9.8 million`, unless that would take more than four digits."""
+        unit = self.series.unit
         for size, word in _LARGE:
-            if 1_000 * size > abs(value) >= size and step > size / 100 and not is_multiple(self.series.unit):
-                return with_unit(f"{_to_within(value / size, step / size)} {word}", self.series.unit)
-        return with_unit(_to_within(value, step), self.series.unit)
+            if 1_000 * size > abs(value) >= size and step > abs(value) / 1e4 and not is_multiple(unit):
+                return with_unit(f"{_to_within(value / size, step / size)} {word}", unit)
+        return with_unit(_to_within(value, step) if value else "0", unit)
 
     def difference(self, start: float, end: float) -> str:
         """Between two levels as they are printed."""
         step = 10.0 ** math.floor(math.log10(np.ptp(self.series.values) / 50))
         size = abs(round(end / step) - round(start / step)) * step
-        return with_unit(_to_within(size, 1.01 * step), self._difference_unit)
+        shown = self._number(size, 3 * step) if size >= 1e6 else _to_within(size, 1.01 * step)
+        return with_unit(shown, self._difference_unit)
 
     def pace(self, per_step: float, by_decade: bool) -> str:
         """`0.17 a decade`."""
         name, steps = rate_unit(self.axis, self.series.span)
         if by_decade and name == "year" and self.series.span >= 50 * steps:
             name, steps = "decade", 10 * steps
-        return f"{with_unit(number(per_step * steps), self._difference_unit)} {'an' if name == 'hour' else 'a'} {name}"
+        return f"{with_unit(self._number(per_step * steps, None), self._difference_unit)} {'an' if name == 'hour' else 'a'} {name}"
 
     @property
     def _difference_unit(self) -> str:
@@ -96,12 +119,13 @@ class Voice:
             else f"{number(100 * share, digits=1 + (share > 0.01))}%"
         )
 
-    def exact(self, value: float) -> str:
+    def exact(self, value: float, in_words: bool = True) -> str:
         """An observed value, as the file has it where that is short."""
-        if not value:
-            return with_unit("0", self.series.unit)
+        step = min(self.resolution, abs(value) / 100 or np.inf)
+        if not value or (abs(value) >= 1e6 and in_words):
+            return self._spoken(value, max(step, abs(value) / 5e3))
         if self._decimals is None or abs(value) >= 1e8:
-            return with_unit(_to_within(value, min(self.resolution, abs(value) / 100 or np.inf)), self.series.unit)
+            return with_unit(_to_within(value, step), self.series.unit)
         return with_unit(f"{value + 0.0:,.{self._decimals}f}".replace("-", "−"), self.series.unit)
 
     @cached_property
@@ -128,7 +152,8 @@ class Voice:
         """A forecast and the ends of its ranges, all to the precision that the widest range deserves."""
         if self.is_whole and all(value % 1 == 0 for value in (median, *ends)):
             return [f"{value + 0.0:,.0f}".replace("-", "−") for value in (median, *ends)]
-        return aligned([median, *ends], max(max(ends) - min(ends), self.resolution))
+        finest = 10.0**-self._decimals / 2 if self._decimals is not None else 0.0
+        return aligned([median, *ends], max(max(ends) - min(ends), self.resolution, finest))
 
     def when(self, time: Time, coarsely: bool = False) -> str:
         """Coarsely, an hour is named by its day, and a day by its month."""

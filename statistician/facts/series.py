@@ -121,7 +121,7 @@ class Total(Fact, frozen=True, kw_only=True):
     median: float
     lo95: float
     hi95: float
-    any_next: float | None = None  # of counts: the chance that the next one is not zero
+    any_next: float | None = None  # of values that can be zero: the chance that the next one is not zero
 
 
 class Forecast(Fact, frozen=True, kw_only=True):

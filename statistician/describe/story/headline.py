@@ -6,12 +6,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from statistician.describe.findings import period_name
-from statistician.describe.numbers import join, number, sentence, with_unit
+from statistician.describe.numbers import join, number, percent, sentence, with_unit
 from statistician.describe.story.narrator import SLIGHT, Narrator, verb
 from statistician.describe.story.plot import Plot, extent
 from statistician.facts.findings import Outlier
 from statistician.facts.history import Move
 
+_DETOUR = 0.15  # of the main move
 _TOWERING = 0.75  # a share of the chart
 
 
@@ -36,13 +37,15 @@ def _level(narrator: Narrator) -> str:
     plot, voice, whole = narrator.plot, narrator.voice, narrator.plot.moves[0]
     low, high = map(voice.level, np.quantile(plot.level, [0.05, 0.95]))
     if plot.swings and plot.cycles:
-        return f"the values followed {_cycles(plot)}, about a level that wandered between {low} and {high}"
+        return f"the values followed {_cycles(plot)}, about a level that wandered mostly between {low} and {high}"
     if plot.swings:
         now = f"{voice.is_} now near {voice.level(plot.level[-1])}"
         return f"{voice.level_name} swung up and down, mostly between {low} and {high}{voice.each}, and {now}"
     narrator.told.append(whole)
     level = f"{voice.level(whole.to)}{voice.each}"
-    mean = float(plot.series.values.mean())
+    mean, zeros = float(plot.series.values.mean()), float(np.mean(plot.series.values == 0))
+    if zeros > 0.7 and voice.has_ratios and plot.facts.model.likelihood != "binary":
+        return f"the values were zero {percent(zeros)} of the time, and averaged {voice.rough(mean)}{voice.each}"
     if voice.has_ratios and mean > 1.3 * whole.to:
         return f"{voice.level_name} was usually near {level}, with spikes that bring the average to {voice.level(mean)}"
     if voice.each.endswith(" day") and (week := plot.series.axis.cycles.get("week")):
@@ -65,40 +68,56 @@ def _moving(narrator: Narrator, first: int, last: int) -> str:
     changed, when = narrator.changed(main), narrator.when(main)
     text = f"{changed}{manner} {when}, {ends}" if changed else f"{verb(main)}{manner} {ends} {when}"
     beneath = f"beneath {_cycles(plot)}, " if plot.cycles else ""
-    after = _since(narrator, main, rest) if rest else f"{voice.is_} levelling off" * _is_slowing(plot, main)
-    return f"{beneath}{voice.level_name} {text}{f', and {after}' if after else ''}"
+    after = _since(narrator, main, rest) if rest else f", and {voice.is_} levelling off" * _is_slowing(plot, main)
+    return f"{beneath}{voice.level_name} {text}{after}"
 
 
 def _since(narrator: Narrator, main: Move, rest: Sequence[Move]) -> str:
-    """Where the level went after the main move."""
+    """Where the level went after the main move, with any large turn on the way."""
     plot, voice, has, last = narrator.plot, narrator.voice, narrator.voice.has, rest[-1]
-    now, pause = float(plot.level[-1]), float(np.median(plot.level[voice.row(main.end) :]))
+    now = float(plot.level[-1])
     if last.direction == "flat" and plot.series.kind != "price" and not plot.history.is_plain:
         now = float(plot.levels(last)[-max(len(plot.level) // 25, 1) :].mean())  # and not its last wiggle
-    low, high = extent(rest)
-    if plot.history.is_staircase and low == high:
-        return f"{has} not changed since"
-    if high - low < abs(main.size) / 2 and max(abs(now - pause), abs(main.to - pause)) < SLIGHT * abs(main.size):
-        if any(move.direction != "flat" for move in rest):
-            return f"{has} since ranged from {voice.level(low)} to {voice.level(high)}"
-        return (
-            f"{has} stayed {'there' if abs(pause - main.to) < plot.height / 50 else f'near {voice.level(pause)}'} since"
-        )
-    since = replace(last, start=main.end, from_=main.to, to=now, at=None, observed=False)
-    undone, moved, shown = -since.size / main.size, "risen" if since.size > 0 else "fallen", narrator.value("", now)
-    if abs(undone) < SLIGHT:
-        return f"after further ups and downs {voice.is_} now near {shown}"
-    narrator.told.append(replace(since, direction="up" if since.size > 0 else "down"))
-    if undone < 0:
-        return f"{has} since {moved} further, to {shown}"
-    if main.size > 0 and narrator.in_percent(main) and now > main.to / 50:
-        return f"{has} since fallen {voice.percentage(-since.size / main.to)}, to {shown}"
-    if undone > 0.95:
-        return f"{has} since {moved} to {shown}"
+    since, shown = (
+        replace(last, start=main.end, from_=main.to, to=now, at=None, observed=False),
+        narrator.value("", now),
+    )
+    since = replace(since, direction="up" if since.size > 0 else "down")
+    undone, moved = -since.size / main.size, "risen" if since.size > 0 else "fallen"
+
     paused = [move.to for move in plot.moves if move.end == main.start and move.direction == "flat"]
-    gap = 1 - now / min([main.from_, *paused]) if main.size < 0 and narrator.in_percent(main) else 0.0
-    short = f", still {voice.percentage(gap)} lower" if gap > 0.08 else ""
-    return f"{has} since {moved} {'part' if undone < 0.8 else 'most'} of the way back, to {shown}{short}"
+    gap = 1 - narrator.ratio(min([main.from_, *paused]), now) if main.size < 0 and narrator.in_percent(main) else 0.0
+    short = f", still {voice.percentage(gap)} lower" if gap > 0.08 and undone > SLIGHT else ""
+    if turn := _detour(plot, since, rest, _DETOUR * abs(main.size)):
+        narrator.told.append(turn)
+        then = f"then {verb(turn)} to {narrator.arrival(turn)} by {narrator.end(turn)}"
+        return f", {then}, and {voice.is_} now near {shown}{short and f'{short} than before the fall'}"
+    if abs(undone) < SLIGHT:
+        low, high = extent(rest)
+        is_near = abs(since.size) < plot.height / 40 and not (voice.has_ratios and abs(since.size) > main.to / 15)
+        if low == high and plot.history.is_staircase:
+            return f", and {has} not changed since"
+        if is_near and high - low < abs(main.size) / 3:
+            return f", and {has} stayed near that since"
+        return f", and {voice.is_} now near {shown}"
+    narrator.told.append(since)
+    if undone < 0:
+        return f", and {has} since {moved} further, to {shown}"
+    if main.size > 0 and narrator.in_percent(main) and now > main.to / 50:
+        return f", and {has} since fallen {voice.percentage(1 - narrator.ratio(main.to, now))}, to {shown}"
+    if undone > 0.95:
+        return f", and {has} since {moved} to {shown}"
+    return f", and {has} since {moved} {'part' if undone < 0.8 else 'most'} of the way back, to {shown}{short}"
+
+
+def _detour(plot: Plot, since: Move, rest: Sequence[Move], least: float) -> Move | None:
+    """The move to the turning point that lies furthest outside the two ends of `since`, if that is far."""
+    low, high = sorted((since.from_, since.to))
+    ends = [end for move in rest if move.direction != "flat" for end in ((move.start, move.from_), (move.end, move.to))]
+    time, value = max(ends, key=lambda end: max(end[1] - high, low - end[1]), default=(since.end, since.to))
+    if max(value - high, low - value) < max(least, plot.height / 25) or time == since.start:
+        return None
+    return replace(since, end=time, to=value, direction="up" if value > since.from_ else "down")
 
 
 def _is_slowing(plot: Plot, move: Move) -> bool:

@@ -133,13 +133,22 @@ def _records(narrator: Narrator) -> list[str]:
     clauses, turns = list[str](), len({plot.moves[k].direction for k in plot.legs}) > 1
     for word, row in (("highest", int(values.argmax())), ("lowest", int(values.argmin()))):
         stands_out = abs(values[row] - plot.level[row]) > LOOSE * plot.height and not plot.facts.profiles
-        matters = plot.main is None or stands_out or (turns and 0.04 < plot.series.x[row] / plot.series.span < 0.96)
+        matters = plot.main is None or stands_out or turns
         is_news = all(abs(values[row] - value) > plot.height / 25 for value in named) and row not in unusual
         if matters and is_news and np.sum(values == values[row]) == 1:
             narrator.records.append(time := voice.stamp(row))
             clauses.append(f"the {word}{' value was' * (not clauses)} {voice.exact(values[row])}, {voice.on(time)}")
-    parts = list(filter(None, [", and ".join(clauses), _zeros(narrator)]))
+    parts = list(filter(None, [", and ".join(clauses), _zeros(narrator), _gap(plot)]))
     return ["; ".join(parts)] if parts else []
+
+
+def _gap(plot: Plot) -> str:
+    """The chart draws the level across a long gap, where nothing is known of it."""
+    gaps, voice = np.diff(plot.series.x), plot.voice
+    row = int(gaps.argmax())
+    if gaps[row] < max(plot.series.span / 12, 5 * np.median(gaps[gaps > 0])):
+        return ""
+    return f"there are no values between {voice.span(voice.stamp(row), voice.stamp(row + 1), 'and')}"
 
 
 def _zeros(narrator: Narrator) -> str:
@@ -149,7 +158,8 @@ def _zeros(narrator: Narrator) -> str:
         return ""
     run = max(np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1), key=len)
     if len(run) < max(3, 0.75 * len(rows)):
-        return f"in all, {len(rows):,} of the {count(n, 'value')} are zero" * (len(rows) > n / 20)
+        is_news = len(rows) > n / 20 and (narrator.plot.main is not None or len(rows) <= 0.7 * n)
+        return f"in all, {len(rows):,} of the {count(n, 'value')} are zero" * is_news
     narrator.records += [voice.stamp(run[0]), voice.stamp(run[-1])]
     steps = round(series.x[run[-1]] - series.x[run[0]]) + 1
     return f"the values were zero for {voice.steps(steps)} from {voice.when(voice.stamp(run[0]))}"

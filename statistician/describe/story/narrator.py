@@ -3,7 +3,7 @@
 import numpy as np
 
 from statistician.describe.numbers import number
-from statistician.describe.story.plot import Plot
+from statistician.describe.story.plot import Plot, extent
 from statistician.facts.findings import Time
 from statistician.facts.history import Move, Stretch
 
@@ -28,27 +28,37 @@ class Narrator:
         return self.voice.exact(level) if is_exact else self.voice.level(level)
 
     def origin(self, move: Move) -> str:
-        return self.value(move.start, move.from_)
+        is_opening = move is self.plot.moves[0] and move.direction == "flat"
+        return self.value(move.start, float(self.plot.level[0]) if is_opening else move.from_)
 
     def arrival(self, move: Move) -> str:
         """Named as a peak or a low when the level never went further, and then turned."""
         moves, value = self.plot.moves, self.value(move.end, move.to)
-        furthest = (max if move.size > 0 else min)(end for other in moves for end in (other.from_, other.to))
+        furthest = extent(moves)[move.size > 0]
         turns = (move.to - self.plot.level[-1]) * np.sign(move.size) > SLIGHT * abs(move.size)
-        return f"a {'peak' if move.size > 0 else 'low'} of {value}" if turns and move.to == furthest else value
+        return (
+            f"a {'peak' if move.size > 0 else 'low'} of {value}"
+            if turns and abs(move.to - furthest) < self.plot.height / 200
+            else value
+        )
 
     def in_percent(self, move: Move) -> bool:
         """A small change in a reading, such as a temperature, is no percentage of anything."""
         is_reading = self.plot.series.kind in (None, "level") and abs(move.size) < 0.15 * move.from_
         return self.voice.has_ratios and not is_reading
 
+    def ratio(self, start: float, end: float) -> float:
+        """Of two levels as they are printed, so that a reader's own division agrees."""
+        start, end = (value if self.plot.history.is_staircase else self.voice.rounded(value) for value in (start, end))
+        return end / start if start else np.inf
+
     def changed(self, move: Move) -> str:
         """`rose 35%`, `doubled`, `fell by 12 points`. Nothing, where the two ends say it better."""
-        if min(abs(move.from_), abs(move.to)) < abs(move.size) / 50:
+        if min(abs(self.voice.rounded(end)) for end in (move.from_, move.to)) < abs(move.size) / 50:
             return ""
         if not self.in_percent(move):
             return f"{verb(move)} by {self.voice.difference(move.from_, move.to)}"
-        ratio = move.to / move.from_
+        ratio = self.ratio(move.from_, move.to)
         if ratio < 1.95:
             return f"{verb(move)} {self.voice.percentage(abs(ratio - 1))}"
         if ratio < 3.1:

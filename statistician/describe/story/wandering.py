@@ -6,8 +6,8 @@ from statistician.describe.numbers import percent
 from statistician.describe.story.plot import Plot
 from statistician.facts.findings import Change, Episode, Outlier, Period, Trend
 
-_WANDERS, _DRIFTS = 2.0, 3.5  # t statistics of the mean step
-_CARRIED = 0.3  # of its past pace, from which the forecast is said to carry a movement on
+_WANDERS, _DRIFTS = 1.3, 3.5  # t statistics of the mean step
+_CARRIED = 0.2  # of its past pace, from which the forecast is said to carry a movement on
 
 
 def describe_wandering(plot: Plot) -> str:
@@ -37,8 +37,9 @@ def describe_wandering(plot: Plot) -> str:
             else "One move makes no pattern"
         )
         return f"{these}, so the forecast cannot foresee the next turn."
-    carried = "carries it on, and allows for it to stop" if _is_carried(plot, net / span) else "does not carry it on"
-    return f"{_steadiness(plot, noun, net)}. The forecast {carried}."
+    carried = _forecast_pace(plot) / (net / span)
+    what = "carries it on, and allows for it to stop" if carried > 0.7 else "carries only part of it on"
+    return f"{_steadiness(plot, noun, net)}. The forecast {what if carried > _CARRIED else 'does not carry it on'}."
 
 
 def _steadiness(plot: Plot, noun: str, net: float) -> str:
@@ -57,9 +58,9 @@ def _steadiness(plot: Plot, noun: str, net: float) -> str:
     return f"The {noun} is real, but no steadier than a random walk's"
 
 
-def _is_carried(plot: Plot, pace: float) -> bool:
+def _forecast_pace(plot: Plot) -> float:
     """Whole cycles of the forecast's median are compared with the level at which it starts."""
     forecast, series = plot.facts.forecast, plot.series
     lap = forecast.total.steps if forecast.total.cycle else 1
     ahead = series.future(forecast.horizon)[-lap:].mean() - series.span
-    return bool((forecast.table[1, -lap:].mean() - plot.level[-1]) / ahead / pace > _CARRIED)
+    return float((forecast.table[1, -lap:].mean() - plot.level[-1]) / ahead)

@@ -30,7 +30,6 @@ from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.fitting import Fit
 from statistician.models.series.search.greedy import Found
 from statistician.models.series.search.sampling import search
-from statistician.models.series.transforms import is_small_count
 from statistician.parallel.progress import Progress, Step, within
 from statistician.parallel.workers import Mapper
 
@@ -132,7 +131,7 @@ def _forecast(predictive: Predictive, rng: np.random.Generator) -> Forecast:
     paths = predictive.sample(min(_PATHS, 2_000_000 // steps), steps, rng)
     median, low, high = np.quantile(paths.sum(axis=1), [0.5, 0.025, 0.975], method="inverted_cdf").tolist()
     summable = series.kind in ("flow", "cumulative")
-    any_next = float(np.mean(paths[:, 0] > 0)) if is_small_count(series.values) else None
+    any_next = float(np.mean(paths[:, 0] > 0)) if series.values.min() == 0 else None
     total = Total(steps=steps, cycle=cycle, adds_up=summable, median=median, lo95=low, hi95=high, any_next=any_next)
     return Forecast(horizon=horizon, table=predictive.table(), paths=predictive.sample(3, horizon, rng), total=total)
 

@@ -106,4 +106,4 @@ def test_the_command_takes_both_options(run):
         "--value sales --regressor promo --regressor temp --holidays us --effort quick --format none --no-backtest"
     )
     status, out, _ = run("report", "shop.csv", *options.split())
-    assert status == 0 and "When promo is on" in out
+    assert status == 0 and "When “promo” is 1" in out

@@ -132,7 +132,7 @@ def test_no_trend_is_not_claimed_beside_a_change_of_slope():
 
 def test_a_season_too_short_to_confirm_is_not_called_noise():
     summary = analysed(SEASON[:18] + noise(17, 18) / 10).summary
-    assert "It takes two years of data to test for a yearly cycle" in summary
+    assert "too short to tell a yearly cycle from a trend" in summary
     assert "chance" not in summary
 
 

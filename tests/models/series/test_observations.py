@@ -151,7 +151,7 @@ def test_a_staircase_is_one_term_and_may_jump_again(sd):
     assert [change.size for change in changes] == pytest.approx(sizes, abs=0.25) and "CP" not in result.model.expression
     last = result.forecast().iloc[-1]
     assert last["median"] == pytest.approx(25, abs=0.2) and last.hi95 > 26.5 and last.lo95 > 24.4
-    assert "9 sudden jumps" in result.summary and "21%" in result.summary
+    assert "The level made nine" in result.summary and "21%" in result.summary
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -61,7 +61,8 @@ def _trend(best: FittedModel, level: Level, between_changes: bool) -> Iterator[A
         units, x = best.series.span / best.steps_per_rate_unit, best.series.x
         drift = _in_units(max(-absence.low, absence.high), absence, level) * units
         plain = 0.0 if between_changes else abs(np.polyfit(x / x[-1], level.adjusted, 1)[0])
-        if plain <= drift < 1.5 * level.adjusted.std():
+        is_empty = absence.unit.startswith("%") and drift > np.abs(level.mean).mean()
+        if plain <= drift < 1.5 * level.adjusted.std() and not is_empty:
             yield absence
 
 

@@ -270,7 +270,10 @@ class ModelAverage:
         return [fitted for fitted in self.members[: self.side] if fitted.fit.score < self.best.fit.score + 2]
 
     def weigh(
-        self, holds: Callable[[FittedModel], bool | None], measure: Callable[[FittedModel], Measure[Detail] | None]
+        self,
+        holds: Callable[[FittedModel], bool | None],
+        measure: Callable[[FittedModel], Measure[Detail] | None],
+        prior_odds: float = 1.0,
     ) -> Averaged[Detail] | None:
         """The probability of a claim, and its size pooled over the models that hold it.
 
@@ -288,6 +291,7 @@ class ModelAverage:
             return None
         support = [self.weight(fitted) * found.confidence for fitted, found in measured]
         probability = sum(support) / sum(map(self.weight, holders + doubters))
+        probability = prior_odds * probability / (prior_odds * probability + max(1 - probability, 0))
         speaker, first = measured[int(np.argmax(np.array(support) > max(support) / 2))]
         alike = [(r.unit, found.kind) == (speaker.unit, first.kind) for r, found in measured]
         draws = np.concatenate([found.draws for _, found in measured])

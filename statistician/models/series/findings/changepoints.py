@@ -187,7 +187,7 @@ def _as_shown(fitted: FittedModel, own: Estimate, whole: float, steps: int = 1) 
     """
     moves = np.diff(fitted.level)
     usual = 1.4826 * float(np.median(np.abs(moves - np.median(moves))))
-    slack = min(2.5 * usual * np.sqrt(steps), abs(whole) * 0.3)
+    slack = min(2.5 * usual, abs(whole) * 0.3) * (steps == 1)
     return Estimate(own.mean if abs(own.mean - whole) < slack else whole, max(own.sd, usual))
 
 

@@ -56,7 +56,8 @@ def conclude(models: ModelAverage) -> Conclusions:
     def sized(found: Sequence[AnyFinding]) -> list[AnyFinding]:
         return [replace(c, share=_share(c, models.best, level)) for c in found if c.probability >= _UNSETTLED]
 
-    changes = sized(find_changes(models))
+    dated = sized(find_changes(models))
+    changes = [one for one in dated if not any(_is_outdone(one, other, models.best) for other in dated)]
     trends = find_trend(models, level, interruptions([c for c in changes if c.probability >= STATED]))
     claims = sorted([*changes, *sized([*trends, *periods, *effects, *_find_outliers(models)])], key=lambda c: -c.share)
     findings = tuple(claim for claim in claims if claim.probability >= STATED)
@@ -71,6 +72,15 @@ def conclude(models: ModelAverage) -> Conclusions:
         phases,
         history,
     )
+
+
+def _is_outdone(one: AnyFinding, other: AnyFinding, best: FittedModel) -> bool:
+    """Two like episodes that overlap share one effect, and only the larger is told."""
+    if not (isinstance(one, Episode) and isinstance(other, Episode)) or other.probability < STATED:
+        return False
+    starts, ends = ([best.row_at(getattr(own, edge)) for own in (one, other)] for edge in ("start", "end"))
+    overlaps = min(ends) - max(starts) > min(np.subtract(ends, starts)) / 2
+    return overlaps and one.what == other.what != "level" and one.size * other.size > 0 and one.share < other.share
 
 
 def _find_outliers(models: ModelAverage) -> list[Outlier]:

@@ -170,6 +170,8 @@ def _measure(fitted: FittedModel, period: float) -> Measure[dict[str, Any]] | No
     terms, detail = carriers(fitted, period), {}
     active, mean = _active(fitted, terms), fitted.posterior.mean(terms)
     level = float(average(active) @ fitted.level)
+    level, mean = level + mean[active].mean(), mean - mean[active].mean()
+    lift = _lift(fitted, level, mean[active])
     if bins := _bins(fitted, period):
         profile = bins[0] @ (fitted.scale.restore(fitted.signal) if fitted.scale.is_link else mean)
         ends = [int(profile.argmax()), int(profile.argmin())]
@@ -178,7 +180,7 @@ def _measure(fitted: FittedModel, period: float) -> Measure[dict[str, Any]] | No
             peak, trough = (
                 _profile_band(fitted, terms, bins[0][ends])[0].tolist()
                 if fitted.scale.is_link
-                else fitted.effect(level, profile[ends]).tolist()
+                else fitted.effect(level + lift, profile[ends] - lift).tolist()
             )
             detail = {"peak": bins[1][ends[0]], "trough": bins[1][ends[1]], "peak_size": peak, "trough_size": trough}
     elif found := local_swing(fitted, terms, period, active):
@@ -193,11 +195,17 @@ def _measure(fitted: FittedModel, period: float) -> Measure[dict[str, Any]] | No
     own = any(_ratio(fitted, period, p) == 1 for term in terms for p in term.periods)
     if not own and (swing.z < 5 or swing.mean < np.ptp(mean) / 10):  # the evidence has not vouched for this period
         return None
-    draws = swing_draws(fitted, swing, level, float((extremes[0] + extremes[1]) @ mean / 2))
+    middle = float((extremes[0] + extremes[1]) @ mean / 2)
+    draws = swing_draws(fitted, swing, level + lift, middle - lift)
     if fitted.scale.is_link:
         peaks, troughs = _own_rows(np.array(extremes))[:, None]
         draws = (fitted.average_rates(peaks, NORMAL) - fitted.average_rates(troughs, SHUFFLED))[:, 0]
     return Measure(swing.confidence, draws, detail)
+
+
+def _lift(fitted: FittedModel, level: float, cycle: np.ndarray) -> float:
+    """How far above a level "normal" lies. That is the plain average, which a curved scale puts nearer the peaks."""
+    return float(fitted.scale.standardise(np.mean(fitted.scale.restore(level + cycle), keepdims=True))[0]) - level
 
 
 def _own_rows(contrasts: np.ndarray) -> np.ndarray:
@@ -210,7 +218,9 @@ def _profile_band(fitted: FittedModel, terms: Sequence[Term], bins: np.ndarray) 
     if fitted.scale.is_link:
         return fitted.average_rates(_own_rows(bins), BAND)
     mean, covariance = fitted.posterior.summarise(terms, bins)
-    return fitted.effect(fitted.level.mean(), mean + np.outer(BAND, np.sqrt(np.maximum(np.diag(covariance), 0))))
+    level = float(fitted.level.mean())
+    lift = _lift(fitted, level, mean)
+    return fitted.effect(level + lift, mean - lift + np.outer(BAND, np.sqrt(np.maximum(np.diag(covariance), 0))))
 
 
 def _finding(averaged: Averaged[dict[str, Any]], period: float) -> Period:

@@ -14,7 +14,7 @@ from statistician.models.series.findings.segmentation import Piece, outline, seg
 _DIRECTIONS: dict[int, Direction] = {1: "up", -1: "down", 0: "flat"}
 _FLOOR, _NOISE_FLOOR = 0.08, 0.2  # the shares of the chart's variance, and of its noise's, that the eye overlooks
 _VISIBLE, _CREEP = 0.15, 0.1  # of the level's range: the least move, and the least that is steady
-_AT_ONCE = 0.85  # of a move: one step that makes so much of it is its date
+_AT_ONCE = 0.95  # of a move: one step that makes so much of it is its date
 _BEGUN = 0.11  # of a move
 _SHARPER = 5.0  # times the pace of its neighbour, from which a move is told apart
 _BLOCKS = 24
@@ -128,7 +128,10 @@ class _Curve:
 
         def is_slight(k: int) -> bool:
             joins = any(other.sign == legs[k].sign for other in (*legs[max(k - 1, 0) : k], *legs[k + 1 : k + 2]))
-            return self._size(legs[k]) < _VISIBLE * self.reach and not joins
+            is_flutter = self._length(legs[k]) < self.x[-1] / 20 and self._size(legs[k]) < 2 * self.noise
+            return (self._size(legs[k]) < _VISIBLE * self.reach and not joins) or (
+                is_flutter and k in (0, len(legs) - 1)
+            )
 
         kept = _with_pauses_joined([leg._replace(sign=0) if is_slight(k) else leg for k, leg in enumerate(legs)])
         for k in reversed(range(len(kept))):

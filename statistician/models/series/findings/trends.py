@@ -12,6 +12,8 @@ from statistician.kernels.normal_form import Term
 from statistician.models.series.findings.averaging import NORMAL, Z95, FittedModel, Measure, ModelAverage, slope_weights
 from statistician.models.series.findings.level import Level
 
+# At even odds, trends stated at 85% to 95% were true 72% of the time: a faint shift or a long wander passes for one.
+_PRIOR_ODDS = 0.4
 _SLOW = 1 / 6  # of the span: a smooth term this slow is a trend's shape, and a faster one is wandering
 _STRAIGHT = 0.5  # the share of a curve's variance that its line must hold. With less, it rises and falls
 _UNLIKE_A_WAVE = 0.8  # the same, in a record of about one lap of a calendar cycle. One wave's line holds up to 0.61
@@ -33,7 +35,7 @@ def find_trend(models: ModelAverage, level: Level, dated: Sequence[Change | Epis
     for episode in (finding for finding in dated if isinstance(finding, Episode)):
         part[best.row_at(episode.earliest or episode.start) : best.row_at(episode.end) + 1] = -1
     course = Course(level.mean, part)
-    averaged = models.weigh(_holds, partial(_measure, course=course))
+    averaged = models.weigh(_holds, partial(_measure, course=course), _PRIOR_ODDS)
     if averaged is None or averaged.low * averaged.high <= 0:
         return []
     direction: Literal["up", "down"] = "up" if averaged.size > 0 else "down"
