@@ -110,6 +110,7 @@ def finding_holds(plain: Plain, finding: dict, others: list[dict]) -> bool | Non
     first = plain.row(finding.get("earliest", finding.get("start")))
     last = plain.row(finding.get("latest", finding.get("end")))
     if what == "level" and "earliest" in finding:
+        first += finding.get("gradual", False)  # such a change starts from the value at its first date
         sides = [(y[max(first - k, 0) : first].mean(), y[last : last + k].mean()) for k in (1, 3, max(n // 10, 4))]
         return any(agrees(finding, plain.difference(before, after, unit)) for before, after in sides)
     reach = max(last - first + 1, 4) if kind == "episode" else max(n // 5, 5)
@@ -189,7 +190,8 @@ def largest_move(plain: Plain, result: dict) -> Check | None:
         return None
     # Page one must name, in figures that it prints, moves that go the same way in that time and make half as much.
     words = f"{result['headline']} {result['history']['text']}".replace("−", "-").replace(",", "")
-    printed = np.array([float(number) for number in re.findall(r"-?\d+\.?\d*", words)])
+    numbers = re.findall(r"(-?\d+\.?\d*)( million| billion|)", words)
+    printed = np.array([float(digits) * {" million": 1e6, " billion": 1e9, "": 1}[word] for digits, word in numbers])
     covered = np.zeros(plain.n)
     for move in result["history"]["told"]:
         start, end, own = plain.row(move["start"]), plain.row(move["end"]), (move["to"] - move["from"]) / size

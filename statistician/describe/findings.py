@@ -197,7 +197,7 @@ def _period(period: Period, voice: Voice) -> str:
 def _dated(time: Time, finding: Change | Episode, voice: Voice) -> str:
     if finding.earliest is None or finding.latest is None or finding.earliest == finding.latest:
         return voice.on(time)
-    return f"between {voice.span(finding.earliest, finding.latest, 'and')}"
+    return f"{'some time ' * (not finding.gradual)}between {voice.span(finding.earliest, finding.latest, 'and')}"
 
 
 def _change(change: Change, voice: Voice) -> str:

@@ -104,7 +104,8 @@ class Voice:
         name, steps = rate_unit(self.axis, self.series.span)
         if by_decade and name == "year" and self.series.span >= 50 * steps:
             name, steps = "decade", 10 * steps
-        return f"{with_unit(self._number(per_step * steps, None), self._difference_unit)} {'an' if name == 'hour' else 'a'} {name}"
+        size = with_unit(self._number(per_step * steps, None), self._difference_unit)
+        return f"{size} {'an' if name == 'hour' else 'a'} {name}"
 
     @property
     def _difference_unit(self) -> str:

@@ -87,6 +87,7 @@ class Change(SeriesFinding, frozen=True, kw_only=True, tag="change"):
     earliest: Time
     latest: Time
     what: Literal["level", "slope", "variance", "shape"]
+    gradual: bool = False  # it took from `earliest` to `latest`, which otherwise only bound its date
     rate_before: float | None = None  # of a change in slope
     rate_after: float | None = None
 
@@ -103,6 +104,7 @@ class Episode(SeriesFinding, frozen=True, kw_only=True, tag="episode"):
     fading: bool = False  # a jump that dies away; the size is then the jump's
     earliest: Time | None = None  # and these bound its date
     latest: Time | None = None
+    gradual: bool = False
     remaining: float | None = None  # what is left at `end` of a jump that has not yet died away
 
 

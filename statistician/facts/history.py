@@ -37,7 +37,6 @@ class Move(Stretch, frozen=True, kw_only=True):
     high: float
     at: Time | None = None  # of a jump: the first time after it
     blurred: bool = False  # noise hides just when that jump came
-    observed: bool = False  # `to` is a value of the series itself
 
 
 class History(Struct, frozen=True, kw_only=True):
@@ -45,7 +44,7 @@ class History(Struct, frozen=True, kw_only=True):
     moves: tuple[Move, ...]
     steadiness: float  # the t statistic of the level's mean step. A random walk's is seldom beyond ±2
     is_staircase: bool  # the values are set, and have no noise
-    is_plain: bool  # the values keep so close to the level that the eye reads it from them
+    is_plain: bool  # the values keep so close to the level that they stand for it, outliers aside
     told: tuple[Move, ...] = ()  # the moves that page one names
     records: tuple[Time, ...] = ()  # and the times of the extreme values that it names
     text: str = ""  # what follows the headline

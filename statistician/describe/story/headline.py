@@ -9,10 +9,10 @@ from statistician.describe.findings import period_name
 from statistician.describe.numbers import join, number, percent, sentence, with_unit
 from statistician.describe.story.narrator import SLIGHT, Narrator, verb
 from statistician.describe.story.plot import Plot, extent
-from statistician.facts.findings import Outlier
-from statistician.facts.history import Move
+from statistician.facts.findings import Outlier, Time
+from statistician.facts.history import Direction, Move
 
-_DETOUR = 0.15  # of the main move
+_DETOUR = 0.2  # of the main move
 _TOWERING = 0.75  # a share of the chart
 
 
@@ -75,16 +75,13 @@ def _moving(narrator: Narrator, first: int, last: int) -> str:
 def _since(narrator: Narrator, main: Move, rest: Sequence[Move]) -> str:
     """Where the level went after the main move, with any large turn on the way."""
     plot, voice, has, last = narrator.plot, narrator.voice, narrator.voice.has, rest[-1]
-    now = float(plot.level[-1])
-    if last.direction == "flat" and plot.series.kind != "price" and not plot.history.is_plain:
-        now = float(plot.levels(last)[-max(len(plot.level) // 25, 1) :].mean())  # and not its last wiggle
+    now, end = _now(plot, main, last)
+    direction: Direction = "up" if now > main.to else "down"
     since, shown = (
-        replace(last, start=main.end, from_=main.to, to=now, at=None, observed=False),
-        narrator.value("", now),
+        replace(last, start=main.end, end=end, from_=main.to, to=now, at=None, direction=direction),
+        narrator.value(now),
     )
-    since = replace(since, direction="up" if since.size > 0 else "down")
     undone, moved = -since.size / main.size, "risen" if since.size > 0 else "fallen"
-
     paused = [move.to for move in plot.moves if move.end == main.start and move.direction == "flat"]
     gap = 1 - narrator.ratio(min([main.from_, *paused]), now) if main.size < 0 and narrator.in_percent(main) else 0.0
     short = f", still {voice.percentage(gap)} lower" if gap > 0.08 and undone > SLIGHT else ""
@@ -108,6 +105,15 @@ def _since(narrator: Narrator, main: Move, rest: Sequence[Move]) -> str:
     if undone > 0.95:
         return f", and {has} since {moved} to {shown}"
     return f", and {has} since {moved} {'part' if undone < 0.8 else 'most'} of the way back, to {shown}{short}"
+
+
+def _now(plot: Plot, main: Move, last: Move) -> tuple[float, Time]:
+    """The level at the end or, of a pause that ends on a small wiggle, its usual level and when it was last there."""
+    level, end = plot.levels(last), len(plot.level) - 1
+    if last.direction == "flat" and not plot.history.is_plain and abs(level[-1] - last.to) < _DETOUR * abs(main.size):
+        misses = np.abs(level[::-1] - last.to)
+        return last.to, plot.voice.stamp(end - int(np.argmax(misses <= max(misses.min(), plot.height / 200))))
+    return float(level[-1]), last.end
 
 
 def _detour(plot: Plot, since: Move, rest: Sequence[Move], least: float) -> Move | None:

@@ -110,7 +110,7 @@ def _pace(narrator: Narrator, move: Move, is_one_of_several: bool) -> list[str]:
             narrator.told.append(early := replace(move, end=voice.stamp(int(rows[bend])), to=float(level[bend])))
             before, after = (voice.pace(pace, not trend) for pace in paces)
             return [f"{name} averaged {before} until {narrator.end(early)}, and {after} after that"]
-    pace = voice.pace(abs(plot.slope(x[0], x[-1])), True)
+    pace = voice.pace(abs(move.size) / plot.steps(move), True)
     return [f"{name} averaged {pace}"] * (not trend and len(rows) > 5)
 
 
@@ -120,7 +120,9 @@ def _bend(x: np.ndarray, level: np.ndarray, noise: float) -> int | None:
     bend = max(int(k) for k in (bow.argmin(), bow.argmax()) if abs(bow[k]) >= 0.4 * np.abs(bow).max())
     rest = level - np.interp(x, x[[0, bend, -1]], level[[0, bend, -1]])
     is_plain = abs(bow[bend]) > max(2.2 * rest.std(), 2 * noise, abs(level[-1] - level[0]) / 10)
-    return bend if is_plain and 0.15 < (x[bend] - x[0]) / np.ptp(x) < 0.85 else None
+    onward = level * np.sign(level[-1] - level[0])
+    turns_back = np.max(np.maximum.accumulate(onward) - onward) > max(np.ptp(level) / 8, 2 * noise)
+    return bend if is_plain and not turns_back and 0.15 < (x[bend] - x[0]) / np.ptp(x) < 0.85 else None
 
 
 def _records(narrator: Narrator) -> list[str]:
@@ -146,7 +148,7 @@ def _gap(plot: Plot) -> str:
     """The chart draws the level across a long gap, where nothing is known of it."""
     gaps, voice = np.diff(plot.series.x), plot.voice
     row = int(gaps.argmax())
-    if gaps[row] < max(plot.series.span / 12, 5 * np.median(gaps[gaps > 0])):
+    if gaps[row] < max(plot.series.span / 12, 5.5 * np.median(gaps[gaps > 0])):
         return ""
     return f"there are no values between {voice.span(voice.stamp(row), voice.stamp(row + 1), 'and')}"
 

@@ -21,19 +21,21 @@ class Narrator:
         self.plot, self.voice = plot, plot.voice
         self.told, self.records = list[Move](), list[Time]()
 
-    def value(self, time: Time, level: float) -> str:
-        """Exact where it is a count that was observed, or a setting."""
-        is_observed = any(move.observed and (move.end, move.to) == (time, level) for move in self.plot.moves)
-        is_exact = (is_observed and self.voice.is_whole and abs(level) < 1e5) or self.plot.history.is_staircase
-        return self.voice.exact(level) if is_exact else self.voice.level(level)
+    def value(self, level: float) -> str:
+        return self.voice.exact(level) if self._is_exact(level) else self.voice.level(level)
+
+    def _is_exact(self, level: float) -> bool:
+        """A setting is, and so is a count that stands for the level."""
+        history = self.plot.history
+        return history.is_staircase or (history.is_plain and self.voice.is_whole and abs(level) < 1e5 and not level % 1)
 
     def origin(self, move: Move) -> str:
         is_opening = move is self.plot.moves[0] and move.direction == "flat"
-        return self.value(move.start, float(self.plot.level[0]) if is_opening else move.from_)
+        return self.value(float(self.plot.level[0]) if is_opening else move.from_)
 
     def arrival(self, move: Move) -> str:
         """Named as a peak or a low when the level never went further, and then turned."""
-        moves, value = self.plot.moves, self.value(move.end, move.to)
+        moves, value = self.plot.moves, self.value(move.to)
         furthest = extent(moves)[move.size > 0]
         turns = (move.to - self.plot.level[-1]) * np.sign(move.size) > SLIGHT * abs(move.size)
         return (
@@ -49,7 +51,7 @@ class Narrator:
 
     def ratio(self, start: float, end: float) -> float:
         """Of two levels as they are printed, so that a reader's own division agrees."""
-        start, end = (value if self.plot.history.is_staircase else self.voice.rounded(value) for value in (start, end))
+        start, end = (value if self._is_exact(value) else self.voice.rounded(value) for value in (start, end))
         return end / start if start else np.inf
 
     def changed(self, move: Move) -> str:
@@ -74,13 +76,15 @@ class Narrator:
         return self.voice.when(move.end, self.is_long(move))
 
     def is_long(self, move: Move) -> bool:
-        """Whether its dates are better given to the month, or to the day. A record keeps its own."""
+        """Whether its dates are better given to the month, or to the day. A peak or a low keeps its own."""
         days = self.plot.steps(move) * (self.voice.axis.days_per_step or 0)
-        return days > (150 if (self.voice.axis.days_per_step or 0) > 0.99 else 2) and not move.observed
+        return days > (150 if (self.voice.axis.days_per_step or 0) > 0.99 else 2) and not self.arrival(move).startswith(
+            "a "
+        )
 
     def pause(self, move: Move) -> str:
         if move.low == move.high and self.plot.history.is_staircase:
             return f"stayed at {self.voice.exact(move.to)}"
-        return (
-            f"{'moved up and down around' if self.plot.is_loose(move) else 'stayed near'} {self.voice.level(move.to)}"
-        )
+        if self.plot.is_loose(move):
+            return f"ranged from {self.voice.level(move.low)} to {self.voice.level(move.high)}"
+        return f"stayed near {self.voice.level(move.to)}"

@@ -54,7 +54,10 @@ class Plot:
         return float(np.polyfit(x[rows] - start, self.level[rows], 1)[0])
 
     def is_loose(self, move: Move) -> bool:
-        return bool(np.ptp(np.quantile(self.levels(move), [0.05, 0.95])) > LOOSE * self.height)
+        """Whether a pause ranges too widely, on the chart or for its own size, to be "near" one value."""
+        low, high = np.quantile(self.levels(move), [0.05, 0.95])
+        is_wide = self.voice.has_ratios and high > 1.7 * low and high - low > self.height / 25
+        return bool(high - low > LOOSE * self.height or (is_wide and len(self.moves) > 1))
 
     def is_worth_telling(self, move: Move) -> bool:
         if move.direction == "flat":

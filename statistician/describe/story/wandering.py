@@ -31,12 +31,8 @@ def describe_wandering(plot: Plot) -> str:
     is_price, reach = plot.series.kind == "price", float(np.ptp(level))
     is_long = plot.steps(main) > span / 3 and main.size * net > 0
     if plot.swings or not (abs(net) > 0.3 * reach if is_price else abs(net) > 0.6 * reach and is_long):
-        these = (
-            "These rises and falls keep to no schedule"
-            if len({plot.moves[k].direction for k in plot.legs}) > 1
-            else "One move makes no pattern"
-        )
-        return f"{these}, so the forecast cannot foresee the next turn."
+        what = "moves add" if len(plot.legs) > 1 else "move adds"
+        return f"The level's {what} up to no steady trend, so the forecast allows for it to go either way."
     carried = _forecast_pace(plot) / (net / span)
     what = "carries it on, and allows for it to stop" if carried > 0.7 else "carries only part of it on"
     return f"{_steadiness(plot, noun, net)}. The forecast {what if carried > _CARRIED else 'does not carry it on'}."

@@ -36,7 +36,7 @@ class SeriesCharts:
     def level(self) -> Line | None:
         """None where it would only hide the values."""
         history, values = self.facts.history, self.series.values
-        if history is None or np.quantile(np.abs(values - history.level), 0.9) < np.ptp(values) / 40:
+        if history is None or history.is_plain or np.abs(values - history.level).max() < np.ptp(values) / 30:
             return None
         return Line(self.x, history.level, "fit", "Level")
 

@@ -71,13 +71,12 @@ def _finding(averaged: Averaged[tuple[Event, str]]) -> Change | Episode:
         and event.switch is not None
         and (recovery := _recovery(fitted, event))
     ):
-        start, earliest, latest = change_dates(fitted, event, True)
-        return Episode(**common, start=start, earliest=earliest, latest=latest, what="level", fading=True, **recovery)
+        dates = change_dates(fitted, event, True)._asdict()
+        return Episode(**common, start=dates.pop("time"), **dates, what="level", fading=True, **recovery)
     if event.type == "change":
-        time, earliest, latest = change_dates(fitted, event, what == "level")
         if what == "slope":
             common["rate_after"], common["rate_before"] = (float(_rate(fitted, s)) for s in _sides(fitted, event))
-        return Change(**common, time=time, earliest=earliest, latest=latest, what=what)
+        return Change(**common, **change_dates(fitted, event, what == "level")._asdict(), what=what)
     cycles = [term for term in fitted.form.terms if term.periods]
     absent = bool(cycles) and all((event.switch, False) in term.gates for term in cycles)
     start, end = event.start, event.end

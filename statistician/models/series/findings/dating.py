@@ -1,7 +1,7 @@
 """When a change may have come."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,26 +20,35 @@ _HOPELESS = 20.0  # nats behind the best date, past which no further one is trie
 
 
 def transition(fitted: FittedModel, event: Any) -> tuple[int, int]:
-    """The fitted rows on either side of a switch, between which it makes nine tenths of its change."""
-    x, reach = fitted.x, 3 * (fitted.form.switches[event.switch].width or 0.0)
+    """The fitted rows on either side of a switch. A wider view takes in all of a shift, and whatever else moves."""
+    is_alone = all(not term.factors for term in fitted.form.terms if event.switch in dict(term.gates))
+    x, reach = fitted.x, (4.5 if is_alone else 3) * (fitted.form.switches[event.switch].width or 0.0)
     before, after = np.searchsorted(x, [event.start - reach, event.start + reach])
     return max(int(before) - 1, 0), min(int(after), len(x) - 1)
 
 
-def change_dates(fitted: FittedModel, event: Event, of_level: bool) -> list[Time]:
-    """The first time after it, and the earliest and the latest that this could be.
+class Dates(NamedTuple):
+    time: Time  # the first after a change
+    earliest: Time  # that this could be
+    latest: Time
+    gradual: bool = False  # the level changed from the earliest to the latest, and not at some time between them
 
-    Those of a gradual change in level take in the rows between which it is measured.
-    """
+
+def change_dates(fitted: FittedModel, event: Event, of_level: bool) -> Dates:
     if event.switch is not None:
         (earliest, latest), (before, after) = _date_range(fitted, event), transition(fitted, event)
-        if of_level and after - before > 1:
+        gradual = of_level and after - before > 1 and np.ptp(fitted.x[[before, after]]) >= latest - earliest
+        if gradual:
+            earliest, latest = fitted.x[[before, after]]
+        elif of_level and after - before > 1:
             earliest, latest = min(earliest, fitted.x[before]), max(latest, fitted.x[after])
-        return [*map(fitted.time_after, (event.start, earliest, latest))]
+        time, first, last = map(fitted.time_after, (event.start, earliest, latest))
+        return Dates(time, first, last, bool(gradual))
     # Misplacing a jump of δ by k rows, in noise of deviation σ, costs kδ²/2σ² nats.
     place, noise = int(np.searchsorted(fitted.x, event.start)), 1 / np.median(fitted.posterior.spike_norms)
-    reach, last = int(8 * noise / (fitted.level[place] - fitted.level[place - 1]) ** 2), len(fitted.series.x) - 1
-    return [fitted.stamp(min(max(event.rows[0] + shift, 1), last)) for shift in (0, -reach, reach)]
+    reach, last_row = int(8 * noise / (fitted.level[place] - fitted.level[place - 1]) ** 2), len(fitted.series.x) - 1
+    time, *ends = (fitted.stamp(min(max(event.rows[0] + shift, 1), last_row)) for shift in (0, -reach, reach))
+    return Dates(time, ends[0], ends[1])
 
 
 @once

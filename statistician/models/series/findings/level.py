@@ -20,34 +20,44 @@ class Level(NamedTuple):
 
     mean: np.ndarray
     adjusted: np.ndarray  # the values without the cycles and special days, but with their noise
-    has_cycles: bool = False
+    shown: np.ndarray  # what the chart draws, and the words quote
+    is_plain: bool = False  # the values keep so close to the level that they are shown for it, outliers aside
     is_staircase: bool = False
 
 
 def whole_level(models: ModelAverage, stated: Sequence[float]) -> Level:
     """Averaged over the leading models. `stated` are the periods that were found, in steps."""
-    values, leaders = models.data.series.values, models.leaders
+    series, values, leaders = models.data.series, models.data.series.values, models.leaders
     if models.best.is_staircase:
-        return Level(values, values, is_staircase=True)
+        return Level(values, values, values, is_plain=True, is_staircase=True)
     weights = [models.weight(fitted) for fitted in leaders]
     mean, adjusted = np.average([_level(fitted, stated) for fitted in leaders], axis=0, weights=weights)
-    has_cycles = bool(np.std(adjusted - values) > 0.03 * values.std())
-    return Level(_as_seen(mean.clip(values.min(), values.max())), adjusted, has_cycles)
+    mean = mean.clip(values.min(), values.max())
+    smooth, has_cycles = _without_fuzz(mean), np.std(adjusted - values) > 0.03 * values.std()
+    mean = _without_spikes(mean)
+    if smooth is not None:
+        return Level(mean, adjusted, smooth)
+    if has_cycles or np.quantile(np.abs(values - mean), 0.85) > np.ptp(mean) / 20 or not np.diff(series.x).all():
+        return Level(mean, adjusted, mean)
+    shown = np.where(np.isin(np.arange(len(values)), models.best.model.dropped), mean, values)
+    return Level(mean, adjusted, shown, is_plain=True)
 
 
-def _as_seen(level: np.ndarray) -> np.ndarray:
-    """Without its spikes. A running median keeps the edges of a jump, and an odd reflection keeps the two ends.
+def _without_spikes(level: np.ndarray) -> np.ndarray:
+    """A running median keeps the edges of a jump, and an odd reflection keeps the two ends."""
+    half = len(level) // _VISIBLE
+    padded = pd.Series(np.pad(level, half, "reflect", reflect_type="odd"))
+    return padded.rolling(2 * half + 1).median().to_numpy()[2 * half :]
 
-    A level that forgets itself within a sliver of the chart reads as a fuzzy band, and the eye follows its middle.
-    """
+
+def _without_fuzz(level: np.ndarray) -> np.ndarray | None:
+    """A level that forgets itself within a sliver of the chart reads as a band, and the eye follows its middle."""
     for parts, forgotten in _SLIVERS:
         lag = len(level) // parts
         if lag > 1 and np.var(level[lag:] - level[:-lag]) > 2 * forgotten * level.var():
             middle = pd.Series(level).rolling(2 * lag + 1, 1, center=True).median()
             return middle.rolling(2 * lag + 1, 1, center=True).mean().to_numpy()
-    half = len(level) // _VISIBLE
-    padded = pd.Series(np.pad(level, half, "reflect", reflect_type="odd"))
-    return padded.rolling(2 * half + 1).median().to_numpy()[2 * half :]
+    return None
 
 
 def _level(fitted: FittedModel, stated: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:

@@ -30,41 +30,37 @@ class _Leg(NamedTuple):
 
 def trace(series: Series, level: Level) -> tuple[tuple[Phase, ...], History]:
     """Phases may leave a jump between them. Moves join up, so that each has its own dates and size."""
-    curve = _Curve(series, level)
-    phases = tuple(map(curve.phase, segment(curve.x, curve.level / curve.unit, curve.floor)))
+    whole, curve = _Curve(series, level, level.mean), _Curve(series, level, level.shown)
+    smooth = whole if level.is_plain else curve
+    phases = tuple(map(whole.phase, segment(whole.x, whole.level / whole.unit, whole.floor)))
     legs = [_Leg(0, len(curve.x) - 1, 0)]
     if len(phases) > 1 or phases[0].direction != "flat":
-        knots = outline(curve.x, curve.level / curve.unit, curve.floor / 2)
+        knots = outline(curve.x, smooth.level / curve.unit, smooth.floor / 2)
         legs = curve.pruned(curve.joined([curve.leg(*ends) for ends in pairwise(knots)]))
         legs = curve.pruned([part for leg in curve.to_extremes(legs) for part in curve.trimmed(leg)])
-    moves = tuple(curve.move(*three) for three in zip([None, *legs], legs, [*legs[1:], None], strict=False))
-    history = History(
-        level=level.mean,
-        moves=moves,
+    return phases, History(
+        level=level.shown,
+        moves=tuple(curve.move(*three) for three in zip([None, *legs], legs, [*legs[1:], None], strict=False)),
         steadiness=_steadiness(level.adjusted),
         is_staircase=level.is_staircase,
-        is_plain=curve.is_plain,
+        is_plain=level.is_plain,
     )
-    return phases, history
 
 
 class _Curve:
-    """The level at each distinct time."""
+    """A level, `shown`, at each distinct time."""
 
-    def __init__(self, series: Series, level: Level) -> None:
+    def __init__(self, series: Series, level: Level, shown: np.ndarray) -> None:
         self.series, (self.x, self.rows) = series, np.unique(series.x, return_index=True)
-        self.level, self.reach = level.mean[self.rows], float(np.ptp(level.mean))
+        self.level, self.reach, self.is_staircase = shown[self.rows], float(np.ptp(shown)), level.is_staircase
+        smooth = level.mean if level.is_plain else shown
         # A few wild values stretch the chart, but do not hide what the rest do.
-        misses, shown = (
-            np.clip(own, *np.quantile(own, [0.01, 0.99])) for own in (level.adjusted - level.mean, series.values)
+        misses, values = (
+            np.clip(own, *np.quantile(own, [0.01, 0.99])) for own in (level.adjusted - smooth, series.values)
         )
         self.unit, self.noise = float(series.values.std()), float(misses.std())
-        chart = max(self.level.std(), shown.std() / 2, self.unit / 10)
+        chart = max(self.level.std(), values.std() / 2, self.unit / 10)
         self.floor = _FLOOR * (chart / self.unit) ** 2 + _NOISE_FLOOR * (self.noise / self.unit) ** 2
-        self.values = series.values if len(self.x) == len(series.x) and not level.has_cycles else None
-        self.is_staircase = level.is_staircase
-        self.is_plain = bool(np.quantile(np.abs(series.values - level.mean), 0.8) < self.reach / 25)
-        self.peaks: dict[int, float] = {}  # turning points that are told by their own value
 
     def _line(self, first: int, last: int) -> np.ndarray:
         """The least-squares line through these points."""
@@ -154,13 +150,12 @@ class _Curve:
         first = leg.first + int(np.flatnonzero(done <= _BEGUN)[-1])
         last = max(leg.first + int(np.flatnonzero(done >= 1 - _BEGUN)[0]), first + 1)
 
-        def idles(start: int, end: int, tip: int) -> bool:
-            is_record = self.level[tip] in (self.level.min(), self.level.max()) and tip in self.peaks
+        def idles(start: int, end: int) -> bool:
             is_long = self.x[end] - self.x[start] > self._length(leg) / 3
-            return is_long and not is_record and not self._creeps(start, end)
+            return is_long and not self._creeps(start, end)
 
-        first = first if idles(leg.first, first, leg.first) else leg.first
-        last = last if idles(last, leg.last, leg.last) else leg.last
+        first = first if idles(leg.first, first) else leg.first
+        last = last if idles(last, leg.last) else leg.last
         if self.is_staircase:
             steps = leg.first + np.flatnonzero(np.diff(done))
             first, last = int(steps[0]), int(steps[-1]) + 1
@@ -180,25 +175,13 @@ class _Curve:
                 gains = sign * np.diff(self.level[onward]) > self._size(moves[0]) / reach / 10
                 near = onward[: 1 + int(np.argmin(np.append(gains, False)))]
             if sign:
-                turn = self._turning_point(near, sign, len(moves) == 2)
+                turn = int(near[np.argmax(sign * self.level[near])])
                 legs[k : k + 2] = before._replace(last=turn), after._replace(first=turn)
         return legs
 
-    def _turning_point(self, near: np.ndarray, sign: int, reverses: bool) -> int:
-        """The extreme of the values themselves, where they have so little noise that the eye reads it from them."""
-        smooth = int(near[np.argmax(sign * self.level[near])])
-        is_record = self.level[smooth] in (self.level.min(), self.level.max()) and self.is_plain
-        if self.values is None or not (reverses or is_record):
-            return smooth
-        own = int(near[np.argmax(sign * self.values[near])])
-        if abs(self.values[own] - self.level[own]) > (0.6 if self.is_plain else _VISIBLE) * self.reach:
-            return smooth
-        self.peaks[own] = float(self.values[own])
-        return own
-
     def move(self, before: _Leg | None, leg: _Leg, after: _Leg | None) -> Move:
         first, last, level = leg.first, leg.last, self.level[leg.first : leg.last + 1]
-        begins, ends = (self.peaks.get(point, float(self.level[point])) for point in (first, last))
+        begins, ends = float(level[0]), float(level[-1])
         steps, at, is_blurred = leg.sign * np.diff(level), None, False
         if not leg.sign:
             begins = ends = self._typical(leg)
@@ -220,7 +203,6 @@ class _Curve:
             high=max(float(level.max()), begins, ends),
             at=None if at is None else self._stamps(at)[0],
             blurred=is_blurred,
-            observed=bool(leg.sign and last in self.peaks),
         )
 
     def _paused(self, leg: _Leg | None, value: float, slack: float) -> float:

@@ -118,5 +118,9 @@ def _measure(fitted: FittedModel, course: Course) -> Measure[None] | None:
     edges = np.linspace(0, len(series.x), min(5, len(series.x) // 3) + 1).astype(int)
     rates = [_whole_rate(fitted, course, first, stop)[0] for first, stop in pairwise(edges)]
     spread = min(float(np.std(rates, ddof=1)) / np.sqrt(len(rates)), abs(rate) / 10) * NORMAL
+    if not course.part.any():  # nor surer than it agrees with the rate from first to last, which a reader will work out
+        ends = Course(course.level, np.where(np.isin(np.arange(len(series.x)), [0, len(series.x) - 1]), 0, -1))
+        gap = min(abs(_whole_rate(fitted, ends)[0] - rate) / 1.8, abs(rate) / 3) * NORMAL
+        spread = gap if gap.std() > spread.std() else spread
     draws = draws - np.median(draws) if draws.std() > spread.std() else spread
     return Measure(slope.confidence, rate + draws, None, "up" if rate > 0 else "down")
