@@ -142,7 +142,8 @@ def _trend(trend: Trend, facts: SeriesFacts, voice: Voice) -> str:
     kind, verb = ("a rising", "grew") if trend.direction == "up" else ("a falling", "declined")
     dated, opening = interruptions(others), "Over the record as a whole there" if has_ended else "There"
     if shifts := sum(isinstance(other, Change) for other in dated):
-        opening = f"Apart from the {'shift' if shifts == 1 else 'shifts'} in level, there"
+        aside = f"apart from the {'shift' if shifts == 1 else 'shifts'} in level, there"
+        opening = f"Over the whole record, and {aside}" if has_ended else aside.capitalize()
     elif any(other.share > 0.2 for other in dated):
         opening = f"Apart from the {'episode' if len(dated) == 1 else 'episodes'}, there"
     text = f"{opening} is {kind} trend: on average {voice.level_name} {verb} by {_size(trend, voice, unit, f' {per}')}."
@@ -183,8 +184,11 @@ def _period(period: Period, voice: Voice) -> str:
         return f"{text} That is the beat of the number of weekdays in each month, and no cycle of its own."
     if period.weekday_swing is not None and period.weekend_swing is not None:
         weekday, weekend = (voice.amount(size, period.unit) for size in (period.weekday_swing, period.weekend_swing))
-        text += f" Its shape differs at weekends: it peaks at {period.weekend_peak} and swings by {weekend}, against "
-        text += f"{period.weekday_peak} and {weekday} on weekdays."
+        if period.weekend_peak == period.weekday_peak:
+            text += f" Its shape differs at weekends: it swings by {weekend}, against {weekday} on weekdays."
+        else:
+            text += f" Its shape differs at weekends: it peaks at {period.weekend_peak} and swings by {weekend}, "
+            text += f"against {period.weekday_peak} and {weekday} on weekdays."
     if period.first_swing is not None and period.last_swing is not None:
         verb = "grown" if period.last_swing > period.first_swing else "shrunk"
         first, last = (voice.rough(swing) for swing in (period.first_swing, period.last_swing))
@@ -233,7 +237,7 @@ def _episode(episode: Episode, others: Sequence[AnyFinding], voice: Voice) -> st
     during = f"From {voice.span(episode.start, episode.end)}"
     up = episode.size > 0
     if episode.fading:
-        course = "its earlier trend" if any(isinstance(other, Trend) for other in others) else "its earlier level"
+        course = "its earlier trend" if any(isinstance(other, Trend) for other in others) else "its earlier course"
         when = _dated(episode.start, episode, voice)
         jump = f"{when} the series {'jumped' if up else 'dropped'} by {_size(episode, voice)}"
         if episode.remaining is None:

@@ -91,7 +91,8 @@ def describe_trust(backtest: Backtest | None, voice: Voice) -> str:
     elif backtest.error > (1 - _TIE) * baseline and max(backtest.error, baseline) >= voice.resolution:
         verdict = "Rely on the range, not on its middle."
     else:
-        verdict = "It tested well." if held >= 0.88 and backtest.n >= 12 else "It tested fairly well."
+        is_clear = backtest.error <= 0.9 * baseline or baseline < voice.resolution
+        verdict = "It tested well." if is_clear and held >= 0.88 and backtest.n >= 12 else "It tested fairly well."
     return f"{verdict} {backtest.text}"
 
 

@@ -82,7 +82,7 @@ class Voice:
 
     def _step(self, level: float) -> float:
         step = float(np.ptp(self.series.values)) / 50
-        return min(step, level / 10) if level > 0 <= self.series.values.min() else step
+        return min(step, level / 20) if level > 0 <= self.series.values.min() else step
 
     def _spoken(self, value: float, step: float) -> str:
         """`9.8 million`, unless that would take more than four digits."""
@@ -95,14 +95,17 @@ class Voice:
     def difference(self, start: float, end: float) -> str:
         """Between two levels as they are printed."""
         step = 10.0 ** math.floor(math.log10(np.ptp(self.series.values) / 50))
+        step = max(step, 1.0) if self.is_whole and not (start % 1 or end % 1) else step
         size = abs(round(end / step) - round(start / step)) * step
         shown = self._number(size, 3 * step) if size >= 1e6 else _to_within(size, 1.01 * step)
         return with_unit(shown, self._difference_unit)
 
-    def pace(self, per_step: float, by_decade: bool) -> str:
-        """`0.17 a decade`."""
-        name, steps = rate_unit(self.axis, self.series.span)
-        if by_decade and name == "year" and self.series.span >= 50 * steps:
+    def pace(self, per_step: float, length: float, by_decade: bool) -> str:
+        """`0.17 a decade`, for a move of so many steps."""
+        name, steps = rate_unit(self.axis, length)
+        if steps < 1:  # never finer than the series' own step
+            name, steps = rate_unit(self.axis, self.series.span)
+        if by_decade and name == "year" and length >= 40 * steps:
             name, steps = "decade", 10 * steps
         size = with_unit(self._number(per_step * steps, None), self._difference_unit)
         return f"{size} {'an' if name == 'hour' else 'a'} {name}"

@@ -116,7 +116,7 @@ class Axis:
         stamps = np.datetime_as_string(wall, exact)
         if self.zone:
             minutes, places = np.unique((wall - times) // np.timedelta64(1, "m"), return_inverse=True)
-            stamps = np.strings.add(stamps, np.array([utc_offset(offset) for offset in minutes.tolist()])[places])
+            stamps = np.strings.add(stamps, np.array([utc_offset(offset) for offset in minutes.tolist()], str)[places])
         return stamps.tolist()
 
 

@@ -9,7 +9,7 @@ from statistician.describe.findings import period_name
 from statistician.describe.numbers import join, number, percent, sentence, with_unit
 from statistician.describe.story.narrator import SLIGHT, Narrator, verb
 from statistician.describe.story.plot import Plot, extent
-from statistician.facts.findings import Outlier, Time
+from statistician.facts.findings import Outlier, Period, Time
 from statistician.facts.history import Direction, Move
 
 _DETOUR = 0.2  # of the main move
@@ -20,9 +20,10 @@ def headline(narrator: Narrator) -> str:
     plot, voice = narrator.plot, narrator.voice
     text = _moving(narrator, *plot.main) if plot.main and not plot.swings else _level(narrator)
     unusual = [f for f in plot.facts.findings if isinstance(f, Outlier)]
-    if latest := next((f for f in unusual if f.is_latest and abs(f.observed - f.expected) > plot.height / 4), None):
-        side = "higher" if latest.size > 0 else "lower"
-        text += f", though the latest value, {voice.exact(latest.observed)}, is far {side}"
+    latest, has_cycle = float(plot.series.values[-1]), any(isinstance(f, Period) for f in plot.facts.findings)
+    expected = next((f.expected for f in unusual if f.is_latest), latest if has_cycle else plot.level[-1])
+    if abs(latest - expected) > max(plot.height / 4, 2.5 * np.std(plot.series.values - plot.level)):
+        text += f", though the latest value, {voice.exact(latest)}, is far {'higher' if latest > expected else 'lower'}"
     elif unusual and (spike := unusual[0]).share > _TOWERING:
         text += f", apart from one extreme value of {voice.exact(spike.observed)} {voice.on(spike.time)}"
     return sentence(text)
@@ -39,7 +40,7 @@ def _level(narrator: Narrator) -> str:
     if plot.swings and plot.cycles:
         return f"the values followed {_cycles(plot)}, about a level that wandered mostly between {low} and {high}"
     if plot.swings:
-        now = f"{voice.is_} now near {voice.level(plot.level[-1])}"
+        now = f"{voice.is_} now near {voice.level(_now(plot)[0])}"
         return f"{voice.level_name} swung up and down, mostly between {low} and {high}{voice.each}, and {now}"
     narrator.told.append(whole)
     level = f"{voice.level(whole.to)}{voice.each}"
@@ -47,7 +48,9 @@ def _level(narrator: Narrator) -> str:
     if zeros > 0.7 and voice.has_ratios and plot.facts.model.likelihood != "binary":
         return f"the values were zero {percent(zeros)} of the time, and averaged {voice.rough(mean)}{voice.each}"
     if voice.has_ratios and mean > 1.3 * whole.to:
-        return f"{voice.level_name} was usually near {level}, with spikes that bring the average to {voice.level(mean)}"
+        return (
+            f"{voice.level_name} mostly stayed near {level}, with spikes that bring the average to {voice.level(mean)}"
+        )
     if voice.each.endswith(" day") and (week := plot.series.axis.cycles.get("week")):
         level += f" ({with_unit(number(whole.to * week, digits=2 + (whole.to > 100)), plot.series.unit)} a week)"
     if plot.is_loose(whole):
@@ -67,15 +70,18 @@ def _moving(narrator: Narrator, first: int, last: int) -> str:
     manner = manner or " overall" * any(leg.size * main.size < 0 for leg in plot.moves[first : last + 1])
     changed, when = narrator.changed(main), narrator.when(main)
     text = f"{changed}{manner} {when}, {ends}" if changed else f"{verb(main)}{manner} {ends} {when}"
+    # A share or a price would be taken for the value itself.
+    is_smoothed = plot.series.kind in ("share", "price") and not plot.history.is_plain
+    subject = voice.level_name.replace("the ", "the underlying ") if is_smoothed else voice.level_name
     beneath = f"beneath {_cycles(plot)}, " if plot.cycles else ""
     after = _since(narrator, main, rest) if rest else f", and {voice.is_} levelling off" * _is_slowing(plot, main)
-    return f"{beneath}{voice.level_name} {text}{after}"
+    return f"{beneath}{subject} {text}{after}"
 
 
 def _since(narrator: Narrator, main: Move, rest: Sequence[Move]) -> str:
     """Where the level went after the main move, with any large turn on the way."""
     plot, voice, has, last = narrator.plot, narrator.voice, narrator.voice.has, rest[-1]
-    now, end = _now(plot, main, last)
+    now, end = _now(plot)
     direction: Direction = "up" if now > main.to else "down"
     since, shown = (
         replace(last, start=main.end, end=end, from_=main.to, to=now, at=None, direction=direction),
@@ -107,13 +113,12 @@ def _since(narrator: Narrator, main: Move, rest: Sequence[Move]) -> str:
     return f", and {has} since {moved} {'part' if undone < 0.8 else 'most'} of the way back, to {shown}{short}"
 
 
-def _now(plot: Plot, main: Move, last: Move) -> tuple[float, Time]:
-    """The level at the end or, of a pause that ends on a small wiggle, its usual level and when it was last there."""
-    level, end = plot.levels(last), len(plot.level) - 1
-    if last.direction == "flat" and not plot.history.is_plain and abs(level[-1] - last.to) < _DETOUR * abs(main.size):
-        misses = np.abs(level[::-1] - last.to)
-        return last.to, plot.voice.stamp(end - int(np.argmax(misses <= max(misses.min(), plot.height / 200))))
-    return float(level[-1]), last.end
+def _now(plot: Plot) -> tuple[float, Time]:
+    """The level at the end. That of dense, noisy values is their level's median over the last sliver of the chart."""
+    is_dense = (plot.voice.axis.days_per_step or np.inf) < 1.5 and not plot.history.is_plain
+    last = plot.level[::-1][: len(plot.level) // 40 + 1 if is_dense else 1]
+    back = int(np.argsort(last, kind="stable")[len(last) // 2])
+    return float(last[back]), plot.voice.stamp(len(plot.level) - 1 - back)
 
 
 def _detour(plot: Plot, since: Move, rest: Sequence[Move], least: float) -> Move | None:

@@ -53,7 +53,8 @@ def _moves(narrator: Narrator, main: Run) -> list[str]:
     )
     is_plain = first == last or all(move.direction == moves[last].direction and not move.at for move in inside)
     if is_plain and len(after) <= 1 and all(move.direction == "flat" for move in before):
-        pauses = [f"before that {it} {narrator.pause(move)}" for move in before if move.to != moves[first].from_]
+        told = f"stayed near {narrator.origin(moves[first])}"
+        pauses = [f"before that {it} {pause}" for pause in map(narrator.pause, before) if pause != told]
         return [*pauses[-1:], *_pace(narrator, plot.merged(first, last), False)]
     narrator.told += shown
     clauses = [_clause(narrator, move, earlier) for earlier, move in zip([None, *shown], shown, strict=False)]
@@ -69,9 +70,9 @@ def _in_turn(clauses: Sequence[str], word: str = "and then") -> str:
 def _clause(narrator: Narrator, move: Move, before: Move | None) -> str:
     plot, level = narrator.plot, narrator.voice.level
     if move.direction == "flat":
-        is_same = before and level(before.to) == level(move.to) and not plot.is_loose(move)
-        until = f" until {narrator.end(move)}" * (move is not plot.moves[-1])
-        return ("stayed there" if is_same else narrator.pause(move)) + until
+        pause = narrator.pause(move)
+        until = f" {'by' if pause.startswith('edged') else 'until'} {narrator.end(move)}" * (move is not plot.moves[-1])
+        return ("stayed there" if before and pause == f"stayed near {level(before.to)}" else pause) + until
     follows = before is not None and before.end == move.start
     moved = verb(move) + " again" * (before is not None and before.direction == move.direction and not follows)
     if follows and not move.at:
@@ -108,9 +109,9 @@ def _pace(narrator: Narrator, move: Move, is_one_of_several: bool) -> list[str]:
         paces = np.diff(level[[0, bend, -1]]) / np.diff(x[[0, bend, -1]]) * np.sign(move.size)
         if 0 < 1.6 * paces.min() < paces.max():
             narrator.told.append(early := replace(move, end=voice.stamp(int(rows[bend])), to=float(level[bend])))
-            before, after = (voice.pace(pace, not trend) for pace in paces)
+            before, after = (voice.pace(pace, plot.steps(move), not trend) for pace in paces)
             return [f"{name} averaged {before} until {narrator.end(early)}, and {after} after that"]
-    pace = voice.pace(abs(move.size) / plot.steps(move), True)
+    pace = voice.pace(abs(move.size) / plot.steps(move), plot.steps(move), True)
     return [f"{name} averaged {pace}"] * (not trend and len(rows) > 5)
 
 

@@ -87,4 +87,7 @@ class Narrator:
             return f"stayed at {self.voice.exact(move.to)}"
         if self.plot.is_loose(move):
             return f"ranged from {self.voice.level(move.low)} to {self.voice.level(move.high)}"
+        begins, ends = self.plot.levels(move)[[0, -1]]
+        if abs(ends - begins) > max(self.plot.height / 20, 0.7 * (move.high - move.low)):
+            return f"edged {'up' if ends > begins else 'down'} to {self.value(ends)}"
         return f"stayed near {self.voice.level(move.to)}"

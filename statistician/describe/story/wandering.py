@@ -20,6 +20,8 @@ def describe_wandering(plot: Plot) -> str:
             "high and low spells linger, but come and go by chance" if lingers else "the ups and downs look like chance"
         )
         is_bare = all(isinstance(finding, Outlier) for finding in facts.findings) and not facts.unsettled
+        if any(check.name == "spread" and check.p_value < 0.01 for check in facts.diagnostics.checks):
+            return "No pattern was found in the level, but calm and wild spells alternate." * is_bare
         return f"No pattern was found: {why}." * is_bare
     dated = [f for f in facts.findings if isinstance(f, Change | Episode) and f.what in ("level", "slope")]
     if len(plot.legs) <= sum(1 + (isinstance(f, Episode) or f.what == "slope") for f in dated if f.share > 0.1):

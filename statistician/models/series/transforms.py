@@ -153,7 +153,7 @@ def infer_bounds(name: str, y: np.ndarray, options: Options, favoured: Scale | N
         return Bounds(0.0, None, "zeros") if near >= max(6, len(y) / 8) or np.sum(y == 0) > 2 else Bounds()
     if np.all(y % 1 == 0):
         return Bounds(0.0, None, "counts")
-    if near >= max(3, len(y) / 20):
+    if near >= max(3, len(y) / 20) or _crossings_expected(y) > _HELD_BACK:
         return Bounds(0.0, None, "zeros")
     return Bounds(0.0, None, "amount") if suggested != "none" and 2 * y.min() <= y.max() else Bounds()
 

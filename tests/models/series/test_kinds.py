@@ -92,3 +92,10 @@ def test_a_price_is_described_by_its_returns():
         f"by {abs(WALK[-1] / WALK[0] - 1):.0%}" in summary
         and f"{np.abs(WALK[1:] / WALK[:-1] - 1).mean():.1%} in an average month" in summary
     )
+
+
+def test_a_running_total_may_have_a_time_zone():
+    hours = pd.date_range("2021-03-10", periods=45, freq="h", tz="Europe/London")
+    total = pd.Series(np.random.default_rng(0).poisson(9, 45).cumsum(), hours, name="running total")
+    result = statistician.analyze(total, backtest=False, effort="quick")
+    assert result.series.kind == "cumulative" and result.facts.resets == ()

@@ -97,8 +97,9 @@ def _recovery(fitted: FittedModel, event: Event) -> dict[str, Any] | None:
     rows = np.flatnonzero(_sides(fitted, event)[0])
     path = fitted.posterior.mean([term for term in fitted.slow_terms if term in added or not term.is_line])
     path = path - (path - fitted.posterior.mean(added))[max(rows[0] - 1, 0)]
-    peak = rows[np.argmax(np.abs(path[rows[: max(3, len(rows) // 5)]]))]
-    left = path[peak : rows[-1] + 1] / path[peak]
+    shown = fitted.scale.restore(fitted.level) - fitted.scale.restore(fitted.level - path)  # in the data's units
+    peak = rows[np.argmax(np.abs(shown[rows[: max(3, len(rows) // 5)]]))]
+    left = shown[peak : rows[-1] + 1] / (shown[peak] or np.inf)
     if left[-max(1, len(left) // 10) :].mean() > _LASTING:
         return None
     gone = np.flatnonzero(left < _GONE)
@@ -262,7 +263,12 @@ def _offset(fitted: FittedModel, event: Event, gated: Sequence[Term], within: np
     whole, beside = list(dict.fromkeys([*fitted.slow_terms, *added])), _beside(within)
     level, is_early = fitted.posterior.mean(whole), fitted.x < fitted.x[within][0]
     sides = [level[side].mean() for side in (beside & is_early, beside & ~is_early) if side.any()]
-    if not sides or min((level[within].mean() - side) / shift.mean for side in sides) < _SHOWN / 2:
+    is_enclosed = min(np.sum(fitted.x < fitted.x[within][0]), np.sum(fitted.x > fitted.x[within][-1])) >= 2
+    if (
+        not is_enclosed
+        or within.mean() > 0.6
+        or min((level[within].mean() - side) / shift.mean for side in sides) < _SHOWN / 2
+    ):
         return None
     size = _as_shown(fitted, shift, float((average(within) - average(beside)) @ level))
     usual = average(beside) @ fitted.level

@@ -60,7 +60,9 @@ class _Curve:
         )
         self.unit, self.noise = float(series.values.std()), float(misses.std())
         chart = max(self.level.std(), values.std() / 2, self.unit / 10)
-        self.floor = _FLOOR * (chart / self.unit) ** 2 + _NOISE_FLOOR * (self.noise / self.unit) ** 2
+        self.floor = (
+            _FLOOR * (chart / self.unit) ** 2 + max(_NOISE_FLOOR, 5 / len(shown)) * (self.noise / self.unit) ** 2
+        )
 
     def _line(self, first: int, last: int) -> np.ndarray:
         """The least-squares line through these points."""

@@ -17,7 +17,7 @@ _PRIOR_ODDS = 0.4
 _SLOW = 1 / 6  # of the span: a smooth term this slow is a trend's shape, and a faster one is wandering
 _STRAIGHT = 0.5  # the share of a curve's variance that its line must hold. With less, it rises and falls
 _UNLIKE_A_WAVE = 0.8  # the same, in a record of about one lap of a calendar cycle. One wave's line holds up to 0.61
-_AGREES = 0.15  # the same for the whole level, which also wanders
+_AGREES = 0.35  # the same for the whole level, which also wanders
 
 
 class Course(NamedTuple):
@@ -70,9 +70,10 @@ def _lately(fitted: FittedModel, course: Course) -> dict[str, Any]:
     first = int(np.searchsorted(fitted.series.x, x[late][0]))
     if len(np.unique(x[late])) < 4 or np.mean(course.part[first:] < 0) > 0.5:
         return {}
-    whole, recent = (_whole_rate(fitted, course, row)[0] for row in (0, first))
+    (whole, _), (recent, straightness) = (_whole_rate(fitted, course, row) for row in (0, first))
     gap = fitted.estimate(terms, slope_weights(x, late) - slope_weights(x))
-    if gap.z < 3 or abs(recent - whole) < 0.4 * abs(whole):
+    turns = straightness < _STRAIGHT and abs(recent) > abs(whole) / 10  # then no one rate describes it
+    if gap.z < 3 or abs(recent - whole) < 0.4 * abs(whole) or turns:
         return {}
     return {"recent_rate": recent, "recent_from": fitted.time_after(x[late][0])}
 
@@ -118,9 +119,10 @@ def _measure(fitted: FittedModel, course: Course) -> Measure[None] | None:
     edges = np.linspace(0, len(series.x), min(5, len(series.x) // 3) + 1).astype(int)
     rates = [_whole_rate(fitted, course, first, stop)[0] for first, stop in pairwise(edges)]
     spread = min(float(np.std(rates, ddof=1)) / np.sqrt(len(rates)), abs(rate) / 10) * NORMAL
-    if not course.part.any():  # nor surer than it agrees with the rate from first to last, which a reader will work out
-        ends = Course(course.level, np.where(np.isin(np.arange(len(series.x)), [0, len(series.x) - 1]), 0, -1))
-        gap = min(abs(_whole_rate(fitted, ends)[0] - rate) / 1.8, abs(rate) / 3) * NORMAL
+    ends = Course(course.level, np.where(np.isin(np.arange(len(series.x)), [0, len(series.x) - 1]), 0, -1))
+    if not course.part.any() and 0.5 < (overall := _whole_rate(fitted, ends)[0]) / rate < 2:
+        # "On average" is from first to last, as a reader will work it out. The range takes in the line's rate.
+        gap, rate = min(abs(overall - rate) / 1.8, abs(overall) / 3) * NORMAL, overall
         spread = gap if gap.std() > spread.std() else spread
     draws = draws - np.median(draws) if draws.std() > spread.std() else spread
     return Measure(slope.confidence, rate + draws, None, "up" if rate > 0 else "down")
