@@ -35,7 +35,5 @@ def _subject(absence: Absence, voice: Voice) -> str:
         size = voice.amount(bound, absence.unit)
         return f"effect of {quoted(absence.name or '')} larger than {size} for each rise of {absence.per:,g}"
     if absence.cycle:
-        return (
-            f"{CYCLE_ADJECTIVES[absence.cycle]} pattern in the level larger than ±{voice.amount(bound, absence.unit)}"
-        )
+        return f"{CYCLE_ADJECTIVES[absence.cycle]} pattern larger than ±{voice.amount(bound, absence.unit)}"
     return _SUBJECTS[absence.type]

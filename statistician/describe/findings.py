@@ -59,7 +59,7 @@ def describe_together(group: Sequence[AnyFinding], voice: Voice) -> str:
     if isinstance(first, Episode):
         if first.what != "level":
             return f"The series behaved unusually in {spelled(n)} stretches{listed}"
-        return f"There were {spelled(n)} {'shocks that faded' if first.fading else 'passing episodes'}{listed}"
+        return f"There were {spelled(n)} {'shocks that faded' if first.fading else 'episodes'}{listed}"
     if isinstance(first, Change) and first.what == "level":
         if ups in (0, n) and len(shown) < n:
             listed = f", all of them {'rises' if ups else 'falls'}{re.sub('a (rise|fall) of ', '', listed)}"
@@ -137,7 +137,8 @@ def _size(finding: Finding, voice: Voice, unit: str | None = None, suffix: str =
 
 
 def _trend(trend: Trend, facts: SeriesFacts, voice: Voice) -> str:
-    others, has_ended = facts.findings, facts.history and facts.history.moves[-1].direction != trend.direction
+    others, moves = facts.findings, facts.history.moves if facts.history else ()
+    has_ended = any(move.direction != trend.direction for move in (*moves[:1], *moves[-1:]))
     unit, per = split_rate(trend.unit)
     kind, verb = ("a rising", "grew") if trend.direction == "up" else ("a falling", "declined")
     dated, opening = interruptions(others), "Over the record as a whole there" if has_ended else "There"
@@ -189,10 +190,11 @@ def _period(period: Period, voice: Voice) -> str:
         else:
             text += f" Its shape differs at weekends: it peaks at {period.weekend_peak} and swings by {weekend}, "
             text += f"against {period.weekday_peak} and {weekday} on weekdays."
-    if period.first_swing is not None and period.last_swing is not None:
+    if period.first_swing is not None and period.last_swing is not None and period.absent_from is None:
         verb = "grown" if period.last_swing > period.first_swing else "shrunk"
         first, last = (voice.rough(swing) for swing in (period.first_swing, period.last_swing))
-        text += f" The typical swing has {verb}, from about {first} early on to {last} lately."
+        subject = "In absolute terms the" if period.unit == "%" else "The typical"
+        text += f" {subject} swing has {verb}, from about {first} early on to {last} lately."
     if period.absent_from is not None and period.absent_to is not None:
         text += f" The cycle is absent from about {voice.when(period.absent_from)} to {voice.when(period.absent_to)}."
     return text
@@ -241,7 +243,8 @@ def _episode(episode: Episode, others: Sequence[AnyFinding], voice: Voice) -> st
         when = _dated(episode.start, episode, voice)
         jump = f"{when} the series {'jumped' if up else 'dropped'} by {_size(episode, voice)}"
         if episode.remaining is None:
-            back = f"It was back near {course} by {voice.when(episode.end)}"
+            where = "at its earlier level" if episode.regained else f"near {course}"
+            back = f"It was back {where} by {voice.when(episode.end)}"
             return sentence(f"{jump}, more than chance would explain. {back}")
         left = f"{voice.amount(abs(episode.remaining), episode.unit)} {'above' if up else 'below'} {course}"
         return sentence(f"{jump}. It has come part of the way back, and was still {left} {voice.on(episode.end)}")

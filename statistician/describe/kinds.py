@@ -11,8 +11,8 @@ _KINDS = {
     "flow": "The values were taken as a flow, which can be totalled.",
     "level": "The values were taken as a level, which is averaged and not totalled.",
     "cumulative": "The values were taken as a running total, so patterns were sought in its additions.",
-    "price": "The values were taken as a price, so its changes are in percent.",
-    "share": "The values were taken as a share, so its changes are in points.",
+    "price": "The values were taken as a price, so changes are in percent.",
+    "share": "The values were taken as a share, so changes are in points.",
 }
 _FAMILIES = {
     "Bernoulli": "They were modelled as yes or no, and the forecast's mean is the chance of a 1.",

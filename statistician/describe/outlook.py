@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statistician.describe.numbers import chance, number, with_unit
+from statistician.describe.numbers import chance, with_unit
 from statistician.describe.voice import Voice
 from statistician.facts.series import SeriesFacts
 
@@ -31,9 +31,10 @@ def readings(facts: SeriesFacts, voice: Voice, given: Voice) -> list[Reading]:
     if facts.model.likelihood == "binary":
         usual = f"{chance(float(series.values.mean()))} of all the values are 1"
         return [figures[0], Reading(f"Chance of a 1, {first}", chance(mean), usual)]
-    if total.any_next is not None and total.any_next < _RARE and not facts.running:
+    is_often_zero = np.mean(series.values[len(series.x) // 2 :] == 0) > 0.2
+    if total.any_next is not None and total.any_next < _RARE and is_often_zero and not facts.running:
         figures[1] = Reading(
-            f"Chance of any, {first}", chance(total.any_next), f"At a rate of {number(mean)}{voice.each}"
+            f"Chance of more than 0, {first}", chance(total.any_next), f"Expected: {voice.rough(mean)}{voice.each}"
         )
     if total.steps > 1:
         span = total.cycle or voice.ahead(total.steps)

@@ -45,6 +45,12 @@ def _is_tie(backtest: Backtest, voice: Voice) -> bool:
     return abs(backtest.error - baseline) <= _TIE * baseline + 1e-4 * float(voice.series.values.std())
 
 
+def _is_exact(backtest: Backtest, voice: Voice) -> bool:
+    """Beside both the whole chart and the values that were forecast."""
+    tested = voice.series.values[[row for trial in backtest.trials for row in trial.rows]]
+    return max(backtest.error, naive_error(backtest)) <= min(voice.resolution, abs(tested).mean() / 50)
+
+
 def _is_too_narrow(backtest: Backtest) -> bool:
     misses = backtest.n - backtest.inside95
     return misses > max(0.15 * backtest.n, 1)
@@ -52,7 +58,7 @@ def _is_too_narrow(backtest: Backtest) -> bool:
 
 def brief_backtest(backtest: Backtest, voice: Voice) -> str:
     baseline = naive_error(backtest)
-    if _is_tie(backtest, voice) or max(backtest.error, baseline) < voice.resolution:
+    if _is_tie(backtest, voice) or _is_exact(backtest, voice):
         return "No better than naive"
     return f"Error {percent(1 - backtest.error / baseline)} below naive" if backtest.error < baseline else "Naive won"
 
@@ -62,7 +68,7 @@ def describe_backtest(backtest: Backtest, voice: Voice) -> str:
     name = "repeating the last value" if baseline == backtest.naive_error else seasonal_baseline(backtest, voice)
     ahead = f"{voice.steps(backtest.horizon)} ahead"
     trials = f"In {count(len(backtest.trials), 'backtest')}, {'up to ' * (backtest.horizon > 1)}{ahead},"
-    if max(backtest.error, baseline) < voice.resolution:
+    if _is_exact(backtest, voice):
         verdict = f"{trials} the forecast was almost exact, as was simply {name}"
     elif _is_tie(backtest, voice):
         verdict = f"{trials} the forecast did no better than simply {name}"
@@ -76,7 +82,7 @@ def describe_backtest(backtest: Backtest, voice: Voice) -> str:
     if _is_too_narrow(backtest):
         missed = [trial for trial in backtest.trials if trial.inside95 < 0.8 * len(trial.rows)]
         if len(missed) == 1 < len(backtest.trials):
-            return f"{text} Most misses came after {voice.when(missed[0].origin)}, when the series took a new turn."
+            return f"{text} Most misses came after {voice.when(missed[0].origin)}."
         text += " That is too few, so take the band as too narrow."
     return text
 
@@ -88,10 +94,10 @@ def describe_trust(backtest: Backtest | None, voice: Voice) -> str:
     held, baseline = backtest.inside95 / backtest.n, naive_error(backtest)
     if _is_too_narrow(backtest):
         verdict = "Only as a rough guide."
-    elif backtest.error > (1 - _TIE) * baseline and max(backtest.error, baseline) >= voice.resolution:
+    elif backtest.error > (1 - _TIE) * baseline and not _is_exact(backtest, voice):
         verdict = "Rely on the range, not on its middle."
     else:
-        is_clear = backtest.error <= 0.9 * baseline or baseline < voice.resolution
+        is_clear = backtest.error <= 0.9 * baseline or _is_exact(backtest, voice)
         verdict = "It tested well." if is_clear and held >= 0.88 and backtest.n >= 12 else "It tested fairly well."
     return f"{verdict} {backtest.text}"
 

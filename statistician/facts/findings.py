@@ -105,6 +105,7 @@ class Episode(SeriesFinding, frozen=True, kw_only=True, tag="episode"):
     earliest: Time | None = None  # and these bound its date
     latest: Time | None = None
     gradual: bool = False
+    regained: bool = False  # it ended on passing its earlier level, though short of its earlier trend
     remaining: float | None = None  # what is left at `end` of a jump that has not yet died away
 
 

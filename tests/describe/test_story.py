@@ -60,7 +60,7 @@ def test_a_walk_that_rose_is_said_to_have_risen_and_to_be_no_trend():
     result = analysed(100 + np.cumsum(steps - steps.mean() + 0.09))
     assert "rose" in result.headline + result.facts.history.text and "trend" not in types(result)
     assert "No pattern" not in result.summary and "no trend" not in result.summary
-    assert re.search("no steadier than a random walk|no steady trend|long wandering", result.summary)
+    assert re.search("no steadier than a random walk|No one trend|long wandering", result.summary)
 
 
 def test_a_peak_is_given_by_its_own_value_and_date():
@@ -125,7 +125,7 @@ def test_the_figures_set_the_latest_and_the_next_year_against_the_last(airline):
 def test_rare_counts_give_the_chance_of_any():
     values = np.random.default_rng(9).poisson(0.3, 150)
     chance = first(analysed(values), KeyFigures).items[1]
-    assert chance.label.startswith("Chance of any") and mentions(chance.value, 100 * np.mean(values > 0), 10)
+    assert chance.label.startswith("Chance of more than 0") and mentions(chance.value, 100 * np.mean(values > 0), 10)
 
 
 def test_phases_are_saved_and_cover_the_span(airline, tmp_path):
@@ -169,10 +169,10 @@ def histories(draw):
 
 
 @settings(max_examples=150)
-@given(histories())
-def test_any_history_is_covered_and_told_in_a_few_sound_sentences(airline, case):
+@given(histories(), st.booleans())
+def test_any_history_is_covered_and_told_in_a_few_sound_sentences(airline, case, is_plain):
     series, level = case
-    phases, history = trace(series, Level(level, series.values, level))
+    phases, history = trace(series, Level(level, series.values, series.values if is_plain else level, is_plain))
     voice = Voice(replace(series, kind="flow"))
     rows = [voice.row(time) for phase in phases for time in (phase.start, phase.end)]
     assert rows[0] == 0 and rows[-1] == len(level) - 1 and np.all(np.diff(rows)[1::2] == 1)

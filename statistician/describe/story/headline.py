@@ -88,8 +88,7 @@ def _since(narrator: Narrator, main: Move, rest: Sequence[Move]) -> str:
         narrator.value(now),
     )
     undone, moved = -since.size / main.size, "risen" if since.size > 0 else "fallen"
-    paused = [move.to for move in plot.moves if move.end == main.start and move.direction == "flat"]
-    gap = 1 - narrator.ratio(min([main.from_, *paused]), now) if main.size < 0 and narrator.in_percent(main) else 0.0
+    gap = 1 - narrator.ratio(main.from_, now) if main.size < 0 and narrator.in_percent(main) else 0.0
     short = f", still {voice.percentage(gap)} lower" if gap > 0.08 and undone > SLIGHT else ""
     if turn := _detour(plot, since, rest, _DETOUR * abs(main.size)):
         narrator.told.append(turn)
@@ -139,6 +138,8 @@ def _is_slowing(plot: Plot, move: Move) -> bool:
         or plot.history.is_staircase
         or np.abs(np.diff(level)).sum() > 1.3 * abs(move.size)
     ):
+        return False
+    if plot.trend and plot.trend.unit.startswith("%") and not plot.trend.recent_from:  # its pace in percent holds
         return False
     earlier, later, latest = (
         plot.slope(end - a * steps, end - b * steps) * steps / move.size

@@ -11,7 +11,7 @@ from statistician.describe.story.headline import headline
 from statistician.describe.story.narrator import Narrator, verb
 from statistician.describe.story.plot import LOOSE, MOST_MOVES, Plot, Run
 from statistician.describe.voice import Voice
-from statistician.facts.findings import Outlier
+from statistician.facts.findings import Change, Outlier
 from statistician.facts.history import History, Move, Phase
 from statistician.facts.series import SeriesFacts
 
@@ -41,10 +41,10 @@ def _moves(narrator: Narrator, main: Run) -> list[str]:
     legs = [move for move in shown if move.direction != "flat"]
     if plot.swings:
         subject = narrator.voice.level_name if plot.cycles else it
-        return _largest(narrator, legs, f"in the largest moves {subject}", 2 if plot.is_hidden else 3)
+        return _largest(narrator, legs, f"among the large moves, {subject}", 2 if plot.is_hidden else 3)
     if len(shown) > MOST_MOVES:
         manner = "rose and fell several times" if len({move.direction for move in legs}) > 1 else "moved in stages"
-        opener = f"in {'other large' if first == last else 'the largest'} moves {it}"
+        opener = f"among {'other' if first == last else 'the'} large moves, {it}"
         others = [move for move in legs if move is not plot.merged(first, last)]
         return [f"starting near {narrator.origin(moves[0])}, {it} {manner}", *_largest(narrator, others, opener, 3)]
     # The headline has told a lone move, a single one after it, and stages that all go one way.
@@ -71,7 +71,9 @@ def _clause(narrator: Narrator, move: Move, before: Move | None) -> str:
     plot, level = narrator.plot, narrator.voice.level
     if move.direction == "flat":
         pause = narrator.pause(move)
-        until = f" {'by' if pause.startswith('edged') else 'until'} {narrator.end(move)}" * (move is not plot.moves[-1])
+        until = f" {'by' if pause.startswith('drifted') else 'until'} {narrator.end(move)}" * (
+            move is not plot.moves[-1]
+        )
         return ("stayed there" if before and pause == f"stayed near {level(before.to)}" else pause) + until
     follows = before is not None and before.end == move.start
     moved = verb(move) + " again" * (before is not None and before.direction == move.direction and not follows)
@@ -105,6 +107,8 @@ def _pace(narrator: Narrator, move: Move, is_one_of_several: bool) -> list[str]:
         f"{'that last' if is_one_of_several else 'the'} {'rise' if move.size > 0 else 'fall'}",
     )
     bend = _bend(x, level, float(np.std(plot.series.values[rows] - level)))
+    if any(isinstance(finding, Change) and finding.what == "slope" for finding in plot.facts.findings):
+        return []
     if bend and not (trend and (trend.recent_from or trend.unit.startswith("%"))):
         paces = np.diff(level[[0, bend, -1]]) / np.diff(x[[0, bend, -1]]) * np.sign(move.size)
         if 0 < 1.6 * paces.min() < paces.max():
@@ -141,8 +145,17 @@ def _records(narrator: Narrator) -> list[str]:
         if matters and is_news and np.sum(values == values[row]) == 1:
             narrator.records.append(time := voice.stamp(row))
             clauses.append(f"the {word}{' value was' * (not clauses)} {voice.exact(values[row])}, {voice.on(time)}")
-    parts = list(filter(None, [", and ".join(clauses), _zeros(narrator), _gap(plot)]))
+    parts = list(filter(None, [", and ".join(clauses), _zeros(narrator) or _ties(plot), _gap(plot)]))
     return ["; ".join(parts)] if parts else []
+
+
+def _ties(plot: Plot) -> str:
+    """A long run of one value, in a series that otherwise moves, has often been filled in."""
+    values, voice = plot.series.values, plot.voice
+    run = max(np.split(np.arange(len(values)), np.flatnonzero(np.diff(values)) + 1), key=len)
+    if len(run) < max(8, len(values) / 6) or not values[run[0]]:
+        return ""
+    return f"the {len(run):,} values from {voice.span(voice.stamp(run[0]), voice.stamp(run[-1]))} are identical"
 
 
 def _gap(plot: Plot) -> str:

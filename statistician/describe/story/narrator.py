@@ -85,9 +85,13 @@ class Narrator:
     def pause(self, move: Move) -> str:
         if move.low == move.high and self.plot.history.is_staircase:
             return f"stayed at {self.voice.exact(move.to)}"
+        ranged = f"ranged from {self.voice.level(move.low)} to {self.voice.level(move.high)}"
         if self.plot.is_loose(move):
-            return f"ranged from {self.voice.level(move.low)} to {self.voice.level(move.high)}"
-        begins, ends = self.plot.levels(move)[[0, -1]]
-        if abs(ends - begins) > max(self.plot.height / 20, 0.7 * (move.high - move.low)):
-            return f"edged {'up' if ends > begins else 'down'} to {self.value(ends)}"
+            return ranged
+        level = self.plot.levels(move)
+        begins, ends = level[[0, -1]]
+        if abs(ends - begins) > max(self.plot.height / 20, np.abs(np.diff(level)).sum() / 2):
+            return f"drifted {'up' if ends > begins else 'down'} to {self.value(ends)}"
+        if abs(ends - begins) > self.plot.height / 12:
+            return ranged
         return f"stayed near {self.voice.level(move.to)}"

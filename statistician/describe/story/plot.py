@@ -55,9 +55,10 @@ class Plot:
 
     def is_loose(self, move: Move) -> bool:
         """Whether a pause ranges too widely, on the chart or for its own size, to be "near" one value."""
-        low, high = np.quantile(self.levels(move), [0.05, 0.95])
-        is_wide = self.voice.has_ratios and high > 1.7 * low and high - low > self.height / 25
-        return bool(high - low > LOOSE * self.height or (is_wide and len(self.moves) > 1))
+        if len(self.moves) == 1:
+            return bool(self.level.std() > 0.4 * self.series.values.std())
+        is_wide = self.voice.has_ratios and move.high > 1.7 * move.low and move.high - move.low > self.height / 25
+        return move.high - move.low > LOOSE * self.height or is_wide
 
     def is_worth_telling(self, move: Move) -> bool:
         if move.direction == "flat":

@@ -73,6 +73,8 @@ def _gathered(group: Sequence[AnyFinding], facts: SeriesFacts, voice: Voice) -> 
     if len(group) == 1:
         return [Statement(group[0].text, tuple(group))]
     text = describe_together(group, voice)
+    if any(isinstance(finding, Outlier) and finding.is_latest for finding in facts.findings):
+        text = text.replace(" unusual values,", " earlier unusual values,")
     if (jumps := facts.model.jumps) and len(group) > 0.7 * jumps and _kind(group[0]) == "change level":
         series, ahead = voice.series, voice.ahead(facts.forecast.horizon).removeprefix("1 ")
         odds = -math.expm1(-jumps / series.span * float(series.future(facts.forecast.horizon)[-1] - series.span))

@@ -7,7 +7,7 @@ from statistician.describe.story.plot import Plot
 from statistician.facts.findings import Change, Episode, Outlier, Period, Trend
 
 _WANDERS, _DRIFTS = 1.3, 3.5  # t statistics of the mean step
-_CARRIED = 0.2  # of its past pace, from which the forecast is said to carry a movement on
+_CARRIED = 0.25  # of its past pace, from which the forecast is said to carry a movement on
 
 
 def describe_wandering(plot: Plot) -> str:
@@ -15,7 +15,7 @@ def describe_wandering(plot: Plot) -> str:
     if plot.history.is_staircase or plot.trend:
         return ""
     if plot.main is None:
-        lingers = level.std() > plot.series.values.std() / 2
+        lingers = plot.is_loose(plot.moves[0])
         why = (
             "high and low spells linger, but come and go by chance" if lingers else "the ups and downs look like chance"
         )
@@ -33,11 +33,19 @@ def describe_wandering(plot: Plot) -> str:
     is_price, reach = plot.series.kind == "price", float(np.ptp(level))
     is_long = plot.steps(main) > span / 3 and main.size * net > 0
     if plot.swings or not (abs(net) > 0.3 * reach if is_price else abs(net) > 0.6 * reach and is_long):
-        what = "moves add" if len(plot.legs) > 1 else "move adds"
-        return f"The level's {what} up to no steady trend, so the forecast allows for it to go either way."
-    carried = _forecast_pace(plot) / (net / span)
-    what = "carries it on, and allows for it to stop" if carried > 0.7 else "carries only part of it on"
-    return f"{_steadiness(plot, noun, net)}. The forecast {what if carried > _CARRIED else 'does not carry it on'}."
+        last, opening = plot.moves[-1], "No one trend runs through the whole record"
+        if abs(last.size) < 0.25 * reach or plot.steps(last) < span / 30:
+            return f"{opening}, so the forecast rests on the recent level."
+        latest = f"the latest {'rise' if last.size > 0 else 'fall'}"
+        return f"{opening}. {_carrying(plot, last.size / plot.steps(last), latest)}"
+    return f"{_steadiness(plot, noun, net)}. {_carrying(plot, net / span, 'it')}"
+
+
+def _carrying(plot: Plot, pace: float, what: str) -> str:
+    carried = _forecast_pace(plot) / pace
+    if carried > 0.7:
+        return f"The forecast carries {what} on, and allows for it to stop."
+    return f"The forecast {f'carries {what} on more slowly' if carried > _CARRIED else f'does not carry {what} on'}."
 
 
 def _steadiness(plot: Plot, noun: str, net: float) -> str:
@@ -48,7 +56,7 @@ def _steadiness(plot: Plot, noun: str, net: float) -> str:
     )
     has_cycles = any(isinstance(f, Period) for f in plot.facts.findings)
     if abs(net) < 2 * np.std(plot.series.values - plot.level) and not has_cycles:
-        return f"The {noun} is small beside the noise, and may be no trend{odds}"
+        return f"The {noun} is modest beside the noise, and could be either a trend or a passing drift{odds}"
     if abs(steadiness) > _DRIFTS:
         return f"The {noun} has been persistent, but too uneven to give one steady rate"
     if hint or abs(steadiness) > _WANDERS:

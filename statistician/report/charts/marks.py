@@ -32,6 +32,7 @@ _EMPHASES: dict[Role, dict[str, Any]] = {
     "landmark": {"marker": "D", "markersize": 4.6, "markeredgecolor": "white", "markeredgewidth": 0.6},
 }
 _BAND_OPACITY = 0.17
+_THINNEST = 3.0  # points, of a shade
 _MANY_POINTS = 400
 
 
@@ -173,8 +174,10 @@ def _encloses(outer: Layer, band: Band) -> bool:
 def _span(axes: Axes, ends: np.ndarray, role: Role, variant: int, panel: Panel) -> tuple[list[Artist], Artist]:
     start, end = np.maximum(ends, panel.x.low)
     full_height = axes.get_xaxis_transform()
-    if abs(panel.x.offset(end) - panel.x.offset(start)) < 1.5:  # too narrow to see as a shade
+    if start == end or (panel.x.log and abs(panel.x.offset(end) - panel.x.offset(start)) < 1.5):
         look = _stroke(role, variant)
         return [Line2D([(start + end) / 2] * 2, [0, 1], transform=full_height, **look)], Line2D([], [], **look)
+    short = max(_THINNEST * (panel.x.high - panel.x.low) / panel.x.length - (end - start), 0) * (not panel.x.log)
+    start, end = start - short / 2, end + short / 2
     shade: dict[str, Any] = {"facecolor": ROLE_COLOURS[role], "alpha": min(0.13 + 0.1 * variant, 0.5), "linewidth": 0}
     return [Rectangle((start, 0), end - start, 1, transform=full_height, **shade)], Rectangle((0, 0), 1, 1, **shade)

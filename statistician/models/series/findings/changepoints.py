@@ -97,7 +97,9 @@ def _recovery(fitted: FittedModel, event: Event) -> dict[str, Any] | None:
     rows = np.flatnonzero(_sides(fitted, event)[0])
     path = fitted.posterior.mean([term for term in fitted.slow_terms if term in added or not term.is_line])
     path = path - (path - fitted.posterior.mean(added))[max(rows[0] - 1, 0)]
-    shown = fitted.scale.restore(fitted.level) - fitted.scale.restore(fitted.level - path)  # in the data's units
+    # A jump has faded when little of it shows. A drop in proportion has not, however low the level has gone.
+    shown = fitted.scale.restore(fitted.level) - fitted.scale.restore(fitted.level - path)
+    shown = shown if path[rows[: max(3, len(rows) // 5)]].mean() > 0 else path
     peak = rows[np.argmax(np.abs(shown[rows[: max(3, len(rows) // 5)]]))]
     left = shown[peak : rows[-1] + 1] / (shown[peak] or np.inf)
     if left[-max(1, len(left) // 10) :].mean() > _LASTING:
@@ -106,6 +108,9 @@ def _recovery(fitted: FittedModel, event: Event) -> dict[str, Any] | None:
     if len(gone):  # a shift that holds for much of the record is a change, whatever follows
         end = fitted.x[peak + gone[0]]
         return {"end": fitted.time_before(end)} if end - event.start < 0.4 * fitted.series.span else None
+    passed = np.flatnonzero((fitted.level[peak : rows[-1] + 1] - fitted.level[max(rows[0] - 1, 0)]) * path[peak] < 0)
+    if len(passed):
+        return {"end": fitted.time_before(fitted.x[peak + passed[0]]), "regained": True}
     remaining = fitted.effect(fitted.level[rows[-1]] - path[rows[-1]], path[rows[-1]], True)
     return {"end": fitted.time_before(fitted.x[rows[-1]]), "remaining": float(remaining)}
 
@@ -186,8 +191,9 @@ def _as_shown(fitted: FittedModel, own: Estimate, whole: float, steps: int = 1) 
     What the level did is known closely, but not what it would have done anyway, so the range is the term's at least.
     """
     moves = np.diff(fitted.level)
+    is_restless = any(term.wanders and not term.is_walk and not term.gates for term in fitted.slow_terms)
     usual = 1.4826 * float(np.median(np.abs(moves - np.median(moves))))
-    slack = min(2.5 * usual, abs(whole) * 0.3) * (steps == 1)
+    slack = min(2.5 * usual, abs(whole) * 0.3) * (steps == 1 and is_restless)
     return Estimate(own.mean if abs(own.mean - whole) < slack else whole, max(own.sd, usual))
 
 

@@ -88,6 +88,13 @@ def _find_outliers(models: ModelAverage) -> list[Outlier]:
     return [finding for event in lone if (finding := _outlier(models, event))]
 
 
+def _expected(observed: float, size: float, in_percent: bool, otherwise: float) -> float:
+    """What the pooled size implies, so that the two add up."""
+    if not in_percent:
+        return observed - size
+    return observed / (1 + size / 100) if size > -99 else otherwise
+
+
 def _outlier(models: ModelAverage, event: Event) -> Outlier | None:
     row, series = event.rows[0], models.data.series
 
@@ -102,7 +109,7 @@ def _outlier(models: ModelAverage, event: Event) -> Outlier | None:
         **averaged.common(averaged.fitted.size_unit),
         time=averaged.fitted.stamp(row),
         observed=float(series.values[row]),
-        expected=averaged.detail,
+        expected=_expected(float(series.values[row]), averaged.size, averaged.fitted.size_unit == "%", averaged.detail),
         is_latest=bool(series.x[row] == series.x[-1]),
     )
 
@@ -118,7 +125,7 @@ def _share(finding: AnyFinding, best: FittedModel, level: Level) -> float:
     if isinstance(finding, Change | Episode):
         part = (n - first if isinstance(finding, Change) else best.row_at(finding.end) - first + 1) / n
         if finding.what == "variance":
-            size = min(abs(np.log1p(finding.size / 100)), 2) * np.abs(np.diff(values)).mean() / values.std()
+            size = min(abs(np.log1p(finding.size / 100)), 2) * np.abs(np.diff(values, 2)).mean() / 1.7 / values.std()
         size *= np.sqrt(part * (1 - part)) * {"slope": units / 7, "shape": 1 / 2.8}.get(finding.what, 1)
     elif isinstance(finding, Effect):
         size *= best.series.regressors[finding.name].std() / finding.per if finding.per else _OCCASIONS[finding.what]

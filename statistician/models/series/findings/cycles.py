@@ -269,7 +269,10 @@ def _growth(fitted: FittedModel, terms: Sequence[Term], period: float) -> dict[s
     difference = fitted.estimate(
         terms, (worth[1] * (late[0] - late[1]) - worth[0] * (early[0] - early[1])) / max(*worth, 1e-300)
     )
-    clear = difference.z > 3 and max(first, last) > 1.25 * min(first, last)
+    left = restore(fitted.posterior.y) - restore(fitted.level)  # the plain values must go the same way
+    shown = [float((peaks - troughs) @ left) for peaks, troughs in (early, late)]
+    agrees = bool(fitted.model.sites) or (shown[1] - shown[0]) * np.sign(last - first) > abs(last - first) / 3
+    clear = difference.z > 3 and max(first, last) > 1.25 * min(first, last) and agrees
     return {"first_swing": first, "last_swing": last} if clear else {}
 
 

@@ -42,7 +42,9 @@ def events(fitted: FittedModel) -> list[Event]:
     for run in np.split(dropped, np.flatnonzero(np.diff(dropped) > 1) + 1) if len(dropped) else ():
         rows, start, end = tuple(run.tolist()), x[run[0]] - spacing / 2, x[run[-1]] + spacing / 2
         # A run that reaches the last row has not ended, so it cannot yet be called an episode.
-        if len(rows) > 1 and x[run[0]] < x[run[-1]] < x[-1]:
+        # Nor can a few values that miss on both sides.
+        is_mixed = len(rows) < 4 and len({o.miss > 0 for o in fitted.model.outliers if o.row in rows}) > 1
+        if len(rows) > 1 and x[run[0]] < x[run[-1]] < x[-1] and not is_mixed:
             found.append(Event("episode", start, end, 0.0, rows=rows))
         else:
             found += [Event("outlier", x[row], x[row], 0.0, rows=(row,)) for row in rows]

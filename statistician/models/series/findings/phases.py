@@ -146,8 +146,8 @@ class _Curve:
 
     def trimmed(self, leg: _Leg) -> list[_Leg]:
         """A move dates from when it got going, and ends when it has arrived."""
-        if not leg.sign or not self._size(leg):
-            return [leg]
+        if leg.sign * (self.level[leg.last] - self.level[leg.first]) <= 0:  # a pause, or a move that its turns undid
+            return [leg._replace(sign=0)]
         done = leg.sign * (self.level[leg.first : leg.last + 1] - self.level[leg.first]) / self._size(leg)
         first = leg.first + int(np.flatnonzero(done <= _BEGUN)[-1])
         last = max(leg.first + int(np.flatnonzero(done >= 1 - _BEGUN)[0]), first + 1)
@@ -187,6 +187,8 @@ class _Curve:
         steps, at, is_blurred = leg.sign * np.diff(level), None, False
         if not leg.sign:
             begins = ends = self._typical(leg)
+        elif np.diff(self.x[first : last + 1]).max() > 3 * np.median(np.diff(self.x)):
+            pass  # it came at some time in a gap
         elif last - first == 1 or (steps.max() > _AT_ONCE * self._size(leg) and self._length(leg) < self.x[-1] / 15):
             at = first + 1 + int(steps.argmax())
         elif is_blurred := bool(before and after and self._is_blurred(before, leg, after)):

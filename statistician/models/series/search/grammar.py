@@ -103,7 +103,13 @@ class Grammar:
         slow = [t for t in slow if all((f.lengthscale or math.inf) > self.data.span / 100 for f in t.factors)]
         rest = [term for term in model.form.terms if term not in slow]
         walk = next((term for term in slow if term.is_walk), parts.term(0.3, parts.wandering("RW")))
-        drifting = replace(model, form=model.form.only([*rest, walk, parts.term(0.7, parts.line())]))
+        # A wild spell may come again, so here its wandering applies throughout.
+        windows = {number for number, switch in enumerate(model.form.switches) if switch.window}
+        lasting = [
+            replace(t, gates=()) if t.wanders and not t.periods and t.gates and {*dict(t.gates)} <= windows else t
+            for t in rest
+        ]
+        drifting = replace(model, form=model.form.only([*lasting, walk, parts.term(0.7, parts.line())]))
         # Far below its usual level, a series would take its noise on the raw scale from values that it has left behind.
         slopes = model.scale.log_slope(self.data.series.values)
         if not model.sites and not model.steps and slopes[-1] < slopes.mean() + math.log(_RAW_HEDGE):

@@ -38,9 +38,9 @@ def starting_models(
         bases = _bases(data, NormalForm.of([*dull[1], *calendar, _NOISE]))
         if is_long or len(data.series.x) > MANY_ROWS:  # cycles are costly, and plain from so many rows
             choices = [*(choice for choice in choices if not choice[2]), (line, dull[1], calendar)]
-            if {"day", "week"} <= {*data.cycles}:
-                day, week = parts.cycle(Fixed(data.cycles["day"]), 0.4), parts.cycle(Fixed(data.cycles["week"]), 0.8)
-                choices.append((line, dull[1], [*calendar, parts.term(0.1, day, week)]))
+        if {"day", "week"} <= {*data.cycles}:
+            day, week = parts.cycle(Fixed(data.cycles["day"]), 0.4), parts.cycle(Fixed(data.cycles["week"]), 0.8)
+            choices.append((line, dull[1], [*calendar, parts.term(0.1, day, week)]))
     if is_given:
         forms = starts_for(Parent(Model(NormalForm.of([_NOISE]), bases[0].scale), data, parts))
     else:
