@@ -1,10 +1,9 @@
 """Findings as sentences. Every number comes from the finding's own fields."""
 
-import re
 from collections.abc import Sequence
 
 from statistician.data.time.calendar import months_per_step
-from statistician.describe.numbers import chance, join, number, quoted, sentence, spelled
+from statistician.describe.numbers import chance, join, number, quoted, sentence
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.findings import (
     AnyFinding,
@@ -20,7 +19,6 @@ from statistician.facts.findings import (
 )
 from statistician.facts.series import SeriesFacts
 
-_LISTED = 3  # of the findings that share a statement
 _WEEKDAY_ALIASES = (87.4, 70.5)  # days: the periods at which monthly sums show a weekly cycle
 _EXACT = 1e-3  # a range narrower than this share of its size is not worth printing
 
@@ -40,68 +38,6 @@ def describe_finding(finding: AnyFinding, facts: SeriesFacts, voice: Voice) -> s
     return _outlier(finding, voice)
 
 
-def listed_of(group: Sequence[AnyFinding]) -> Sequence[AnyFinding]:
-    return group[: _LISTED + (len(group) == _LISTED + 1)]
-
-
-def describe_together(group: Sequence[AnyFinding], voice: Voice) -> str:
-    """Two or more findings of one kind, the largest first, in one statement."""
-    first, n, ups, shown = group[0], len(group), sum(finding.size > 0 for finding in group), listed_of(group)
-    items = [_briefly(finding, voice) for finding in (shown if isinstance(first, Effect) else _by_date(shown, voice))]
-    largest = "most extreme" if isinstance(first, Outlier) else "largest"
-    listed = f": {join(items)}." if len(shown) == n else f". The {largest} are {join(items)}."
-    if isinstance(first, Effect):
-        side = "above" if ups == n else "below" if not ups else "above or below"
-        return f"There are {spelled(n)} dates in the calendar that run {side} a normal {period_word(voice)}{listed}"
-    if isinstance(first, Outlier):
-        side = "above" if ups == n else "below" if not ups else "from"
-        return f"There are {spelled(n)} unusual values, far {side} what their neighbours suggest{listed}"
-    if isinstance(first, Episode):
-        if first.what != "level":
-            return f"The series behaved unusually in {spelled(n)} stretches{listed}"
-        return f"There were {spelled(n)} {'shocks that faded' if first.fading else 'episodes'}{listed}"
-    if isinstance(first, Change) and first.what == "level":
-        if ups in (0, n) and len(shown) < n:
-            listed = f", all of them {'rises' if ups else 'falls'}{re.sub('a (rise|fall) of ', '', listed)}"
-        latest, kind = _by_date(group, voice)[-1], "shifts that chance would not explain"
-        last = f" The latest came {voice.on(_date(latest))}." * (latest not in shown)
-        return f"The level made {spelled(n)} {'exact steps' if first.low == first.high else kind}{listed}{last}"
-    subjects = {"slope": "The trend", "variance": "The size of the fluctuations", "shape": "The cycle's shape"}
-    return f"{subjects[getattr(first, 'what', '')]} changed {'twice' if n == 2 else f'{spelled(n)} times'}{listed}"
-
-
-def _date(finding: AnyFinding) -> Time:
-    return finding.start if isinstance(finding, Episode) else getattr(finding, "time", "")
-
-
-def _by_date(findings: Sequence[AnyFinding], voice: Voice) -> list[AnyFinding]:
-    return sorted(findings, key=lambda finding: voice.row(_date(finding)))
-
-
-def _briefly(finding: AnyFinding, voice: Voice) -> str:
-    up, size = finding.size > 0, voice.amount(abs(finding.size), finding.unit)
-    if isinstance(finding, Effect):
-        return f"{_occasion(finding, voice)} ({'+' if up else '−'}{size})"
-    if isinstance(finding, Outlier):
-        return f"{voice.exact(finding.observed)} {voice.on(finding.time)}"
-    if isinstance(finding, Episode) and finding.fading:
-        return f"a {'jump' if up else 'drop'} of {size} {voice.on(finding.start)}"
-    if isinstance(finding, Episode):
-        what = {
-            "level": f"{size} {'higher' if up else 'lower'}",
-            "variance": "more erratic" if up else "calmer",
-            "shape": "without its cycle" if finding.cycle_absent else "with another shape of cycle",
-        }
-        return f"{what[finding.what]} from {voice.span(finding.start, finding.end)}"
-    assert isinstance(finding, Change)
-    if finding.what == "slope":
-        unit, per = split_rate(finding.unit)
-        return f"to {voice.amount(finding.rate_after or 0, unit)} {per} around {voice.when(finding.time)}"
-    what = {"level": f"a {'rise' if up else 'fall'} of {size}", "variance": "larger" if up else "smaller"}
-    when = voice.on(finding.time) if finding.earliest == finding.latest else f"around {voice.when(finding.time)}"
-    return f"{what.get(finding.what, '')} {when}".strip()
-
-
 def describe_doubts(unsettled: Sequence[AnyFinding], voice: Voice) -> str:
     def named(claim: AnyFinding) -> str:
         match claim:
@@ -110,7 +46,7 @@ def describe_doubts(unsettled: Sequence[AnyFinding], voice: Voice) -> str:
             case Period():
                 return period_name(claim, voice)
             case Effect():
-                return f"an effect of {_occasion(claim, voice)}"
+                return f"an effect of {occasion(claim, voice)}"
             case Episode():
                 return f"an episode that began {voice.on(claim.start)}"
         return f"{'a change' if isinstance(claim, Change) else 'an unusual value'} {voice.on(claim.time)}"
@@ -274,7 +210,7 @@ def period_word(voice: Voice) -> str:
     )
 
 
-def _occasion(effect: Effect, voice: Voice) -> str:
+def occasion(effect: Effect, voice: Voice) -> str:
     if effect.what in ("linear", "smooth", "switch"):
         return quoted(effect.name)
     return (
@@ -302,7 +238,7 @@ def _effect(effect: Effect, voice: Voice) -> str:
             return f"For each extra day in a {word}, the values run {higher}."
     normal = _size(effect, voice, suffix=f" {'above' if up else 'below'} a normal {word}")
     own = word != "day" and effect.what not in ("before", "after")
-    return sentence(f"{f'the {word} of ' * own}{_occasion(effect, voice)} runs {normal}")
+    return sentence(f"{f'the {word} of ' * own}{occasion(effect, voice)} runs {normal}")
 
 
 def _outlier(outlier: Outlier, voice: Voice) -> str:

@@ -1,6 +1,7 @@
 """How one series is spoken of: its name, its unit, its dates and its lengths of time."""
 
 import math
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -25,7 +26,7 @@ _SPACINGS = {
 
 class Voice:
     def __init__(self, series: Series) -> None:
-        self.series, self.axis = series, series.axis
+        self.series, self.axis, self.suffix = series, series.axis, series.unit
         is_named, is_running = series.bare_name.lower() not in GENERIC_NAMES, series.kind == "cumulative"
         self.subject = quoted(series.bare_name) if is_named else "the series"
         self.level_name = {"price": "the price", "share": "the share"}.get(series.kind or "", "the level")
@@ -41,6 +42,12 @@ class Voice:
         self.title = "Time series" if series.name.lower() in GENERIC_NAMES else series.name
         if self.title != series.name and series.source:
             self.title = series.source.name
+
+    def terse(self) -> "Voice":
+        """For a run of values, once their unit has been said: a long word is not repeated."""
+        other = copy(self)
+        other.suffix = self.suffix if len(self.suffix) < 4 or is_multiple(self.suffix) else ""
+        return other
 
     def unit(self, unit: str) -> str:
         """The unit to print. A column's name stands in for a missing unit in files, but not in a sentence."""
@@ -82,11 +89,11 @@ class Voice:
 
     def _step(self, level: float) -> float:
         step = float(np.ptp(self.series.values)) / 50
-        return min(step, level / 20) if level > 0 <= self.series.values.min() else step
+        return min(step, level / (20 if level > step else 10)) if level > 0 <= self.series.values.min() else step
 
     def _spoken(self, value: float, step: float) -> str:
         """`9.8 million`, unless that would take more than four digits."""
-        unit = self.series.unit
+        unit = self.suffix
         for size, word in _LARGE:
             if 1_000 * size > abs(value) >= size and step > abs(value) / 1e4 and not is_multiple(unit):
                 return with_unit(f"{_to_within(value / size, step / size)} {word}", unit)
@@ -129,8 +136,8 @@ class Voice:
         if not value or (abs(value) >= 1e6 and in_words):
             return self._spoken(value, max(step, abs(value) / 5e3))
         if self._decimals is None or abs(value) >= 1e8:
-            return with_unit(_to_within(value, step), self.series.unit)
-        return with_unit(f"{value + 0.0:,.{self._decimals}f}".replace("-", "−"), self.series.unit)
+            return with_unit(_to_within(value, step), self.suffix)
+        return with_unit(f"{value + 0.0:,.{self._decimals}f}".replace("-", "−"), self.suffix)
 
     @cached_property
     def _decimals(self) -> int | None:

@@ -38,11 +38,12 @@ def mentions(text, value, within):
 
 
 @pytest.mark.parametrize("draw", [noise, lambda seed: np.random.default_rng(seed).standard_t(3, 150)])
-def test_steady_noise_is_one_flat_phase(draw):
-    results = [analysed(50 + draw(seed)) for seed in range(6)]
+@pytest.mark.parametrize("mean", [0, 50])
+def test_steady_noise_is_one_flat_phase(draw, mean):
+    results = [analysed(mean + draw(seed)) for seed in range(6)]
     flat = [r for r in results if [phase.direction for phase in r.phases] == ["flat"]]
     assert len(flat) >= 5
-    assert all("stayed near" in r.headline and r.phases[0].to == pytest.approx(50, abs=0.5) for r in flat)
+    assert all("stayed near" in r.headline and r.phases[0].to == pytest.approx(mean, abs=0.5) for r in flat)
 
 
 def test_a_collapse_and_a_partial_recovery_are_told_with_the_season_taken_out():

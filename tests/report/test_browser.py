@@ -153,7 +153,7 @@ def test_a_batch_from_its_index_to_a_page_with_shared_scripts(visit, tmp_path):
     expect(names).to_have_text([HOSTILE, "calm", "flat", "shifted"])
     page.get_by_role("button", name="Name").click()
     expect(names.first).to_have_text("shifted")
-    page.get_by_label("Search").fill("LEVEL ROSE")
+    page.get_by_label("Search").fill("ROSE between")
     expect(names).to_have_text([HOSTILE])
     names.get_by_role("link").click()
     expect(drawn(page)).to_contain_text(HOSTILE)

@@ -23,7 +23,7 @@ class Story(NamedTuple):
 
 def tell(facts: SeriesFacts, history: History, voice: Voice) -> Story:
     narrator = Narrator(plot := Plot(facts, history, voice))
-    first = headline(narrator)
+    first, narrator.voice = headline(narrator), voice.terse()
     text = " ".join(map(sentence, [*(_moves(narrator, plot.main) if plot.main else ()), *_records(narrator)]))
     return Story(first, replace(history, text=text, told=tuple(narrator.told), records=tuple(narrator.records)))
 

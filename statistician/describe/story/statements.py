@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from statistician.describe.findings import describe_together, listed_of
 from statistician.describe.kinds import describe_quantity
 from statistician.describe.numbers import chance
+from statistician.describe.story.gathering import describe_together, listed_of
 from statistician.describe.story.plot import Plot
 from statistician.describe.story.wandering import describe_wandering
 from statistician.describe.voice import Voice
@@ -72,9 +72,7 @@ def _is_urgent(finding: AnyFinding) -> bool:
 def _gathered(group: Sequence[AnyFinding], facts: SeriesFacts, voice: Voice) -> list[Statement]:
     if len(group) == 1:
         return [Statement(group[0].text, tuple(group))]
-    text = describe_together(group, voice)
-    if any(isinstance(finding, Outlier) and finding.is_latest for finding in facts.findings):
-        text = text.replace(" unusual values,", " earlier unusual values,")
+    text = describe_together(group, facts, voice)
     if (jumps := facts.model.jumps) and len(group) > 0.7 * jumps and _kind(group[0]) == "change level":
         series, ahead = voice.series, voice.ahead(facts.forecast.horizon).removeprefix("1 ")
         odds = -math.expm1(-jumps / series.span * float(series.future(facts.forecast.horizon)[-1] - series.span))

@@ -50,10 +50,8 @@ def _carrying(plot: Plot, pace: float, what: str) -> str:
 
 def _steadiness(plot: Plot, noun: str, net: float) -> str:
     hint = next((f for f in plot.facts.unsettled if isinstance(f, Trend)), None)
-    odds, steadiness = (
-        f" (the chance of a trend is {percent(hint.probability)})" if hint else "",
-        plot.history.steadiness,
-    )
+    odds = f" (the chance of a trend is {percent(hint.probability)})" if hint else ""
+    steadiness = plot.history.steadiness
     has_cycles = any(isinstance(f, Period) for f in plot.facts.findings)
     if abs(net) < 2 * np.std(plot.series.values - plot.level) and not has_cycles:
         return f"The {noun} is modest beside the noise, and could be either a trend or a passing drift{odds}"

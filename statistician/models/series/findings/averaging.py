@@ -79,10 +79,10 @@ class FittedModel:
     @lazy
     def is_staircase(self) -> bool:
         """Whether the values are set, as a tariff is, and so have no noise."""
-        steps = np.diff(self.series.values)
-        moves = steps[steps != 0]
-        undone = np.sum(moves[1:] == -moves[:-1])
-        return not self.model.sites and len(moves) < 0.3 * len(steps) and bool(undone <= len(moves) / 4)
+        values = self.series.values
+        held = values[np.flatnonzero(np.diff(values, prepend=np.nan))]  # the value of each run
+        returns = np.unique(held, return_counts=True)[1].max() - 1  # as spikes do to their floor
+        return not self.model.sites and len(held) < 0.3 * len(values) and bool(returns <= len(held) / 4)
 
     @lazy
     def level(self) -> np.ndarray:

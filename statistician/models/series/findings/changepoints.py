@@ -155,7 +155,7 @@ def _step(fitted: FittedModel, event: Any, slow: Sequence[Term]) -> Measure[None
     weights = np.zeros(len(x))
     weights[[before, after]] = -1, 1
     own, jump = fitted.estimate(terms, weights), fitted.estimate(terms + others, weights)
-    if jump.mean / own.mean < _SHOWN if own.mean else True:  # the other terms undo it
+    if not own.mean or jump.mean / own.mean < _SHOWN:  # the other terms undo it
         return None
     if fitted.is_staircase:
         return _exact(fitted, before, after)

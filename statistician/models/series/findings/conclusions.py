@@ -1,6 +1,5 @@
 """What happened, which claims clear the bar, and what can be ruled out."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -32,7 +31,7 @@ from statistician.models.series.findings.trends import find_trend
 
 _UNSETTLED = 0.5
 # The deviation of an effect of unit size. A holiday touches few rows, and a regressor many.
-_OCCASIONS = defaultdict(lambda: 0.1, switch=0.4, smooth=0.3, length=0.8, day=0.18)
+_OCCASIONS = {"switch": 0.4, "smooth": 0.3, "length": 0.8, "day": 0.18}
 
 
 class Conclusions(NamedTuple):
@@ -128,7 +127,11 @@ def _share(finding: AnyFinding, best: FittedModel, level: Level) -> float:
             size = min(abs(np.log1p(finding.size / 100)), 2) * np.abs(np.diff(values, 2)).mean() / 1.7 / values.std()
         size *= np.sqrt(part * (1 - part)) * {"slope": units / 7, "shape": 1 / 2.8}.get(finding.what, 1)
     elif isinstance(finding, Effect):
-        size *= best.series.regressors[finding.name].std() / finding.per if finding.per else _OCCASIONS[finding.what]
+        size *= (
+            best.series.regressors[finding.name].std() / finding.per
+            if finding.per
+            else _OCCASIONS.get(finding.what, 0.1)
+        )
     else:
         size *= units / 3.5 if isinstance(finding, Trend) else 1 / 2.8 if isinstance(finding, Period) else n**-0.5
     return round(float(np.clip(size, 1e-4, 1.0)), 4)

@@ -74,8 +74,10 @@ class _Curve:
         """Beside a steep rise a slow one is hard to see, and yet it is no pause."""
         level, line = self.level[first : last + 1], self._line(first, last)
         is_steady = line.std() > 0.8 * level.std() or abs(level[-1] - level[0]) > 0.8 * np.abs(np.diff(level)).sum()
-        is_plain = last - first > 1 and is_steady and np.ptp(level) > self.noise / 2 * (level.max() < 3 * level.min())
-        return bool(is_plain and (np.ptp(line) > _CREEP * self.reach or 0 < 1.5 * level.min() < level.max()))
+        # Noise that grows with the level says nothing of a stretch far below the rest.
+        is_low = 0 < 3 * level.min() < level.max() < self.level.max() / 3
+        is_clear = last - first > 1 and is_steady and (np.ptp(level) > self.noise / 2 or is_low)
+        return bool(is_clear and (np.ptp(line) > _CREEP * self.reach or 0 < 1.5 * level.min() < level.max()))
 
     def phase(self, piece: Piece) -> Phase:
         first, last = piece.first, piece.stop - 1

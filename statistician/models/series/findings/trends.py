@@ -35,6 +35,8 @@ def find_trend(models: ModelAverage, level: Level, dated: Sequence[Change | Epis
     for episode in (finding for finding in dated if isinstance(finding, Episode)):
         part[best.row_at(episode.earliest or episode.start) : best.row_at(episode.end) + 1] = -1
     course = Course(level.mean, part)
+    if any(driver.is_regressor for driver in best.model.drivers):  # their effects are findings of their own
+        course = Course(np.interp(best.series.x, best.x, best.scale.restore(best.level)), part)
     averaged = models.weigh(_holds, partial(_measure, course=course), _PRIOR_ODDS)
     if averaged is None or averaged.low * averaged.high <= 0:
         return []
