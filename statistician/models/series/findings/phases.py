@@ -17,6 +17,7 @@ _VISIBLE, _CREEP = 0.15, 0.1  # of the level's range: the least move, and the le
 _AT_ONCE = 0.95  # of a move: one step that makes so much of it is its date
 _BEGUN = 0.11  # of a move
 _SHARPER = 5.0  # times the pace of its neighbour, from which a move is told apart
+_SLOPE_COST, _CUT_COST = 6.6, 2.0  # χ² at 1% for one slope, and what each cut adds for each log row
 _BLOCKS = 24
 
 
@@ -32,8 +33,11 @@ def trace(series: Series, level: Level) -> tuple[tuple[Phase, ...], History]:
     """Phases may leave a jump between them. Moves join up, so that each has its own dates and size."""
     whole, curve = _Curve(series, level, level.mean), _Curve(series, level, level.shown)
     smooth = whole if level.is_plain else curve
-    phases = tuple(map(whole.phase, segment(whole.x, whole.level / whole.unit, whole.floor)))
-    legs = [_Leg(0, len(curve.x) - 1, 0)]
+    pieces, legs = segment(whole.x, whole.level / whole.unit, whole.floor), [_Leg(0, len(curve.x) - 1, 0)]
+    phases = tuple(map(whole.phase, pieces))
+    if not _beats_noise(whole, pieces, level):
+        mean = float(whole.level.mean())
+        phases = (Phase(start=phases[0].start, end=phases[-1].end, from_=mean, to=mean, direction="flat"),)
     if len(phases) > 1 or phases[0].direction != "flat":
         knots = outline(curve.x, smooth.level / curve.unit, smooth.floor / 2)
         legs = curve.pruned(curve.joined([curve.leg(*ends) for ends in pairwise(knots)]))
@@ -227,6 +231,22 @@ class _Curve:
     def _stamps(self, *points: int) -> list[Time]:
         """The series' ends are stamped with them, so that all are written alike."""
         return self.series.axis.stamps(self.series.times[[0, -1, *self.rows[list(points)]]])[2:]
+
+
+def _beats_noise(curve: _Curve, pieces: list[Piece], level: Level) -> bool:
+    """Whether lines through the pieces fit the values better than one mean does, by more than noise often would.
+
+    A short record's posterior follows its noise a little. For k pieces the statistic is (n − 2k) log(RSS₀/RSS₁),
+    with far values pulled in.
+    """
+    misses = level.adjusted - level.mean
+    values = (level.mean + np.clip(misses, *np.quantile(misses, [0.04, 0.96]))) / curve.unit
+    x, n, left = curve.series.x, len(values), 0.0
+    for rows in np.split(np.arange(n), curve.rows[[piece.first for piece in pieces[1:]]]):
+        steps, own = x[rows] - x[rows].mean(), values[rows] - values[rows].mean()
+        left += own @ own - (steps @ own) ** 2 / max(steps @ steps, 1e-300)
+    gain = (n - 2 * len(pieces)) * np.log(max(n * values.var(), 1e-300) / max(left, 1e-300))
+    return bool(gain > _SLOPE_COST + _CUT_COST * np.log(n) * (len(pieces) - 1))
 
 
 def _with_pauses_joined(legs: list[_Leg]) -> list[_Leg]:
