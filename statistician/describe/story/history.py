@@ -41,7 +41,12 @@ def _moves(narrator: Narrator, main: Run) -> list[str]:
     legs = [move for move in shown if move.direction != "flat"]
     if plot.swings:
         subject = narrator.voice.level_name if plot.cycles else it
-        return _largest(narrator, legs, f"among the large moves, {subject}", 2 if plot.is_hidden else 3)
+        if first == last:
+            return _largest(narrator, legs, f"among the large moves, {subject}", 2 if plot.is_hidden else 3)
+        narrator.told.append(widest := plot.merged(first, last))
+        opening = f"in the widest swing {subject} {_clause(narrator, widest, None)}"
+        others = [move for move in legs if move not in moves[first : last + 1]]
+        return [opening, *_largest(narrator, others, f"among other large moves, {it}", 2)]
     if len(shown) > MOST_MOVES:
         manner = "rose and fell several times" if len({move.direction for move in legs}) > 1 else "moved in stages"
         opener = f"among {'other' if first == last else 'the'} large moves, {it}"
