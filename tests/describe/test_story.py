@@ -56,6 +56,11 @@ def test_a_collapse_and_a_partial_recovery_are_told_with_the_season_taken_out():
     assert np.abs(result.facts.history.level / level - 1).mean() < 0.03
 
 
+def test_a_gradual_drop_is_not_called_regained_short_of_its_earlier_level():
+    result = analysed(np.interp(T[:48], [0, 23, 25, 47], [100, 100, 40, 80]) + 3 * noise(0, 48), effort="quick")
+    assert "part of the way back" in result.headline and "back at its earlier level" not in result.summary
+
+
 def test_a_walk_that_rose_is_said_to_have_risen_and_to_be_no_trend():
     steps = noise(3)
     result = analysed(100 + np.cumsum(steps - steps.mean() + 0.09))

@@ -108,7 +108,8 @@ def _recovery(fitted: FittedModel, event: Event) -> dict[str, Any] | None:
     if len(gone):  # a shift that holds for much of the record is a change, whatever follows
         end = fitted.x[peak + gone[0]]
         return {"end": fitted.time_before(end)} if end - event.start < 0.4 * fitted.series.span else None
-    passed = np.flatnonzero((fitted.level[peak : rows[-1] + 1] - fitted.level[max(rows[0] - 1, 0)]) * path[peak] < 0)
+    earlier = fitted.level[transition(fitted, event)[0]]
+    passed = np.flatnonzero((fitted.level[peak : rows[-1] + 1] - earlier) * path[peak] < 0)
     if len(passed):
         return {"end": fitted.time_before(fitted.x[peak + passed[0]]), "regained": True}
     remaining = fitted.effect(fitted.level[rows[-1]] - path[rows[-1]], path[rows[-1]], True)
