@@ -10,7 +10,7 @@ import pandas as pd
 from statistician.data.series import Series
 from statistician.facts.findings import Absence, AnyFinding, Change, Effect, Period
 from statistician.facts.history import History
-from statistician.models.series.findings.averaging import FittedModel, ModelAverage
+from statistician.models.series.findings.averaging import STATED, FittedModel, ModelAverage
 from statistician.models.series.findings.cycles import carriers, rule_out_cycle
 from statistician.models.series.findings.effects import rule_out_effects
 from statistician.models.series.findings.events import events
@@ -32,9 +32,10 @@ def rule_out(models: ModelAverage, claims: Sequence[AnyFinding], level: Level, h
         is_restless = np.ptp(level.mean) > level.adjusted.std() and len({m.direction for m in history.moves}) != 1
         if not data.series.axis.cycles and not _any_cycle(models) and not is_restless and not _has_wave(level):
             absences.append(Absence(type="period"))
-    shifts = any(isinstance(claim, Change) and claim.what == "level" for claim in claims)
-    only_jumps = shifts and all(move.direction == "flat" or move.at for move in history.moves)
-    if "LIN" in searched and "trend" not in types and (is_level or only_jumps):
+    # A trend's bound allows for the model's shifts, so it means nothing to a reader who is not told of them.
+    shifts = [claim.probability >= STATED for claim in claims if isinstance(claim, Change) and claim.what == "level"]
+    only_jumps = bool(shifts) and all(move.direction == "flat" or move.at for move in history.moves)
+    if "LIN" in searched and "trend" not in types and all(shifts) and (is_level or only_jumps):
         absences += _trend(best, level, only_jumps)
     plain = [level.adjusted, *_lap_to_lap(models.data.series, claims)]
     is_smooth = not any(move.at for move in history.moves) and len(history.moves) == 1
