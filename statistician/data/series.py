@@ -54,6 +54,14 @@ class Series:
     def bare_name(self) -> str:
         return _BRACKETED.sub("", self.name)
 
+    def row_at(self, time: str | float) -> int:
+        """The first row at or after a time."""
+        return int(np.searchsorted(self.times, self.axis.parse(time)[0]))
+
+    def stamp(self, row: int) -> str | float:
+        """A row's time as results hold it. The two ends go along, so that all rows get one format."""
+        return self.axis.stamps(self.times[[0, row, -1]])[1]
+
     def head(self, count: int) -> "Series":
         return replace(self, times=self.times[:count], values=self.values[:count], x=self.x[:count], planned=None)
 

@@ -64,7 +64,7 @@ def _latest(voice: Voice) -> Reading:
         if distance.min() <= max(0.5, steps / 100):
             break
     before = float(series.values[distance == distance.min()].mean())
-    then = f"{voice.exact(before, in_words=False)} {voice.on(voice.stamp(int(distance.argmin())))}"
+    then = f"{voice.exact(before, in_words=False)} {voice.on(voice.series.stamp(int(distance.argmin())))}"
     if value == before:
         return Reading(label, shown, f"Unchanged from {then}")
     is_ratio = voice.has_ratios and 0 < value < 2 * before and not (voice.is_whole and before < 30)

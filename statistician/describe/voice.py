@@ -38,6 +38,7 @@ class Voice:
         is_relative = series.kind == "share" or series.unit == "%" or names.hint(series.name) == "signed"
         self.has_ratios = bool(series.values.min() >= 0) and not is_relative
         self.resolution = float(series.values.std()) / 200  # finer digits are rounding error, or of no interest
+        self.height = float(np.ptp(series.values))
         self.is_whole = bool(np.all(series.values % 1 == 0))
         self.title = "Time series" if series.name.lower() in GENERIC_NAMES else series.name
         if self.title != series.name and series.source:
@@ -80,15 +81,14 @@ class Voice:
 
     def rounded(self, level: float) -> float:
         """A level as it is printed."""
-        height = float(np.ptp(self.series.values))
-        is_nothing = abs(level) < height / 1e4 or level < 0 <= self.series.values.min()
+        is_nothing = abs(level) < self.height / 1e4 or level < 0 <= self.series.values.min()
         return 0.0 if is_nothing else round(float(level), -math.floor(math.log10(self._step(level))))
 
     def rough(self, size: float) -> str:
         return self._spoken(size, abs(size) / 10 or 1.0)
 
     def _step(self, level: float) -> float:
-        step = float(np.ptp(self.series.values)) / 50
+        step = self.height / 50
         return min(step, level / (20 if level > step else 10)) if level > 0 <= self.series.values.min() else step
 
     def _spoken(self, value: float, step: float) -> str:
@@ -101,7 +101,7 @@ class Voice:
 
     def difference(self, start: float, end: float) -> str:
         """Between two levels as they are printed."""
-        step = 10.0 ** math.floor(math.log10(np.ptp(self.series.values) / 50))
+        step = 10.0 ** math.floor(math.log10(self.height / 50))
         step = max(step, 1.0) if self.is_whole and not (start % 1 or end % 1) else step
         size = abs(round(end / step) - round(start / step)) * step
         shown = self._number(size, 3 * step) if size >= 1e6 else _to_within(size, 1.01 * step)
@@ -183,13 +183,10 @@ class Voice:
         return f"{' '.join(early)} {word} {last}"
 
     def row(self, time: Time) -> int:
-        return min(int(np.searchsorted(self.series.times, self.axis.parse(time)[0])), len(self.series.x) - 1)
+        return min(self.series.row_at(time), len(self.series.x) - 1)
 
     def steps_between(self, start: Time, end: Time) -> float:
         return max(float(self.series.x[self.row(end)] - self.series.x[self.row(start)]), 1e-9)
-
-    def stamp(self, row: int) -> Time:
-        return self.axis.stamps(self.series.times[[0, row, -1]])[1]
 
     def at(self, step: float) -> str:
         return self.label(self.axis.at(np.array([step])))[0]

@@ -117,7 +117,7 @@ def _now(plot: Plot) -> tuple[float, Time]:
     is_dense = (plot.voice.axis.days_per_step or np.inf) < 1.5 and not plot.history.is_plain
     last = plot.level[::-1][: len(plot.level) // 40 + 1 if is_dense else 1]
     back = int(np.argsort(last, kind="stable")[len(last) // 2])
-    return float(last[back]), plot.voice.stamp(len(plot.level) - 1 - back)
+    return float(last[back]), plot.series.stamp(len(plot.level) - 1 - back)
 
 
 def _detour(plot: Plot, since: Move, rest: Sequence[Move], least: float) -> Move | None:

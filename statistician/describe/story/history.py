@@ -117,7 +117,7 @@ def _pace(narrator: Narrator, move: Move, is_one_of_several: bool) -> list[str]:
     if bend and not (trend and (trend.recent_from or trend.unit.startswith("%"))):
         paces = np.diff(level[[0, bend, -1]]) / np.diff(x[[0, bend, -1]]) * np.sign(move.size)
         if 0 < 1.6 * paces.min() < paces.max():
-            narrator.told.append(early := replace(move, end=voice.stamp(int(rows[bend])), to=float(level[bend])))
+            narrator.told.append(early := replace(move, end=plot.series.stamp(int(rows[bend])), to=float(level[bend])))
             before, after = (voice.pace(pace, plot.steps(move), not trend) for pace in paces)
             return [f"{name} averaged {before} until {narrator.end(early)}, and {after} after that"]
     pace = voice.pace(abs(move.size) / plot.steps(move), plot.steps(move), True)
@@ -148,7 +148,7 @@ def _records(narrator: Narrator) -> list[str]:
         matters = plot.main is None or stands_out or turns
         is_news = all(abs(values[row] - value) > plot.height / 25 for value in named) and row not in unusual
         if matters and is_news and np.sum(values == values[row]) == 1:
-            narrator.records.append(time := voice.stamp(row))
+            narrator.records.append(time := plot.series.stamp(row))
             clauses.append(f"the {word}{' value was' * (not clauses)} {voice.exact(values[row])}, {voice.on(time)}")
     parts = list(filter(None, [", and ".join(clauses), _zeros(narrator) or _ties(plot), _gap(plot)]))
     return ["; ".join(parts)] if parts else []
@@ -157,10 +157,13 @@ def _records(narrator: Narrator) -> list[str]:
 def _ties(plot: Plot) -> str:
     """A long run of one value, in a series that otherwise moves, has often been filled in."""
     values, voice = plot.series.values, plot.voice
-    run = max(np.split(np.arange(len(values)), np.flatnonzero(np.diff(values)) + 1), key=len)
+    edges = np.r_[0, np.flatnonzero(np.diff(values)) + 1, len(values)]
+    longest = int(np.diff(edges).argmax())
+    run = range(edges[longest], edges[longest + 1])
     if len(run) < max(8, len(values) / 6) or not values[run[0]]:
         return ""
-    return f"the {len(run):,} values from {voice.span(voice.stamp(run[0]), voice.stamp(run[-1]))} are identical"
+    span = voice.span(plot.series.stamp(run[0]), plot.series.stamp(run[-1]))
+    return f"the {len(run):,} values from {span} are identical"
 
 
 def _gap(plot: Plot) -> str:
@@ -169,7 +172,7 @@ def _gap(plot: Plot) -> str:
     row = int(gaps.argmax())
     if gaps[row] < max(plot.series.span / 12, 5.5 * np.median(gaps[gaps > 0])):
         return ""
-    return f"there are no values between {voice.span(voice.stamp(row), voice.stamp(row + 1), 'and')}"
+    return f"there are no values between {voice.span(plot.series.stamp(row), plot.series.stamp(row + 1), 'and')}"
 
 
 def _zeros(narrator: Narrator) -> str:
@@ -181,6 +184,6 @@ def _zeros(narrator: Narrator) -> str:
     if len(run) < max(3, 0.75 * len(rows)):
         is_news = len(rows) > n / 20 and (narrator.plot.main is not None or len(rows) <= 0.7 * n)
         return f"in all, {len(rows):,} of the {count(n, 'value')} are zero" * is_news
-    narrator.records += [voice.stamp(run[0]), voice.stamp(run[-1])]
+    narrator.records += [voice.series.stamp(run[0]), voice.series.stamp(run[-1])]
     steps = round(series.x[run[-1]] - series.x[run[0]]) + 1
-    return f"the values were zero for {voice.steps(steps)} from {voice.when(voice.stamp(run[0]))}"
+    return f"the values were zero for {voice.steps(steps)} from {voice.when(voice.series.stamp(run[0]))}"

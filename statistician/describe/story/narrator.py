@@ -33,16 +33,15 @@ class Narrator:
         is_opening = move is self.plot.moves[0] and move.direction == "flat"
         return self.value(float(self.plot.level[0]) if is_opening else move.from_)
 
-    def arrival(self, move: Move) -> str:
-        """Named as a peak or a low when the level never went further, and then turned."""
-        moves, value = self.plot.moves, self.value(move.to)
-        furthest = extent(moves)[move.size > 0]
+    def _ends_at_extreme(self, move: Move) -> bool:
+        """Whether the level never went further, and then turned."""
+        furthest = extent(self.plot.moves)[move.size > 0]
         turns = (move.to - self.plot.level[-1]) * np.sign(move.size) > SLIGHT * abs(move.size)
-        return (
-            f"a {'peak' if move.size > 0 else 'low'} of {value}"
-            if turns and abs(move.to - furthest) < self.plot.height / 200
-            else value
-        )
+        return bool(turns and abs(move.to - furthest) < self.plot.height / 200)
+
+    def arrival(self, move: Move) -> str:
+        value = self.value(move.to)
+        return f"a {'peak' if move.size > 0 else 'low'} of {value}" if self._ends_at_extreme(move) else value
 
     def in_percent(self, move: Move) -> bool:
         """A small change in a reading, such as a temperature, is no percentage of anything."""
@@ -78,9 +77,7 @@ class Narrator:
     def is_long(self, move: Move) -> bool:
         """Whether its dates are better given to the month, or to the day. A peak or a low keeps its own."""
         days = self.plot.steps(move) * (self.voice.axis.days_per_step or 0)
-        return days > (150 if (self.voice.axis.days_per_step or 0) > 0.99 else 2) and not self.arrival(move).startswith(
-            "a "
-        )
+        return days > (150 if (self.voice.axis.days_per_step or 0) > 0.99 else 2) and not self._ends_at_extreme(move)
 
     def pause(self, move: Move) -> str:
         if move.low == move.high and self.plot.history.is_staircase:

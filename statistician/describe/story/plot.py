@@ -22,7 +22,7 @@ Run = tuple[int, int]  # the first and last of some moves
 class Plot:
     def __init__(self, facts: SeriesFacts, history: History, voice: Voice) -> None:
         self.facts, self.history, self.voice, self.series = facts, history, voice, voice.series
-        self.moves, self.level, self.height = history.moves, history.level, float(np.ptp(voice.series.values))
+        self.moves, self.level, self.height = history.moves, history.level, voice.height
         self.legs = [k for k, move in enumerate(self.moves) if move.direction != "flat"]
         self.trend = next((f for f in facts.findings if isinstance(f, Trend)), None)
         self.main = self._main() if self.legs else None

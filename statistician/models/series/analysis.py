@@ -157,7 +157,7 @@ def _model_facts(best: FittedModel, found: Found) -> ModelFacts:
         solver=solver_name(pose(packed, view.design, view.y), packed.theta),
         tried=found.tried,
         sampled=found.rows if found.rows < len(best.series.x) else None,
-        set_aside=tuple(map(best.stamp, best.model.dropped)),
+        set_aside=tuple(map(best.series.stamp, best.model.dropped)),
     )
 
 

@@ -165,7 +165,7 @@ def without_lead_in(series: Series) -> Series:
     rest = series.values[first:]
     if first < 4 or len(rest) < 2 * MIN_POINTS or np.ptp(rest) == 0 or np.mean(rest == 0) > 0.05:
         return series
-    start = series.axis.stamps(series.times[[0, first, -1]])[1]
+    start = series.stamp(first)
     note = f"The first {first:,} values are all zero, so the analysis begins after them, at {start}."
     return replace(series.tail(first), notes=(*series.notes, note))
 

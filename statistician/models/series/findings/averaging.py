@@ -211,16 +211,10 @@ class FittedModel:
 
     def time_after(self, x: float) -> Time:
         """The first observed time past a position."""
-        return self.stamp(min(int(np.searchsorted(self.series.x, x)), len(self.series.x) - 1))
+        return self.series.stamp(min(int(np.searchsorted(self.series.x, x)), len(self.series.x) - 1))
 
     def time_before(self, x: float) -> Time:
-        return self.stamp(max(int(np.searchsorted(self.series.x, x, side="right")) - 1, 0))
-
-    def row_at(self, time: Time) -> int:
-        return int(np.searchsorted(self.series.times, self.series.axis.parse(time)[0]))
-
-    def stamp(self, row: int) -> Time:
-        return self.series.axis.stamps(self.series.times[[0, row, -1]])[1]
+        return self.series.stamp(max(int(np.searchsorted(self.series.x, x, side="right")) - 1, 0))
 
 
 def once(function: Callable[..., Detail]) -> Callable[..., Detail]:

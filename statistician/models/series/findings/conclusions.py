@@ -77,7 +77,7 @@ def _is_outdone(one: AnyFinding, other: AnyFinding, best: FittedModel) -> bool:
     """Two like episodes that overlap share one effect, and only the larger is told."""
     if not (isinstance(one, Episode) and isinstance(other, Episode)) or other.probability < STATED:
         return False
-    starts, ends = ([best.row_at(getattr(own, edge)) for own in (one, other)] for edge in ("start", "end"))
+    starts, ends = ([best.series.row_at(getattr(own, edge)) for own in (one, other)] for edge in ("start", "end"))
     overlaps = min(ends) - max(starts) > min(np.subtract(ends, starts)) / 2
     return overlaps and one.what == other.what != "level" and one.size * other.size > 0 and one.share < other.share
 
@@ -106,7 +106,7 @@ def _outlier(models: ModelAverage, event: Event) -> Outlier | None:
     averaged = models.weigh(lambda fitted: row in fitted.model.dropped, measure)
     return averaged and Outlier(
         **averaged.common(averaged.fitted.size_unit),
-        time=averaged.fitted.stamp(row),
+        time=averaged.fitted.series.stamp(row),
         observed=float(series.values[row]),
         expected=_expected(float(series.values[row]), averaged.size, averaged.fitted.size_unit == "%", averaged.detail),
         is_latest=bool(series.x[row] == series.x[-1]),
@@ -117,12 +117,12 @@ def _share(finding: AnyFinding, best: FittedModel, level: Level) -> float:
     """Roughly the standard deviation of what a finding describes, over that of the values."""
     values, n = best.series.values, len(best.series.values)
     time = finding.start if isinstance(finding, Episode) else getattr(finding, "time", None)
-    first = 0 if time is None else best.row_at(time)
+    first = 0 if time is None else best.series.row_at(time)
     base = np.abs(level.mean).mean() if time is None else abs(level.mean[max(first - 1, 0)])
     typical = float(base) / 100 if finding.unit.startswith("%") else 1.0
     size, units = abs(finding.size) * typical / float(values.std()), best.series.span / best.steps_per_rate_unit
     if isinstance(finding, Change | Episode):
-        part = (n - first if isinstance(finding, Change) else best.row_at(finding.end) - first + 1) / n
+        part = (n - first if isinstance(finding, Change) else best.series.row_at(finding.end) - first + 1) / n
         if finding.what == "variance":
             size = min(abs(np.log1p(finding.size / 100)), 2) * np.abs(np.diff(values, 2)).mean() / 1.7 / values.std()
         size *= np.sqrt(part * (1 - part)) * {"slope": units / 7, "shape": 1 / 2.8}.get(finding.what, 1)

@@ -47,7 +47,7 @@ def change_dates(fitted: FittedModel, event: Event, of_level: bool) -> Dates:
     # Misplacing a jump of δ by k rows, in noise of deviation σ, costs kδ²/2σ² nats.
     place, noise = int(np.searchsorted(fitted.x, event.start)), 1 / np.median(fitted.posterior.spike_norms)
     reach, last_row = int(8 * noise / (fitted.level[place] - fitted.level[place - 1]) ** 2), len(fitted.series.x) - 1
-    time, *ends = (fitted.stamp(min(max(event.rows[0] + shift, 1), last_row)) for shift in (0, -reach, reach))
+    time, *ends = (fitted.series.stamp(min(max(event.rows[0] + shift, 1), last_row)) for shift in (0, -reach, reach))
     return Dates(time, ends[0], ends[1])
 
 

@@ -31,9 +31,9 @@ def find_trend(models: ModelAverage, level: Level, dated: Sequence[Change | Epis
     """The rate is that apart from the `dated` findings about the level."""
     best, part = models.best, np.zeros(len(level.mean), int)
     for shift in (finding for finding in dated if isinstance(finding, Change)):
-        part[best.row_at(shift.time) :] += 1
+        part[best.series.row_at(shift.time) :] += 1
     for episode in (finding for finding in dated if isinstance(finding, Episode)):
-        part[best.row_at(episode.earliest or episode.start) : best.row_at(episode.end) + 1] = -1
+        part[best.series.row_at(episode.earliest or episode.start) : best.series.row_at(episode.end) + 1] = -1
     course = Course(level.mean, part)
     if any(driver.is_regressor for driver in best.model.drivers):  # their effects are findings of their own
         course = Course(np.interp(best.series.x, best.x, best.scale.restore(best.level)), part)
