@@ -22,6 +22,7 @@ from statistician.gp.plan import Background
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
 from statistician.models.series.analysis import running_forecast
+from statistician.models.series.drivers.columns import columns, scatter
 from statistician.models.series.forecast.horizon import check_future
 from statistician.models.series.forecast.predictive import COLUMNS, Ensemble, Member, Predictive
 from statistician.models.series.kinds import modelled
@@ -85,10 +86,10 @@ class SeriesResult(Result):
     def decomposition(self) -> pd.DataFrame:
         """The columns of components.csv."""
         series = modelled(self.series)
-        columns = {"time": series.axis.index(series.times), "observed": series.values}
+        parts = {"time": series.axis.index(series.times), "observed": series.values}
         for number, component in enumerate(self.components, 1):
-            columns[f"c{number}_{re.sub('[^a-z0-9]+', '_', component.title.split(',')[0].lower())}"] = component.fitted
-        return pd.DataFrame({**columns, "observed_on_fitted_scale": self.best.scale.transform(series.values)})
+            parts[f"c{number}_{re.sub('[^a-z0-9]+', '_', component.title.split(',')[0].lower())}"] = component.fitted
+        return pd.DataFrame({**parts, "observed_on_fitted_scale": self.best.scale.transform(series.values)})
 
     @interruptible
     def to_gpy(self) -> Any:
@@ -108,7 +109,8 @@ class SeriesResult(Result):
             p.value and p.value * (scale.spread if p.name == "sd" else 1) for p in form.parameters()
         )
         series, sites, variance = modelled(self.series), self.ensemble.sites, scale.spread**2
-        values, noise = (scale.transform(series.values), np.empty(0)) if sites is None else sites
+        special = variance * scatter(best.drivers, columns(best.drivers, series, series.times))
+        values, noise = (scale.transform(series.values), special) if sites is None else sites
         left = values - sum(c.fitted for c in self.components if c.driver is not None)
         steps = variance * best.steps.variances(scale.standardise(series.values), best.dropped)
         background = Background(best.level * variance, best.jitter * variance, np.empty((0, len(left))), noise, steps)

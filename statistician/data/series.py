@@ -38,6 +38,7 @@ class Series:
     gathering: str = ""  # the note that says so
     kind: str | None = None  # what the values measure, as in --kind; None where that is unclear
     given_unit: str = ""  # as in --unit
+    occasions: dict[str, np.ndarray] = field(default_factory=dict)  # as in --events: ascending datetime64[D]
 
     @property
     def span(self) -> float:

@@ -11,6 +11,8 @@ _SUBJECTS = {"period": "repeating cycle", "change": "sudden shift in level", "ou
 
 
 def describe_absence(absence: Absence, voice: Voice) -> str:
+    if absence.too_short and absence.name:
+        return f"The record holds no {quoted(absence.name)} to learn from, so the forecast does not allow for it."
     if absence.too_short:
         name = cycle_name(absence.cycle or "")
         return f"The record is too short to tell {name} from a trend or a one-off: that takes two {absence.cycle}s."
@@ -32,8 +34,8 @@ def _subject(absence: Absence, voice: Voice) -> str:
         unit, per = split_rate(absence.unit)
         return f"trend steeper than {voice.amount(bound, unit)} {per}" + " between the shifts" * absence.between_changes
     if absence.type == "effect":
-        size = voice.amount(bound, absence.unit)
-        return f"effect of {quoted(absence.name or '')} larger than {size} for each rise of {absence.per:,g}"
+        size, per = voice.amount(bound, absence.unit), f" for each rise of {absence.per:,g}" if absence.per else ""
+        return f"effect of {quoted(absence.name or '')} larger than {size}{per}"
     if absence.cycle:
         return f"{CYCLE_ADJECTIVES[absence.cycle]} pattern larger than ±{voice.amount(bound, absence.unit)}"
     return _SUBJECTS[absence.type]

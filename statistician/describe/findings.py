@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from statistician.data.time.calendar import months_per_step
 from statistician.describe.numbers import chance, join, number, quoted, sentence
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.findings import (
@@ -19,7 +18,6 @@ from statistician.facts.findings import (
 )
 from statistician.facts.series import SeriesFacts
 
-_WEEKDAY_ALIASES = (87.4, 70.5)  # days: the periods at which monthly sums show a weekly cycle
 _EXACT = 1e-3  # a range narrower than this share of its size is not worth printing
 
 
@@ -117,8 +115,6 @@ def _period(period: Period, voice: Voice) -> str:
         text += f"a swing of {swing}."
     else:
         text += f", with a typical swing from trough to peak of {swing}."
-    if months_per_step(voice.axis) == 1 and any(abs(period.period / alias - 1) < 0.01 for alias in _WEEKDAY_ALIASES):
-        return f"{text} That is the beat of the number of weekdays in each month, and no cycle of its own."
     if period.weekday_swing is not None and period.weekend_swing is not None:
         weekday, weekend = (voice.amount(size, period.unit) for size in (period.weekday_swing, period.weekend_swing))
         if period.weekend_peak == period.weekday_peak:
@@ -211,11 +207,21 @@ def period_word(voice: Voice) -> str:
 
 
 def occasion(effect: Effect, voice: Voice) -> str:
-    if effect.what in ("linear", "smooth", "switch"):
-        return quoted(effect.name)
-    return (
-        f"the {period_word(voice)} {effect.what} {effect.name}" if effect.what in ("before", "after") else effect.name
-    )
+    is_users = effect.what in ("linear", "smooth", "switch") or effect.name in voice.series.occasions
+    name = quoted(effect.name) if is_users else effect.name
+    return {
+        "before": f"the {period_word(voice)} before {name}",
+        "after": f"the {period_word(voice)} after {name}",
+        "holidays": "a public holiday that is not named here",
+        "length": f"the number of days in a {period_word(voice)}",
+        "weekdays": f"the number of weekdays in a {period_word(voice)}",
+        "weekday": f"the number of {name}s in a {period_word(voice)}",
+    }.get(effect.what, name)
+
+
+def trading_day(effect: Effect, voice: Voice) -> str:
+    day, verb = effect.name if effect.what == "weekday" else "weekday", "adds" if effect.size > 0 else "takes away"
+    return f"each extra {day} in a {period_word(voice)} {verb} {_size(effect, voice)}"
 
 
 def _effect(effect: Effect, voice: Voice) -> str:
@@ -236,9 +242,14 @@ def _effect(effect: Effect, voice: Voice) -> str:
             return f"The link with {name} is {curve}: {extremes}."
         case "length":
             return f"For each extra day in a {word}, the values run {higher}."
+        case "weekdays" | "weekday":
+            return f"Trading days matter: {trading_day(effect, voice)}."
     normal = _size(effect, voice, suffix=f" {'above' if up else 'below'} a normal {word}")
     own = word != "day" and effect.what not in ("before", "after")
-    return sentence(f"{f'the {word} of ' * own}{occasion(effect, voice)} runs {normal}")
+    text = f"{f'the {word} of ' * own}{occasion(effect, voice)} runs {normal}"
+    if effect.next:
+        text = f"year after year, {text}. The forecast expects it again {voice.on(effect.next)}"
+    return sentence(text)
 
 
 def _outlier(outlier: Outlier, voice: Voice) -> str:

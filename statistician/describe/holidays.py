@@ -2,7 +2,7 @@
 
 from statistician.data.time.calendar import dates
 from statistician.describe.findings import period_word
-from statistician.describe.numbers import join, sentence
+from statistician.describe.numbers import join, sentence, some
 from statistician.describe.voice import Voice
 from statistician.facts.series import Holidays
 
@@ -31,6 +31,9 @@ def describe_calendar(holidays: Holidays, horizon: int, voice: Voice) -> tuple[s
                 f"{_covers(holidays)}, so {'the forecast' if fitted else 'the model'} lacks holidays in other years"
             )
         )
+    if unseen := holidays.unseen:
+        is_, it = ("are", "they") if unseen[1:] else ("is", "it")
+        notes.append(f"{some(unseen, 3)} {is_} not in the record, so {it} {is_} forecast like the other holidays.")
     if holidays.ending is not None:
         edge = "end" if holidays.ending else "start"
         notes.append(f"Each {period_word(voice)} was taken to {edge} on its date.")

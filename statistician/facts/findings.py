@@ -1,11 +1,13 @@
 """The patterns that a report says are there, and those that it says are not."""
 
 from collections.abc import Iterable
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 from msgspec import Struct
 
 Time = str | float  # ISO 8601 for calendar time
+Occasion = Literal["holiday", "holidays", "occasion", "annual", "before", "after", "moving", "easter", "day"]
+CalendarEffect = Literal[Occasion, "length", "weekdays", "weekday"]
 
 
 class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
@@ -126,15 +128,16 @@ class Effect(SeriesFinding, frozen=True, kw_only=True, tag="effect"):
     subject = ("what", "name")
 
     name: str
-    what: Literal["holiday", "before", "after", "moving", "easter", "length", "day", "linear", "smooth", "switch"]
+    what: Literal[CalendarEffect, "linear", "smooth", "switch"]
     per: float | None = None
     lowest_at: float | None = None
     highest_at: float | None = None
     shape: Literal["rising", "falling", "valley", "peak"] | None = None
+    next: Time | None = None  # of a date that recurs: when it next does
 
     @property
     def is_occasion(self) -> bool:
-        return self.what in ("holiday", "before", "after", "moving", "easter", "day")
+        return self.what in get_args(Occasion)
 
 
 AnyFinding = Trend | Period | Change | Episode | Outlier | Effect
@@ -153,8 +156,10 @@ class Absence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     high: float | None = None
     unit: str = ""
     cycle: str | None = None
-    name: str | None = None  # of a regressor; `low` and `high` are then for a rise by `per`
+    name: str | None = None  # of an occasion; or of a regressor, with `low` and `high` for a rise by `per`
     per: float | None = None
     between_changes: bool = False  # of a trend: the level does shift, but only in steps
-    too_short: bool = False  # the record holds under two laps of the `cycle`, so nothing is ruled out
+    too_short: bool = (
+        False  # the record holds under two laps of the `cycle`, or not the occasion, so nothing is ruled out
+    )
     text: str = ""

@@ -68,7 +68,16 @@ class Holidays(Fact, frozen=True, kw_only=True):
     regional: tuple[str, ...]  # holidays in the record's last year that only some regions keep
     region: str | None  # one that keeps the first of them
     ending: bool | None  # whether weeks were taken to end on their dates; None where it does not matter
+    unseen: tuple[str, ...] = ()  # holidays that the forecast holds and the record does not
     notes: tuple[str, ...] = ()
+
+
+class Country(Fact, frozen=True, kw_only=True):
+    """One whose holidays match dates that were found to recur."""
+
+    code: str
+    name: str
+    dates: tuple[str, ...]  # the names of those findings
 
 
 class Rival(Fact, frozen=True, kw_only=True):
@@ -201,6 +210,7 @@ class SeriesFacts(Fact, frozen=True, kw_only=True):
     intermittent: bool = False  # only in results of format 1
     blind_forecast: bool  # the regressors have no future values, so the forecast is made without them
     holidays: Holidays | None = None
+    country: Country | None = None
     running: Forecast | None = None  # of a running total. All the rest is then about its additions
     resets: tuple[Time, ...] = ()  # when that total had started again from zero
     headline: str = ""  # these three are empty in results of format 1

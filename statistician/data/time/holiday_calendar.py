@@ -14,12 +14,15 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from dateutil.easter import easter
+import pandas as pd
+from dateutil.easter import EASTER_ORTHODOX, EASTER_WESTERN, easter
 
 from statistician.data.notes import listing
 from statistician.errors import InputError
 
 OBSERVED = " (observed)"
+HOLY_WEEK = np.arange(-6, 2)  # to Easter Monday, in days from Easter Sunday
+_FEWEST_MATCHES, _MOST_ALIKE, _LARGE = 3, 6, 1.2  # for `likeliest_country`
 _IN_LIEU_DAYS = 7  # the furthest that a day off lies from the holiday that it is given for
 _LUNAR_YEARS = (353, 354, 355, 356, 383, 384, 385)  # days in 12 or 13 lunar months
 _WARNINGS = threading.Lock()  # catch_warnings changes the whole process's state
@@ -90,6 +93,46 @@ def regional_holidays(calendar: Calendar, first: date, last: date) -> tuple[list
         extra[region] = [*dict.fromkeys(labels.strip(name)[0] for day in days for name in local.get_list(day))]
     names = [name for name, _ in Counter(name for names in extra.values() for name in names).most_common() if name]
     return names, next((region for region in extra if names and names[0] in extra[region]), None)
+
+
+def holy_weeks(first: np.datetime64, last: np.datetime64, orthodox: bool) -> np.ndarray:
+    start, end = pd.DatetimeIndex([first, last]).year
+    sundays = [easter(year, EASTER_ORTHODOX if orthodox else EASTER_WESTERN) for year in range(start, end + 1)]
+    return (np.array(sundays, "datetime64[D]")[:, None] + HOLY_WEEK).ravel()
+
+
+def keeps_orthodox_easter(calendar: Calendar) -> bool:
+    """Whether some holiday falls in the Orthodox Holy Week every year, and none in the Western."""
+    first, last = np.array(["2000-01-01", "2030-12-31"], "datetime64[D]")
+    recent = [holiday.days[(first <= holiday.days) & (holiday.days <= last)] for holiday in calendar.holidays]
+    western, orthodox = (
+        any(len(days) > 5 and np.isin(days, holy).all() for days in recent)
+        for holy in (holy_weeks(first, last, False), holy_weeks(first, last, True))
+    )
+    return orthodox and not western
+
+
+def likeliest_country(recurring: list[list[date]]) -> tuple[str, str, list[int]] | None:
+    """The code and name of the country whose holidays are most like some recurring dates, and which of them match.
+
+    Likeness is the F-score of the two sets, with a prior for countries that are large enough to have regions. None
+    when too few dates match, or only such as many countries keep.
+    """
+    from holidays.registry import COUNTRIES
+
+    if len(recurring) < _FEWEST_MATCHES:
+        return None
+    years, found = sorted({day.year for days in recurring for day in days}), []
+    for name, code, *_ in COUNTRIES.values():
+        calendar = _package_calendar(code, None, years, observed=False)[0]
+        if calendar.parent_entity is None:  # a territory keeps its mainland's
+            matches = [k for k, days in enumerate(recurring) if sum(day in calendar for day in days) > len(days) / 2]
+            likeness = len(matches) / (len(recurring) + len(calendar) / len(years))
+            found.append((likeness * (_LARGE if calendar.subdivisions else 1), matches, code, name))
+    _, matches, code, name = max(found)
+    if len(matches) < _FEWEST_MATCHES or sum({*matches} <= {*other} for _, other, *_ in found) > _MOST_ALIKE:
+        return None
+    return code, re.sub("(?<=[a-z])(?=[A-Z])", " ", name), matches
 
 
 def _resolve(place: str) -> tuple[str, str | None]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from statistician.describe.findings import occasion, period_word, split_rate
+from statistician.describe.findings import occasion, period_word, split_rate, trading_day
 from statistician.describe.numbers import join, spelled
 from statistician.describe.voice import Voice
 from statistician.facts.findings import AnyFinding, Change, Effect, Episode, Outlier, Time
@@ -22,9 +22,20 @@ def describe_together(group: Sequence[AnyFinding], facts: SeriesFacts, voice: Vo
     items = [_briefly(finding, voice) for finding in (shown if isinstance(first, Effect) else _by_date(shown, voice))]
     largest = "most extreme" if isinstance(first, Outlier) else "largest"
     listed = f": {join(items)}." if len(shown) == n else f". The {largest} are {join(items)}."
+    if isinstance(first, Effect) and not first.is_occasion:
+        days = sorted((f for f in group if isinstance(f, Effect)), key=lambda effect: effect.what != "weekdays")
+        further = join([trading_day(day, voice).replace(f" in a {period_word(voice)}", "") for day in days[1:]])
+        return f"{days[0].text} On top of that, {further}."
     if isinstance(first, Effect):
         side = "above" if ups == n else "below" if not ups else "above or below"
-        return f"There are {spelled(n)} dates in the calendar that run {side} a normal {period_word(voice)}{listed}"
+        normal = f"{side} a normal {period_word(voice)}"
+        if first.what != "annual":
+            return f"There are {spelled(n)} dates in the calendar that run {normal}{listed}"
+        text = f"The same {spelled(n)} dates run {normal} year after year, and the forecast expects them again{listed}"
+        if country := facts.country:
+            which = "They" if len(country.dates) == n else f"{spelled(len(country.dates)).capitalize()} of them"
+            text += f" {which} match the holidays of one country, {country.name}: try --holidays {country.code}."
+        return text
     if isinstance(first, Outlier):
         side = "above" if ups == n else "below" if not ups else "from"
         earlier = " earlier" * any(isinstance(other, Outlier) and other.is_latest for other in facts.findings)
@@ -54,7 +65,8 @@ def _by_date(findings: Sequence[AnyFinding], voice: Voice) -> list[AnyFinding]:
 def _briefly(finding: AnyFinding, voice: Voice) -> str:
     up, size = finding.size > 0, voice.amount(abs(finding.size), finding.unit)
     if isinstance(finding, Effect):
-        return f"{occasion(finding, voice)} ({'+' if up else '−'}{size})"
+        name = "other holidays" if finding.what == "holidays" else occasion(finding, voice)
+        return f"{name} ({'+' if up else '−'}{size})"
     if isinstance(finding, Outlier):
         return f"{voice.exact(finding.observed)} {voice.on(finding.time)}"
     if isinstance(finding, Episode) and finding.fading:

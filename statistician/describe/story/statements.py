@@ -55,18 +55,22 @@ def _kind(finding: AnyFinding) -> str:
         case Outlier() if not finding.is_latest:
             return finding.type
         case Effect() if finding.is_occasion:
-            return "occasion"
+            return "annual" if finding.what == "annual" else "occasion"
+        case Effect(what="weekdays" | "weekday"):
+            return "trading days"
     return finding.identity
 
 
 def _is_seen(findings: Sequence[AnyFinding]) -> bool:
-    """A cycle or a trend shapes the forecast even where the chart hardly shows it."""
-    return any(finding.is_visible or isinstance(finding, Period | Trend) for finding in findings)
+    """A cycle, a trend or the calendar shapes the forecast even where the chart hardly shows it."""
+    return any(finding.is_visible or isinstance(finding, Period | Trend | Effect) for finding in findings)
 
 
 def _is_urgent(finding: AnyFinding) -> bool:
     """The user asked about it, or the forecast hangs on it."""
-    return finding.is_latest if isinstance(finding, Outlier) else isinstance(finding, Effect) and finding.what != "day"
+    if isinstance(finding, Effect):
+        return finding.what not in ("day", "length", "weekdays", "weekday")
+    return isinstance(finding, Outlier) and finding.is_latest
 
 
 def _gathered(group: Sequence[AnyFinding], facts: SeriesFacts, voice: Voice) -> list[Statement]:

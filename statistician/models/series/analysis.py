@@ -18,6 +18,7 @@ from statistician.gp.plan import pack
 from statistician.models.series.findings.averaging import FittedModel, ModelAverage
 from statistician.models.series.findings.components import decompose
 from statistician.models.series.findings.conclusions import conclude
+from statistician.models.series.findings.effects import holiday_coverage
 from statistician.models.series.forecast.backtest import Pilot, backtest, run_pilot
 from statistician.models.series.forecast.diagnostics import diagnose, one_step_errors
 from statistician.models.series.forecast.ensemble import build_ensemble, forecast_weights, member
@@ -95,6 +96,7 @@ def analyse(given: Series, options: Options, mapper: Mapper, progress: Progress)
         rivals=_rivals(
             [*_distinct(forecasters.models)[:_RIVALS_SHOWN], *forecasters.hedges], forecasters.models[0], weights
         ),
+        holidays=holiday_coverage(data, winner.drivers, horizon),
         blind_forecast=blind,
         heavy_tails=model.likelihood == "student" or bool(winner.misses),
         running=running_forecast(predictive, given, forecast.total, ceiling) if given.kind == "cumulative" else None,

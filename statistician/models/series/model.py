@@ -16,7 +16,9 @@ from statistician.gp.likelihoods import Normal
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior
 from statistician.kernels.normal_form import NormalForm, Term
-from statistician.models.series.drivers import Driver, Drivers
+from statistician.models.series.drivers.candidates import Drivers
+from statistician.models.series.drivers.columns import scatter
+from statistician.models.series.drivers.driver import Driver
 from statistician.models.series.dynamics import Steps
 from statistician.models.series.observations import Link, Sites, candidate_links
 from statistician.models.series.options import Options
@@ -135,6 +137,11 @@ class Dataset:
         view = self.view(model)
         return condition(model.form, view.design, view.y, view.background)
 
+    def undriven(self, model: Model) -> Posterior:
+        """Without the drivers' effects, though with the noise that their days add."""
+        view = self.view(model)
+        return condition(model.form, view.design, view.y, view.background._replace(columns=view.background.columns[:0]))
+
     def cavities(self, model: Model, posterior: Posterior) -> Normal:
         """What the other rows say of each fitted row's latent value, on the scale before it is standardised."""
         view, scale = self.view(model), model.scale
@@ -204,9 +211,9 @@ def _view(
         rows, design = rows[kept], design.take(kept)
     values = series.values[rows]
     y, log_slope = scale.standardise(values), float(scale.log_slope(values).sum())
-    background = Background(
-        level, _MIN_JITTER if sites else rounding_variance(values, scale), drivers.of_model(chosen, rows)
-    )
+    known = drivers.of_model(chosen, rows)
+    jitter = _MIN_JITTER if sites else rounding_variance(values, scale)
+    background = Background(level, jitter, known, scatter(chosen, known))
     if sites:
         y, log_slope = (sites.mean[rows] - scale.centre) / scale.spread, log_slope + float(sites.log_scale[rows].sum())
         background = background._replace(row_noise=sites.variance[rows] / scale.spread**2)

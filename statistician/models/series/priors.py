@@ -9,6 +9,7 @@ from statistician.gp.optimiser import Prior
 from statistician.gp.plan import Packed, line_angle, line_frame
 from statistician.kernels.expression import Fixed
 from statistician.kernels.normal_form import NormalForm, Parameter, Term
+from statistician.models.series.drivers.driver import drivers_cost
 from statistician.models.series.model import MANY_ROWS, Dataset, Model
 
 ABRUPT = 0.1  # the width of a switch that is complete from one step to the next
@@ -81,14 +82,7 @@ def model_cost(model: Model, data: Dataset) -> float:
     steps = math.log(math.comb(n, jumps)) + _STEPS_COST * (bool(jumps) + model.steps.clusters)
     likelihood = _LIKELIHOOD_COSTS[model.sites.likelihood.name] if model.sites else 0.0
     likelihood += _EXPONENTIAL_COST * model.scale.is_sparse * sum(term.is_line for term in model.form.terms)
-    return (
-        _structure_cost(model.form, n)
-        + steps
-        + likelihood
-        + scale
-        + outliers
-        + sum(driver.cost for driver in model.drivers)
-    )
+    return _structure_cost(model.form, n) + steps + likelihood + scale + outliers + drivers_cost(model.drivers)
 
 
 def _structure_cost(form: NormalForm, n: int) -> float:

@@ -24,7 +24,7 @@ from statistician.describe.trust import (
     seasonal_baseline,
 )
 from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
-from statistician.facts.findings import AnyFinding, Effect, Outlier, Period
+from statistician.facts.findings import AnyFinding, Outlier, Period
 from statistician.facts.series import Backtest, Rival, Trial
 from statistician.report.analyses.series_charts import SeriesCharts
 from statistician.report.document import (
@@ -134,9 +134,7 @@ class _Report:
                 for f in outliers[:_OUTLIER_ROWS]
             )
             more = f" They are the largest of {len(outliers):,}, all in result.json." * (len(outliers) > len(rows))
-            tried = any(isinstance(f, Effect) and f.what == "holiday" for f in facts.findings)
-            tried |= any(absence.type == "effect" and not absence.name for absence in facts.absences)
-            if len(outliers) > 4 and self.series.axis.days_per_step == 1 and not tried:
+            if len(outliers) > 4 and self.series.axis.days_per_step == 1 and not facts.holidays:
                 more += " If they fall on holidays, the option --holidays names them and forecasts them."
             header = ("Time", "Observed", "Expected", "Probability")
             yield Table(header, rows, "lrrr", f"These did not shape the fit.{more}")

@@ -15,7 +15,9 @@ from statistician import InputError
 from statistician.data.reader import read_series
 from statistician.data.time.calendar import period_edges
 from statistician.data.time.holiday_calendar import holiday_calendar
-from statistician.models.series.drivers import Driver, Drivers, columns
+from statistician.models.series.drivers.candidates import Drivers
+from statistician.models.series.drivers.columns import columns
+from statistician.models.series.drivers.driver import Driver
 
 CASES = TESTS / "cases"
 

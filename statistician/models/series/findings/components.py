@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from statistician.facts.series import Component, Piece
 from statistician.kernels.normal_form import Term
-from statistician.models.series.drivers import places
+from statistician.models.series.drivers.driver import places
 from statistician.models.series.findings.averaging import Z95, FittedModel
 from statistician.models.series.model import MANY_ROWS
 from statistician.models.series.search.budget import EXHAUSTIVE_ROWS

@@ -18,12 +18,12 @@ from statistician.facts.findings import (
     interruptions,
 )
 from statistician.facts.history import History, Phase
-from statistician.facts.series import Curve, Holidays, Profile
+from statistician.facts.series import Country, Curve, Profile
 from statistician.models.series.findings.absences import rule_out
 from statistician.models.series.findings.averaging import STATED, Estimate, FittedModel, Measure, ModelAverage
 from statistician.models.series.findings.changepoints import find_changes
 from statistician.models.series.findings.cycles import find_periods
-from statistician.models.series.findings.effects import find_effects, holiday_coverage
+from statistician.models.series.findings.effects import find_effects, matching_country
 from statistician.models.series.findings.events import Event, events
 from statistician.models.series.findings.level import Level, whole_level
 from statistician.models.series.findings.phases import trace
@@ -31,7 +31,7 @@ from statistician.models.series.findings.trends import find_trend
 
 _UNSETTLED = 0.5
 # The deviation of an effect of unit size. A holiday touches few rows, and a regressor many.
-_OCCASIONS = {"switch": 0.4, "smooth": 0.3, "length": 0.8, "day": 0.18}
+_OCCASIONS = {"switch": 0.4, "smooth": 0.3, "length": 0.8, "weekdays": 0.7, "weekday": 0.4, "day": 0.18}
 
 
 class Conclusions(NamedTuple):
@@ -40,7 +40,7 @@ class Conclusions(NamedTuple):
     absences: tuple[Absence, ...]
     profiles: tuple[Profile, ...]
     curves: tuple[Curve, ...]
-    holidays: Holidays | None
+    country: Country | None
     phases: tuple[Phase, ...]
     history: History
 
@@ -67,7 +67,7 @@ def conclude(models: ModelAverage) -> Conclusions:
         tuple(rule_out(models, claims, level, history)),
         tuple(profile for profile in profiles if profile.cycle in stated_cycles),
         tuple(c for c in curves if any(isinstance(f, Effect) and f.name == c.name for f in findings)),
-        holiday_coverage(models.best),
+        matching_country(models.best, findings),
         phases,
         history,
     )

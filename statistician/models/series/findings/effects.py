@@ -10,11 +10,14 @@ import numpy as np
 from scipy.special import expit
 
 from statistician.data.time.calendar import dates, days_covered, months_per_step
-from statistician.data.time.holiday_calendar import holiday_calendar, regional_holidays
-from statistician.facts.findings import Absence, Effect
-from statistician.facts.series import Curve, Holidays
-from statistician.models.series.drivers import Driver, places, regressor_columns
-from statistician.models.series.findings.averaging import Z95, Estimate, FittedModel, Measure, ModelAverage
+from statistician.data.time.holiday_calendar import holiday_calendar, likeliest_country, regional_holidays
+from statistician.data.time.recurrence import occurrences
+from statistician.facts.findings import Absence, AnyFinding, Effect
+from statistician.facts.series import Country, Curve, Holidays
+from statistician.models.series.drivers.columns import new_holidays, regressor_columns
+from statistician.models.series.drivers.driver import Driver, places
+from statistician.models.series.findings.averaging import BAND, Z95, Estimate, FittedModel, Measure, ModelAverage
+from statistician.models.series.model import Dataset
 
 
 def find_effects(models: ModelAverage) -> tuple[list[Effect], list[Curve]]:
@@ -31,35 +34,52 @@ def find_effects(models: ModelAverage) -> tuple[list[Effect], list[Curve]]:
 
 
 def rule_out_effects(best: FittedModel, claims: Sequence[Effect]) -> list[Absence]:
-    """For a regressor, how large a straight-line effect of one standard deviation could have gone unseen."""
-    data, absences = best.data, []
+    """For an occasion, or a regressor's straight line, how large an effect could have gone unseen."""
+    data, absences, settled = best.data, [], {claim.name for claim in claims}
     rows = data.view(best.model).rows
     for driver, place in data.drivers.places.items():
-        if driver.kind == "linear" and driver.name not in {claim.name for claim in claims}:
+        if driver.kind in ("linear", "occasion") and driver.name not in settled:
+            settled.add(driver.name)
             rest = data.posterior(
                 replace(best.model, drivers=tuple(d for d in best.model.drivers if d.name != driver.name))
             )
             slope, variance = rest.regress(data.drivers.columns[place, rows].T)
-            step = _step(driver)
-            ends = (slope[0] + Z95 * np.sqrt(variance[0, 0]) * np.array([-1, 1])) * step / driver.frame[1]
+            step = None if driver.listed else _step(driver)
+            ends = (slope[0] + BAND[1:] * np.sqrt(variance[0, 0])) * (step / driver.frame[1] if step else 1)
             low, high = best.effect(best.level.mean(), ends).tolist()
             absences.append(Absence(type="effect", name=driver.name, per=step, low=low, high=high, unit=best.unit))
-    if data.options.holidays and all(claim.what in ("day", "linear", "smooth", "switch") for claim in claims):
+    absences += [Absence(type="effect", name=n, too_short=True) for n in best.series.occasions if n not in settled]
+    holidays = {driver.claim for driver in data.drivers if driver.is_holiday or driver.kind == "easter"}
+    if data.options.holidays and not any((claim.name, claim.what) in holidays for claim in claims):
         absences.append(Absence(type="effect"))
     return absences
 
 
-def holiday_coverage(best: FittedModel) -> Holidays | None:
-    """What the calendar could and could not say about this series."""
-    data, axis = best.data, best.series.axis
+def matching_country(best: FittedModel, findings: Sequence[AnyFinding]) -> Country | None:
+    """Whose holidays the recurring dates are, when the user named none."""
+    stated = {finding.name for finding in findings if isinstance(finding, Effect) and finding.what == "annual"}
+    rules = [driver.rule for driver in best.model.drivers if driver.rule and driver.name in stated]
+    if not rules or best.data.options.holidays or not best.data.drivers.daily:
+        return None
+    last = dates(best.series.axis, best.series.times[-1:]).to_numpy("datetime64[D]")[0]
+    recent = occurrences([rule._replace(lieu="own") for rule in rules], last - 366, last - 366)
+    found = likeliest_country(recent.T.tolist())
+    return found and Country(code=found[0], name=found[1], dates=tuple(rules[k].name for k in found[2]))
+
+
+def holiday_coverage(data: Dataset, drivers: Sequence[Driver], horizon: int) -> Holidays | None:
+    """What the calendar could and could not say about the series and its next so many values, under those drivers."""
+    series, axis = data.series, data.series.axis
     if data.options.holidays is None:
         return None
     calendar = holiday_calendar(data.options.holidays)
-    first, last = dates(axis, best.series.times[[0, -1]])
+    first, last = dates(axis, series.times[[0, -1]])
     latest = min(last.date(), date(calendar.last, 12, 31))
     regional, region = regional_holidays(calendar, max(first.date(), latest - timedelta(days=365)), latest)
-    used = [driver for driver in best.model.drivers if driver.is_holiday]
+    used = [driver for driver in drivers if driver.is_holiday]
+    times = np.append(series.times, series.future_times(horizon))
     return Holidays(
+        unseen=tuple(holiday.name_on(last.to_datetime64()) for holiday in new_holidays(used, series, times)[0]),
         calendar=calendar.code,
         first_year=calendar.first,
         last_year=calendar.last,
@@ -88,8 +108,14 @@ def _on_calendar(fitted: FittedModel, claim: Driver) -> Measure[dict[str, Any]]:
     sd = float(np.sqrt(max(covariance[0, 0], 1e-18)))
     # Savage and Dickey: the odds against zero are the prior density there over the posterior's.
     confidence = float(expit((mean[0] / sd) ** 2 / 2 + np.log(sd) - driver.cost))
-    draws = Estimate(float(mean[0]) * driver.size, sd * driver.size).draws
-    return Measure(confidence, fitted.effect(fitted.level.mean(), draws), {"what": driver.kind})
+    size = driver.size * (fitted.data.drivers.columns[fitted.data.drivers.places[driver]].max() if driver.room else 1)
+    draws = Estimate(float(mean[0]) * size, sd * size).draws
+    detail: dict[str, Any] = {"what": driver.kind}
+    if driver.rule:
+        last = dates(fitted.series.axis, fitted.series.future_times(1)).to_numpy("datetime64[D]")[0]
+        days = occurrences([driver.rule], last, last + 3 * 366)[:, 0]
+        detail["next"] = str(days[days >= last][0])
+    return Measure(confidence, fitted.effect(fitted.level.mean(), draws), detail)
 
 
 def _contrasts(fitted: FittedModel, claim: Driver, values: np.ndarray, base: float) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from statistician.models.series.drivers import places
+from statistician.models.series.drivers.driver import places
 from statistician.models.series.findings.averaging import FittedModel, ModelAverage
 from statistician.models.series.findings.cycles import carriers
 

@@ -15,7 +15,8 @@ from statistician.gp.likelihoods import AnyLikelihood
 from statistician.gp.plan import Background
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
-from statistician.models.series.drivers import Driver, columns
+from statistician.models.series.drivers.columns import columns, scatter
+from statistician.models.series.drivers.driver import Driver
 from statistician.models.series.dynamics import Steps
 from statistician.models.series.transforms import Bounds, Scale
 from statistician.parallel.workers import Mapper
@@ -127,12 +128,11 @@ class Predictive:
         series, future, scale = self.series, self.future[:steps], member.scale
         x, y = np.append(series.x, future), scale.standardise(series.values)
         known = columns(member.drivers, series, np.append(series.times, series.axis.at(future)))
-        background = Background(
-            member.level, member.jitter, known, row_steps=member.steps.variances(y, member.dropped, steps)
-        )
+        noise, walked = scatter(member.drivers, known), member.steps.variances(y, member.dropped, steps)
+        background = Background(member.level, member.jitter, known, noise, walked)
         if member.steps.jumps:  # a level that holds still between jumps will be rounded as it was
             rounding = np.append(np.full(len(y), member.jitter), np.zeros(steps))
-            background = background._replace(jitter=1e-10, row_noise=rounding)
+            background = background._replace(jitter=1e-10, row_noise=rounding + (noise if len(noise) else 0))
         if (sites := self.ensemble.sites) is not None:
             y = (sites[0] - scale.centre) / scale.spread
             background = background._replace(row_noise=np.append(sites[1] / scale.spread**2, np.zeros(steps)))

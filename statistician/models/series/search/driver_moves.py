@@ -14,11 +14,12 @@ import numpy as np
 from statistician.data.time.calendar import stamp_costs
 from statistician.data.time.holiday_calendar import OBSERVED
 from statistician.gp.posterior import Posterior
-from statistician.models.series.drivers import Driver, places
+from statistician.models.series.drivers.driver import ANNUAL_COST, Driver, places
 from statistician.models.series.model import Dataset, Model
 from statistician.models.series.search.moves import Parent
 
 _SIZES = 2.0 ** np.arange(-9, 7)
+_MENDED = 3.0  # deviations from what the other rows predict
 
 
 def choose(data: Dataset, bare: Posterior, rows: np.ndarray) -> tuple[Driver, ...]:
@@ -27,10 +28,26 @@ def choose(data: Dataset, bare: Posterior, rows: np.ndarray) -> tuple[Driver, ..
     score, gram = columns.T @ bare.alpha, bare.gram(columns)
     spots, trials = {d: np.arange(p.start, p.stop) for d, p in data.drivers.places.items()}, []
     for ending, cost in stamp_costs(data.series).items():
-        offered = {d: spot for d, spot in spots.items() if not d.is_holiday or d.ending == ending}
+        offered = {d: s for d, s in spots.items() if d.kind != "holidays" and (not d.has_dates or d.ending == ending)}
         gain, chosen = _greedy(score, gram, offered, data.drivers.daily)
-        trials.append((gain - cost, chosen))
-    return tuple(sorted(max(trials, key=lambda pair: pair[0])[1], key=[*spots].index))
+        if any(driver.rule for driver in chosen):
+            trials.append((gain - cost - ANNUAL_COST, ending, chosen))
+            gain, chosen = _greedy(score, gram, {d: s for d, s in offered.items() if not d.rule}, data.drivers.daily)
+        trials.append((gain - cost, ending, chosen))
+    _, ending, chosen = max(trials, key=lambda trial: trial[0])
+    for rest in (driver for driver in spots if driver.kind == "holidays" and driver.ending == ending):
+        chosen = _with_other_holidays(chosen, rest, data, bare, rows)
+    return tuple(sorted(chosen, key=[*spots].index))
+
+
+def _with_other_holidays(
+    chosen: list[Driver], rest: Driver, data: Dataset, bare: Posterior, rows: np.ndarray
+) -> list[Driver]:
+    """Holidays that are too faint to show one by one may show together."""
+    columns = data.drivers.of_model([*chosen, rest], rows).T
+    score, gram = _given(columns.T @ bare.alpha, bare.gram(columns), np.arange(columns.shape[1] - 1), 1.0)
+    gain, size = _best_size(score[-1:], gram[-1:, -1:])
+    return [*chosen, replace(rest, size=size)] if gain > rest.cost else chosen
 
 
 def _greedy(
@@ -88,14 +105,23 @@ def driver_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
     if not data.drivers.places:
         return
     dropped = np.array(model.dropped, int)
-    marked: Any = data.drivers.of_model([d for d in data.drivers if not d.is_regressor], dropped).any(axis=0)
-    bare = replace(model, drivers=(), outliers=tuple(compress(model.outliers, ~marked)))
-    posterior = next((own.posterior for own in (parent, restored) if own.model == bare), None)
-    chosen = choose(data, posterior or data.posterior(bare), data.view(bare).rows)
+    marked: Any = data.drivers.of_model([d for d in data.drivers if d.is_rare], dropped).any(axis=0)
+    seen = replace(model, outliers=tuple(compress(model.outliers, ~marked)))
+    posterior = next((own.posterior for own in (parent, restored) if own.model == seen and not seen.drivers), None)
+    chosen = choose(data, posterior or data.undriven(seen), data.view(seen).rows)
     if chosen != model.drivers:
-        covered = data.drivers.of_model(chosen, dropped).any(axis=0)
-        for kept in dict.fromkeys([tuple(compress(model.outliers, ~(marked & covered))), model.outliers]):
-            yield replace(model, drivers=chosen, outliers=kept)
+        covered = marked & data.drivers.of_model(chosen, dropped).any(axis=0)
+        yield (mended := replace(model, drivers=chosen, outliers=tuple(compress(model.outliers, ~covered))))
+        if covered.any():
+            yield _chosen_again(mended, model, data)
+
+
+def _chosen_again(mended: Model, model: Model, data: Dataset) -> Model:
+    """Without those of the model's outliers that the new drivers did not mend: one of them can pay for a driver."""
+    posterior, rows = data.posterior(mended), data.view(mended).rows
+    fitting = {*rows[np.abs(posterior.alpha) < _MENDED * np.sqrt(posterior.spike_norms)].tolist()}
+    seen = replace(mended, outliers=tuple(o for o in model.outliers if o.row not in fitting))
+    return replace(seen, drivers=choose(data, data.undriven(seen), data.view(seen).rows))
 
 
 def regressor_removals(model: Model) -> Iterator[Model]:
