@@ -160,7 +160,7 @@ def entry_point(function: Callable[Parameters, Found]) -> Callable[Parameters, F
 
     @wraps(function)
     def run(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Found:
-        inputs = input_paths([*arguments[:1], *map(keywords.get, ("data", "predict", "score"))])
+        inputs = input_paths([*arguments[:1], *map(keywords.get, ("data", "predict", "score", "events"))])
         with nullcontext(keywords["progress"]) if keywords.get("progress") else notebook_bar() as progress:
             result = interruptible(announced)(*arguments, **{**keywords, "progress": progress})
         object.__setattr__(result, "_inputs", inputs)

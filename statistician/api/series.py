@@ -1,23 +1,29 @@
 """The analysis of one series."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, cast
 
-from statistician.api.result import entry_point, provenance
+from statistician.api.result import Result, entry_point, provenance
 from statistician.api.series_result import SeriesResult
+from statistician.api.storage import Folder
 from statistician.data.coarsening import coarsened
+from statistician.data.excluding import excluding
+from statistician.data.occasions import with_occasions
 from statistician.data.reader import read_series
 from statistician.data.series import Series
 from statistician.describe.series import with_words
 from statistician.describe.trust import ask_for_future
 from statistician.describe.voice import Voice
+from statistician.errors import InputError
 from statistician.kernels.expression import Kernel
 from statistician.models.series.analysis import analyse
 from statistician.models.series.kinds import infer_kind, modelled
-from statistician.models.series.model import without_lead_in
+from statistician.models.series.model import MIN_POINTS, without_lead_in
 from statistician.models.series.options import GRAMMAR, Options
+from statistician.models.series.questions.since import Earlier
 from statistician.parallel.workers import workers
 
 
@@ -38,6 +44,13 @@ def analyze(
     holidays: str | None = None,
     likelihood: str = "auto",
     kind: str = "auto",
+    exclude: str | Sequence[str] = (),
+    event: str | Sequence[str] | Mapping[str, str] = (),
+    events: Any = None,
+    total: str | None = None,
+    above: float | None = None,
+    below: float | None = None,
+    since: Any = None,
     title: str = "",
     unit: str = "",
     jobs: int | None = None,
@@ -63,6 +76,13 @@ def analyze(
         holidays: A country or region whose holidays are tested, such as "US" or "DE-BY".
         likelihood: How values fall about the model: "auto", "gaussian", "student", "count" or "binary".
         kind: What the values measure: "auto", "flow", "level", "cumulative", "price" or "share".
+        exclude: Stretches to show and not fit, each as "START..END".
+        event: Things whose effect is wanted, each as "NAME=START" or "NAME=START..END", or a dict of those.
+        events: A file or a frame of recurring occasions, past and future, with the columns name and date.
+        total: A stretch, "START..END", whose total is wanted, or its average for a level.
+        above: The chance is wanted that the total, or else any value in the horizon, lies above this.
+        below: Or below this.
+        since: An earlier result for the same series, or its folder, to compare with.
         title: The report's title.
         unit: The unit of the values, as the report should write it.
         jobs: Cores to use, by default all. The result does not depend on it.
@@ -83,13 +103,30 @@ def analyze(
         holidays=holidays,
         likelihood=likelihood,
         kind=kind,
+        exclude=cast(Any, exclude),
+        event=cast(Any, event),
+        total=total,
+        above=above,
+        below=below,
     )
     series = data if isinstance(data, Series) else read_series(data if values is None else (data, values), **reading)
     series = replace(coarsened(without_lead_in(series)), given_unit=unit.strip())
+    series = excluding(series, options.exclusions, MIN_POINTS)
+    series = series if events is None else with_occasions(series, events, reading)
     series = replace(series, kind=infer_kind(series) if options.kind == "auto" else options.kind)
+    earlier = None if since is None else _earlier(since)
     with workers(jobs) as mapper:
-        facts, ensemble, best = analyse(series, options, mapper, progress or (lambda message: None))
+        facts, ensemble, best = analyse(series, options, mapper, progress or (lambda message: None), earlier)
     if facts.blind_forecast:
         warnings.warn(ask_for_future(series), stacklevel=2)
     made = provenance("report", series.source, options, title, unit)
-    return SeriesResult(series, with_words(facts, Voice(modelled(series))), ensemble, best, made)
+    return SeriesResult(series, with_words(facts, Voice(modelled(series)), Voice(series)), ensemble, best, made)
+
+
+def _earlier(since: Any) -> Earlier:
+    if not isinstance(since, Result | Folder):
+        since = Folder(Path(since))
+    if (analysis := since.analysis if isinstance(since, Result) else since.tree["analysis"]) != "report":
+        raise InputError(f"--since holds a result of `{analysis}`, and needs one of `report`.")
+    result = SeriesResult.opened(since) if isinstance(since, Folder) else since
+    return Earlier(result.series, result.facts, result.ensemble, result.best)

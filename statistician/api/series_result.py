@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from statistician.api import storage
 from statistician.api.result import Result, table_csv
@@ -17,14 +18,21 @@ from statistician.describe.voice import Voice
 from statistician.errors import InputError, require
 from statistician.facts.digest import Digest
 from statistician.facts.history import Phase
+from statistician.facts.questions import Answer, Impact, Since
 from statistician.facts.series import Backtest, SeriesFacts
 from statistician.gp.plan import Background
 from statistician.kernels.normal_form import normal_form
 from statistician.kernels.parser import parse
-from statistician.models.series.analysis import running_forecast
 from statistician.models.series.drivers.columns import columns, scatter
 from statistician.models.series.forecast.horizon import check_future
-from statistician.models.series.forecast.predictive import COLUMNS, Ensemble, Member, Predictive
+from statistician.models.series.forecast.predictive import (
+    COLUMNS,
+    Ensemble,
+    Member,
+    Predictive,
+    given_paths,
+    given_table,
+)
 from statistician.models.series.kinds import modelled
 from statistician.models.series.options import check_horizon
 from statistician.parallel.interrupts import interruptible
@@ -34,6 +42,7 @@ from statistician.report.analyses.series_document import series_document
 from statistician.report.document import Document, Download
 
 _GPY_POINTS = 10_000
+_PATH_CELLS = 50_000_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,6 +64,18 @@ class SeriesResult(Result):
         return list(self.facts.phases)
 
     @property
+    def events(self) -> list[Impact]:
+        return list(self.facts.events)
+
+    @property
+    def answers(self) -> list[Answer]:
+        return list(self.facts.answers)
+
+    @property
+    def since(self) -> Since | None:
+        return self.facts.since
+
+    @property
     def backtest(self) -> Backtest | None:
         return self.facts.backtest
 
@@ -65,23 +86,44 @@ class SeriesResult(Result):
     @interruptible
     def forecast(self, horizon: int | None = None) -> pd.DataFrame:
         """The columns of forecast.csv, for so many steps past the data."""
-        horizon = self.facts.forecast.horizon if horizon is None else horizon
+        stored = self.facts.running or self.facts.forecast
+        horizon, table = stored.horizon if horizon is None else horizon, stored.table
         check_horizon(horizon)
-        stored, series = self.facts.running or self.facts.forecast, modelled(self.series)
-        table = stored.table
         if horizon > stored.horizon:
-            check_future(series, horizon)
-            with workers() as mapper:
-                ahead = Predictive(self.ensemble, series, series.future(horizon), mapper)
-                later = (
-                    running_forecast(ahead, self.series, stored.total, stored.ceiling).table
-                    if self.facts.running
-                    else ahead.table()
-                )
+            later = given_table(self._ahead(horizon), self.series, stored.ceiling)
             table = np.hstack([table, later[:, stored.horizon :]])
             table = np.maximum.accumulate(table, axis=1) if self.facts.running else table
-        times = self.series.axis.index(self.series.future_times(horizon))
-        return pd.DataFrame({"time": times, **dict(zip(COLUMNS, table[:, :horizon], strict=True))})
+        return self._timed(pd.DataFrame(table[:, :horizon].T, columns=COLUMNS)).reset_index()
+
+    @interruptible
+    def quantiles(self, levels: ArrayLike, horizon: int | None = None) -> pd.DataFrame:
+        """A row for each future time, and a column for each level, such as 0.05."""
+        levels = np.atleast_1d(np.asarray(levels, float))
+        if not np.all((levels > 0) & (levels < 1)):
+            raise InputError(f"Quantiles lie between 0 and 1, such as 0.05, and these are {levels.tolist()}.")
+        ceiling = (self.facts.running or self.facts.forecast).ceiling
+        table = given_table(self._ahead(horizon), self.series, ceiling, levels.tolist())
+        return self._timed(pd.DataFrame(table[len(COLUMNS) :].T, columns=levels))
+
+    @interruptible
+    def paths(self, count: int = 1_000, horizon: int | None = None, seed: int = 0) -> pd.DataFrame:
+        """A row for each future time, and a column for each of so many equally likely futures."""
+        ahead, ceiling = self._ahead(horizon), (self.facts.running or self.facts.forecast).ceiling
+        most = _PATH_CELLS // len(ahead.future)
+        if not 1 <= count <= most or count % 1:
+            raise InputError(f"Over this horizon the number of paths must be a whole number from 1 to {most:,}.")
+        paths = given_paths(ahead, self.series, ceiling, int(count), seed)
+        return self._timed(pd.DataFrame(np.random.default_rng(seed).permutation(paths).T))  # they come model by model
+
+    def _ahead(self, horizon: int | None) -> Predictive:
+        horizon, series = self.facts.forecast.horizon if horizon is None else horizon, modelled(self.series)
+        check_horizon(horizon)
+        check_future(series, horizon)
+        with workers() as mapper:
+            return Predictive(self.ensemble, series, series.future(horizon), mapper)
+
+    def _timed(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.set_index(self.series.axis.index(self.series.future_times(len(table))))
 
     def decomposition(self) -> pd.DataFrame:
         """The columns of components.csv."""

@@ -16,6 +16,7 @@ import msgspec
 from statistician.api.claims import BATCH_RECORD, Claim, claimed
 from statistician.batch.datasets import Dataset
 from statistician.batch.work import Done
+from statistician.errors import InputError
 from statistician.facts.digest import Digest
 from statistician.report.folder import MANIFEST, plain_errors, write_folder
 
@@ -37,7 +38,7 @@ class Ledger:
         self.output, self.settings = output, settings
         with plain_errors(output):
             present = [path for path in output.glob("*") if not path.is_dir() or any(path.iterdir())]
-        known = {record.source: path.name for path in sorted(present) if (record := _read(path))}
+        known = _folders_by_source(present)
         taken = {path.name.casefold() for path in present}
         self.folders: dict[str, str] = {}
         counters: dict[str, itertools.count] = {}
@@ -78,6 +79,21 @@ class Ledger:
             hashes = data_hash, dataset.file_hash
             record = Record(source, self.settings, hashes, manifest, sizes, done.digest, done.warning)
             (folder / BATCH_RECORD).write_bytes(msgspec.json.encode(record))
+
+
+def earlier_results(batch: Path, datasets: list[Dataset]) -> dict[str, Path]:
+    """By source, the folder that each data set has in an earlier batch, if it has one."""
+    with plain_errors(batch):
+        known = _folders_by_source(list(batch.glob("*")))
+    found = {one.source: batch / name for one in datasets if (name := known.get(_hash(one.source)))}
+    if not found:
+        holds = "a batch of other data sets" if known else "no batch"
+        raise InputError(f"--since needs the output of an earlier batch of these data, and '{batch}' holds {holds}.")
+    return found
+
+
+def _folders_by_source(paths: list[Path]) -> dict[str, str]:
+    return {record.source: path.name for path in sorted(paths) if (record := _read(path))}
 
 
 def _read(folder: Path) -> Record | None:

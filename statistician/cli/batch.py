@@ -62,13 +62,14 @@ def batch(
     if params.get("update"):
         raise InputError("--update continues one model, so it cannot go with batch.")
     with output_folder(f"batch {analysis}", path, output, params) as (folder, claim):
-        for name in filter(params.get, ("predict", "score")):
+        for name in filter(params.get, ("predict", "score", "events")):
             params[name] = interruptible(read_file)(Path(params[name]))  # so that it travels to every worker
         title = params.pop("title") or ""  # of the index: each report keeps its own
+        since = params.pop("since", None)
         settings = Settings(
             analysis, keywords(params), shown, "inline" if standalone else "shared", version("statistician")
         )
-        job = interruptible(Batch)(path, folder, claim, settings, title)
+        job = interruptible(Batch)(path, folder, claim, settings, title, since)
         if skipped := len(job.rows):
             print(f"{skipped:,} of {len(job.datasets):,} data sets are already done.", file=sys.stderr)
         try:

@@ -57,7 +57,7 @@ def output_folder(
     command: str, path: Path, given: str | Path | None, params: dict[str, Any]
 ) -> Iterator[tuple[Path, Claim]]:
     """By default reports/<stem>, or the first of <stem>-2, ... that holds no other result and that no run is using."""
-    inputs = input_paths([path, params.get("predict"), params.get("score")])
+    inputs = input_paths([path, params.get("predict"), params.get("score"), params.get("events")])
     earlier = Held.within(_model_folder(params["update"])) if params.get("update") else None
     name = shown_name(path)
 
@@ -69,6 +69,8 @@ def output_folder(
 
     def is_free(folder: Path) -> bool:
         is_new = not any((folder / name).exists() for name in (OWNER, MANIFEST, "result.json"))
+        if params.get("since") and folder.resolve() == _model_folder(params["since"]).resolve():
+            return False  # only -o may replace the result that a run is compared with
         return is_new or (claim_on(folder).owns(folder) and not claim_on(folder).objection(folder))
 
     check()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from statistician.data.names import says_percent
+from statistician.data.names import hint, says_percent
 from statistician.data.notes import count_rows
 from statistician.data.time.axis import Axis, place
 from statistician.data.time.schedule import next_steps, next_times
@@ -20,6 +20,15 @@ class Source:
     name: str
     sha256: str
     flags: tuple[str, ...] = ()  # the options that it was read with
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Rows that are shown and not fitted, as in --exclude."""
+
+    times: np.ndarray  # (k,)
+    values: np.ndarray  # (k,)
+    stretches: np.ndarray  # (runs, 2): the first and the last time of each
 
 
 @dataclass(frozen=True)
@@ -39,10 +48,46 @@ class Series:
     kind: str | None = None  # what the values measure, as in --kind; None where that is unclear
     given_unit: str = ""  # as in --unit
     occasions: dict[str, np.ndarray] = field(default_factory=dict)  # as in --events: ascending datetime64[D]
+    left_out: LeftOut | None = None  # rows that none of the other fields hold
 
     @property
     def span(self) -> float:
         return float(self.x[-1])
+
+    @property
+    def end(self) -> float:
+        """The step of the last row, even if that is left out. The forecast starts there."""
+        return float(self._record[1][-1])
+
+    @property
+    def _record(self) -> tuple[np.ndarray, np.ndarray]:
+        """The times and steps, with those that are left out after the first."""
+        if self.left_out is None:
+            return self.times, self.x
+        times = np.sort(np.append(self.times, self.left_out.times[self.left_out.times > self.times[0]]))
+        return times, self.axis.steps(times)
+
+    @property
+    def skips(self) -> np.ndarray:
+        """(n − 1,): whether rows are left out between each row and the next."""
+        return np.diff(np.searchsorted(self._record[0], self.times) - np.searchsorted(self.times, self.times)) > 0
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether a sum of the values may mean something."""
+        return self.kind not in ("level", "price", "share")
+
+    @property
+    def has_ratios(self) -> bool:
+        """A percentage of a share, or of a value whose zero is arbitrary, would mislead."""
+        is_relative = self.kind == "share" or self.unit == "%" or hint(self.name) == "signed"
+        return bool(self.values.min() >= 0) and not is_relative
+
+    @property
+    def difference_unit(self) -> str:
+        """Of a difference between two values. The column's name stands in for a missing unit."""
+        is_percent = self.unit == "%" or (self.kind == "share" and self.values.max() > 1)
+        return "percentage points" if is_percent else self.unit or self.name
 
     @property
     def unit(self) -> str:
@@ -64,7 +109,24 @@ class Series:
         return self.axis.stamps(self.times[[0, row, -1]])[1]
 
     def head(self, count: int) -> "Series":
-        return replace(self, times=self.times[:count], values=self.values[:count], x=self.x[:count], planned=None)
+        """The first rows. The regressors' later values stay, as their future."""
+        first = {name: getattr(self, name)[:count] for name in ("times", "values", "x")}
+        return replace(self, **first, planned=None, left_out=None)
+
+    def take(self, rows: np.ndarray) -> "Series":
+        """Some ascending rows, the first among them, on the same axis."""
+        n = len(self.x)
+        regressors = {name: np.append(values[rows], values[n:]) for name, values in self.regressors.items()}
+        return replace(self, times=self.times[rows], values=self.values[rows], x=self.x[rows], regressors=regressors)
+
+    def whole(self) -> "Series":
+        """With the rows that were left out, and without regressors."""
+        if self.left_out is None:
+            return self
+        times, values = np.append(self.times, self.left_out.times), np.append(self.values, self.left_out.values)
+        order = np.argsort(times, kind="stable")
+        axis, x = place(times[order], self.axis.unit, self.axis.zone)
+        return replace(self, times=times[order], values=values[order], axis=axis, x=x, regressors={}, left_out=None)
 
     def tail(self, first: int) -> "Series":
         axis, x = place(self.times[first:], self.axis.unit, self.axis.zone)
@@ -75,20 +137,25 @@ class Series:
 
     def future_times(self, horizon: int) -> np.ndarray:
         """The times of the next so many observations."""
+        times, x = self._record
         if self.planned is None:
-            return next_times(self.axis, self.times, self.x, horizon)
-        times, x = np.append(self.times, self.planned), np.append(self.x, self.axis.steps(self.planned))
+            return next_times(self.axis, times, x, horizon)
+        times, x = np.append(times, self.planned), np.append(x, self.axis.steps(self.planned))
         return np.append(self.planned, next_times(self.axis, times, x, horizon))[:horizon]
 
     def future(self, horizon: int) -> np.ndarray:
         """The steps of the next so many observations."""
         if self.planned is None and not self.axis.wall:
-            return next_steps(self.axis, self.times, self.x, horizon)
-        return np.maximum(self.axis.steps(self.future_times(horizon)), self.span)
+            return next_steps(self.axis, *self._record, horizon)
+        return np.maximum(self.axis.steps(self.future_times(horizon)), self.end)
+
+    def reach(self, horizon: int) -> float:
+        """The steps that the next so many observations take."""
+        return float(self.future(horizon)[-1] - self.end)
 
     def count_within(self, steps: float) -> int:
         """How many of the next observations fall within so many steps of the last."""
-        return int(np.sum(self.future(int(1.2 * steps) + 1) <= self.span + steps + 1e-6))
+        return int(np.sum(self.future(int(1.2 * steps) + 1) <= self.end + steps + 1e-6))
 
 
 @dataclass(frozen=True)

@@ -42,4 +42,5 @@ def series_digest(facts: SeriesFacts, voice: Voice, headline: str) -> Digest:
         backtest=brief_backtest(test, voice) if test else "",
         error_ratio=test.error / max(naive_error(test), 1e-300) if test else None,
         sparkline=np.c_[100 * series.x[rows] / series.span, 24 * heights].round().astype(np.uint8).tobytes(),
+        surprise=facts.since.surprise if facts.since and facts.since.is_surprise else None,
     )

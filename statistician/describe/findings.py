@@ -36,20 +36,21 @@ def describe_finding(finding: AnyFinding, facts: SeriesFacts, voice: Voice) -> s
     return _outlier(finding, voice)
 
 
-def describe_doubts(unsettled: Sequence[AnyFinding], voice: Voice) -> str:
-    def named(claim: AnyFinding) -> str:
-        match claim:
-            case Trend():
-                return "a rising trend" if claim.direction == "up" else "a falling trend"
-            case Period():
-                return period_name(claim, voice)
-            case Effect():
-                return f"an effect of {occasion(claim, voice)}"
-            case Episode():
-                return f"an episode that began {voice.on(claim.start)}"
-        return f"{'a change' if isinstance(claim, Change) else 'an unusual value'} {voice.on(claim.time)}"
+def claim_name(claim: AnyFinding, voice: Voice) -> str:
+    match claim:
+        case Trend():
+            return "a rising trend" if claim.direction == "up" else "a falling trend"
+        case Period():
+            return period_name(claim, voice)
+        case Effect():
+            return f"an effect of {occasion(claim, voice)}"
+        case Episode():
+            return f"an episode that began {voice.on(claim.start)}"
+    return f"{'a change' if isinstance(claim, Change) else 'an unusual value'} {voice.on(claim.time)}"
 
-    hints = join([f"{named(claim)} (probability {chance(claim.probability)})" for claim in unsettled], "or")
+
+def describe_doubts(unsettled: Sequence[AnyFinding], voice: Voice) -> str:
+    hints = join([f"{claim_name(one, voice)} (probability {chance(one.probability)})" for one in unsettled], "or")
     return f"The data neither establish nor rule out {hints}."
 
 

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statistician.describe.numbers import chance, with_unit
+from statistician.describe.numbers import chance, sentence, with_unit
+from statistician.describe.questions import total_name
 from statistician.describe.voice import Voice
+from statistician.facts.questions import TotalAnswer
 from statistician.facts.series import SeriesFacts
 
 _RARE = 0.6  # the chance of any, below which that is the better figure
@@ -36,11 +38,14 @@ def readings(facts: SeriesFacts, voice: Voice, given: Voice) -> list[Reading]:
         figures[1] = Reading(
             f"Chance of more than 0, {first}", chance(total.any_next), f"Expected: {voice.rough(mean)}{voice.each}"
         )
-    if total.steps > 1:
+    if asked := next((answer for answer in facts.answers if isinstance(answer, TotalAnswer)), None):
+        label = sentence(total_name(asked, voice).removeprefix("the "))[:-1]
+        figures.append(ranged(label, asked.median, asked.lo95, asked.hi95))
+    elif total.steps > 1:
         span = total.cycle or voice.ahead(total.steps)
         word, divisor = ("Added" if facts.running else "Total", 1) if total.adds_up else ("Average", total.steps)
         ends = [end / divisor for end in (total.median, total.lo95, total.hi95)]
-        recent = series.values[series.x > series.span - float(series.future(total.steps)[-1] - series.span)]
+        recent = series.values[series.x > series.end - series.reach(total.steps)]
         before = ""
         if 0.9 * total.steps <= len(recent) <= 1.1 * total.steps + 1:  # or the gaps would count as nothing
             shown = voice.estimate(float(recent.mean()) * total.steps / divisor, *ends[1:])[0]
@@ -55,7 +60,8 @@ def _latest(voice: Voice) -> Reading:
     """Against a year before or, in a shorter record, the longest calendar cycle before."""
     series, cycles = voice.series, voice.axis.cycles
     x, value = series.x, float(series.values[series.x == series.x[-1]].mean())
-    label, shown = f"Latest value, {voice.label(series.times[[0, -1]])[1]}", voice.exact(value, in_words=False)
+    latest = "Latest value" if series.end == series.span else "Last value used"
+    label, shown = f"{latest}, {voice.label(series.times[[0, -1]])[1]}", voice.exact(value, in_words=False)
     lags = [steps for cycle, steps in reversed(cycles.items()) if cycle != "hour"]
     if "week" in cycles and "year" in cycles:
         lags[0] = 52 * cycles["week"]  # the same day of the week

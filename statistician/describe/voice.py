@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from statistician.data import names
 from statistician.data.series import GENERIC_NAMES, Series
 from statistician.data.time.calendar import MONTHS, UNIT_DAYS, dates, months_per_step, rate_unit
 from statistician.describe.numbers import aligned, count, is_multiple, number, quoted, reading, with_unit
@@ -34,9 +33,7 @@ class Voice:
         if is_running:  # a voice speaks of a running total's additions
             self.subject, self.level_name = f"the additions to {self.subject}", "the additions to this running total"
             self.it, self.has, self.is_ = "they", "have", "are"
-        # A percentage of a share, or of a value whose zero is arbitrary, would mislead.
-        is_relative = series.kind == "share" or series.unit == "%" or names.hint(series.name) == "signed"
-        self.has_ratios = bool(series.values.min() >= 0) and not is_relative
+        self.has_ratios = series.has_ratios
         self.resolution = float(series.values.std()) / 200  # finer digits are rounding error, or of no interest
         self.height = float(np.ptp(series.values))
         self.is_whole = bool(np.all(series.values % 1 == 0))
@@ -119,8 +116,7 @@ class Voice:
 
     @property
     def _difference_unit(self) -> str:
-        unit = self.series.unit
-        return "points" if unit == "%" or (self.series.kind == "share" and self.series.values.max() > 1) else unit
+        return self.unit(self.series.difference_unit).removeprefix("percentage ")
 
     def percentage(self, share: float) -> str:
         share = round(share, 2) if share > 0.0995 and not 0.99 < share < 1 else share
@@ -249,7 +245,7 @@ class Voice:
 
     def ahead(self, observations: int) -> str:
         """The time that the next so many observations take."""
-        steps = float(self.series.future(observations)[-1] - self.series.span)
+        steps = self.series.reach(observations)
         return self.steps(observations) if steps == observations else self.length(steps)
 
     def steps(self, steps: int) -> str:

@@ -12,3 +12,4 @@ class Digest:
     backtest: str = ""
     error_ratio: float | None = None  # the backtest's error over the better naive forecast's
     sparkline: bytes = b""  # x, y, x, y, ... in a box 100 wide and 24 high, from its lower left
+    surprise: float | None = None  # with --since, where new values left the earlier band: as in `Since`

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from statistician.facts.findings import Absence, AnyFinding, Time
 from statistician.facts.history import History, Phase
+from statistician.facts.questions import Answer, Impact, Since
 
 
 class Fact(Struct, frozen=True, kw_only=True):
@@ -216,3 +217,6 @@ class SeriesFacts(Fact, frozen=True, kw_only=True):
     headline: str = ""  # these three are empty in results of format 1
     phases: tuple[Phase, ...] = ()
     history: History | None = None
+    events: tuple[Impact, ...] = ()
+    answers: tuple[Answer, ...] = ()
+    since: Since | None = None

@@ -130,6 +130,11 @@ class Switch:
     def parameter_names(self) -> tuple[str, ...]:
         return ("start", "end", "width") if self.window else ("start", "width")
 
+    @property
+    def is_dated(self) -> bool:
+        """Whether its date is known, and not fitted."""
+        return isinstance(self.start, Fixed)
+
 
 @dataclass(frozen=True)
 class Change(Kernel):

@@ -25,12 +25,30 @@ class Row:
         return self.digest is not None and self.digest.change_age is not None and self.digest.change_age <= _RECENT
 
     @property
+    def is_surprise(self) -> bool:
+        return self.digest is not None and self.digest.surprise is not None
+
+    @property
     def urgency(self) -> float:
+        """Surprises come first, the largest at the top; then failures; then recent changes."""
+        if self.digest and self.digest.surprise is not None:
+            return -2.0 - self.digest.surprise
         return -1.0 if self.digest is None else self.digest.change_age or 0.0 if self.is_recent else 1.0
 
 
 def index_files(title: str, rows: Sequence[Row], formats: Sequence[str]) -> dict[str, bytes]:
-    header = ("name", "status", "folder", "message", "source", "finding", "periods", "latest_change", "backtest")
+    header = (
+        "name",
+        "status",
+        "folder",
+        "message",
+        "source",
+        "finding",
+        "periods",
+        "latest_change",
+        "backtest",
+        "surprise",
+    )
     summary = (
         (
             row.name,
@@ -49,4 +67,10 @@ def index_files(title: str, rows: Sequence[Row], formats: Sequence[str]) -> dict
 
 
 def _words(digest: Digest) -> tuple[str, ...]:
-    return digest.finding, digest.periods, digest.change, digest.backtest
+    return (
+        digest.finding,
+        digest.periods,
+        digest.change,
+        digest.backtest,
+        f"{digest.surprise:.2f}" if digest.surprise else "",
+    )

@@ -26,6 +26,7 @@ class Summary:
     """Page one, in the order in which it is set. Empty parts are left out."""
 
     headline: str
+    answers: Sequence[str] = ()  # to what was asked, less the headline
     premise: str = ""  # a choice that changes the answer, and so is not small print
     history: str = ""
     statements: Sequence[str] = ()
@@ -48,7 +49,9 @@ def outlined(
 
 def _first_page(summary: Summary) -> Iterator[Block]:
     yield Headline(summary.headline)
-    yield from (Paragraph(text, prominent=True) for text in (summary.history, summary.premise) if text)
+    yield from (
+        Paragraph(text, prominent=True) for text in (*summary.answers, summary.history, summary.premise) if text
+    )
     if items := tuple(filter(None, [*summary.statements, summary.absences])):
         marks = (*summary.marks, *[()] * (len(items) - len(summary.marks))) if summary.marks else ()
         yield Bullets(items, prominent=True, marks=marks)

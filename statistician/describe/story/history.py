@@ -168,7 +168,7 @@ def _ties(plot: Plot) -> str:
 
 def _gap(plot: Plot) -> str:
     """The chart draws the level across a long gap, where nothing is known of it."""
-    gaps, voice = np.diff(plot.series.x), plot.voice
+    gaps, voice = np.where(plot.series.skips, 0, np.diff(plot.series.x)), plot.voice
     row = int(gaps.argmax())
     if gaps[row] < max(plot.series.span / 12, 5.5 * np.median(gaps[gaps > 0])):
         return ""

@@ -23,10 +23,13 @@ class Statement(NamedTuple):
     findings: tuple[AnyFinding, ...] = ()  # that it stands for
 
 
-def statements(facts: SeriesFacts, voice: Voice, latest: float) -> list[Statement]:
-    """In order of how much of the chart they explain. `latest` is the last value as it was given."""
+def statements(facts: SeriesFacts, voice: Voice, latest: float, taken: int = 0) -> list[Statement]:
+    """In order of how much of the chart they explain.
+
+    `latest` is the last value as it was given, and `taken` the characters that answers have used.
+    """
     groups: dict[str, list[AnyFinding]] = {}
-    for finding in facts.findings:
+    for finding in (f for f in facts.findings if not _is_answered(f, facts, voice)):
         groups.setdefault(_kind(finding), []).append(finding)
     for kind, group in groups.items():  # a few specks would only crowd out the rest
         if kind == "outlier" and (visible := [finding for finding in group if finding.is_visible]):
@@ -36,13 +39,24 @@ def statements(facts: SeriesFacts, voice: Voice, latest: float) -> list[Statemen
     urgent = [line for line in lines if _is_urgent(line.findings[0])]
     others = [line for line in lines if line not in urgent and _is_seen(line.findings)][:_MOST]
     quantity, wandering = describe_quantity(facts, voice, latest), list(filter(None, [_unexplained(facts, voice)]))
-    room = _ROOM - len(" ".join([facts.history.text if facts.history else "", *quantity, *wandering]))
-    while len(others) > _LEAST and sum(len(line.text) for line in urgent + others) > room:
+    room = _ROOM - taken - len(" ".join([facts.history.text if facts.history else "", *quantity, *wandering]))
+    while len(others) > (1 if taken else _LEAST) and sum(len(line.text) for line in urgent + others) > room:
         others.pop()
     kept = [line for line in lines if line in urgent + others]
     # What lies behind the headline's movement comes before any smaller pattern.
     place = sum(line.findings[0].share > 0.2 and not isinstance(line.findings[0], Outlier) for line in kept)
     return [*map(Statement, quantity), *kept[:place], *map(Statement, wandering), *kept[place:]]
+
+
+def _is_answered(finding: AnyFinding, facts: SeriesFacts, voice: Voice) -> bool:
+    """Whether it is an event's own mark on the series, which the answer has already sized."""
+    if not isinstance(finding, Change | Episode | Outlier) or getattr(finding, "what", "level") != "level":
+        return False
+    row = voice.row(finding.start if isinstance(finding, Episode) else finding.time)
+    is_start = any(abs(row - event.rows[0]) <= 2 for event in facts.events)
+    return any(row in event.rows for event in facts.events if not event.lasting) or (
+        is_start and not isinstance(finding, Outlier)
+    )
 
 
 def _kind(finding: AnyFinding) -> str:
@@ -79,7 +93,7 @@ def _gathered(group: Sequence[AnyFinding], facts: SeriesFacts, voice: Voice) -> 
     text = describe_together(group, facts, voice)
     if (jumps := facts.model.jumps) and len(group) > 0.7 * jumps and _kind(group[0]) == "change level":
         series, ahead = voice.series, voice.ahead(facts.forecast.horizon).removeprefix("1 ")
-        odds = -math.expm1(-jumps / series.span * float(series.future(facts.forecast.horizon)[-1] - series.span))
+        odds = -math.expm1(-jumps / series.span * series.reach(facts.forecast.horizon))
         text += f" The forecast gives another in the next {ahead} a chance of {chance(odds)}."
     is_crowd = isinstance(group[0], Change) and len(group) > _MOST_MARKS
     return [Statement(text, tuple(listed_of(group) if is_crowd else group))]

@@ -8,6 +8,7 @@ from operator import call
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from statistician.data.series import Series
 from statistician.facts.findings import Period
@@ -19,23 +20,31 @@ from statistician.models.series.findings.averaging import FittedModel, ModelAver
 from statistician.models.series.findings.components import decompose
 from statistician.models.series.findings.conclusions import conclude
 from statistician.models.series.findings.effects import holiday_coverage
-from statistician.models.series.forecast.backtest import Pilot, backtest, run_pilot
+from statistician.models.series.forecast.backtest import backtest, piloted_search
 from statistician.models.series.forecast.diagnostics import diagnose, one_step_errors
 from statistician.models.series.forecast.ensemble import build_ensemble, forecast_weights, member
 from statistician.models.series.forecast.horizon import check_future, default_horizon, longest_horizon
-from statistician.models.series.forecast.predictive import Ensemble, Member, Predictive, quantile_table
+from statistician.models.series.forecast.predictive import (
+    Ensemble,
+    Member,
+    Predictive,
+    given_paths,
+    path_count,
+    quantile_table,
+)
 from statistician.models.series.kinds import modelled, resets
 from statistician.models.series.model import Dataset, Model, check_series
 from statistician.models.series.options import Options
+from statistician.models.series.questions.chances import answer, window
+from statistician.models.series.questions.impact import assess, comparisons
+from statistician.models.series.questions.since import Earlier, check_same_series, compare
 from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.fitting import Fit
 from statistician.models.series.search.greedy import Found
-from statistician.models.series.search.sampling import search
 from statistician.parallel.progress import Progress, Step, within
 from statistician.parallel.workers import Mapper
 
 _RIVALS_SHOWN = 8
-_PATHS = 8_000
 
 
 class Analysis(NamedTuple):
@@ -44,7 +53,9 @@ class Analysis(NamedTuple):
     best: Member
 
 
-def analyse(given: Series, options: Options, mapper: Mapper, progress: Progress) -> Analysis:
+def analyse(
+    given: Series, options: Options, mapper: Mapper, progress: Progress, earlier: Earlier | None = None
+) -> Analysis:
     """Of a running total, everything but `facts.running` is about its additions."""
     check_series(given)
     series, ceiling = modelled(given), None
@@ -54,10 +65,15 @@ def analyse(given: Series, options: Options, mapper: Mapper, progress: Progress)
     if given.kind != "share":  # a name alone sets no ceiling
         options = replace(options, kind=given.kind or "auto")
     check_future(series, options.horizon or 0)
-    data = Dataset.of(series, options)
+    # A question that cannot be answered is refused before any search.
+    plans, total = comparisons(series, options), window(given, series, options.totalled) if options.totalled else None
+    if earlier:
+        check_same_series(given, earlier.series)
+    data, own = Dataset.of(series, options), 1 / (1 + 0.25 * len(plans))
+    progress, asking = within(progress, 0, own), within(progress, 0.9 * own, 0.9)
     # The usual shares of the time. A small series' backtests search afresh, and a large one's hardly at all.
     searched = 0.75 if not options.backtest else 0.6 if len(series.x) > EXHAUSTIVE_ROWS else 0.25
-    pilot, outcome = _searched(data, mapper, within(progress, 0, searched))
+    pilot, outcome = piloted_search(data, mapper, within(progress, 0, searched))
     progress(Step("Weighing the findings", searched))
     models = ModelAverage(outcome.models, data)
     best, readers = models.best, (partial(conclude, models), partial(decompose, models.best))
@@ -67,20 +83,21 @@ def analyse(given: Series, options: Options, mapper: Mapper, progress: Progress)
     errors, model, winner = one_step_errors(best, rng), _model_facts(best, outcome), member(best.model, data)
     del models, best, readers, _  # posteriors are large
 
+    cycles = [finding for finding in conclusions.findings if isinstance(finding, Period)]
+    whole = data
+
     progress(Step("Forecasting", searched + 0.05))
     forecasters, blind = outcome, bool(series.regressors) and series.planned is None
     if blind:  # without their future, the regressors can only count as part of the noise
         data = Dataset.of(series := replace(series, regressors={}), options)
-        pilot, forecasters = _searched(data, mapper, within(progress, searched + 0.05, searched + 0.1, "Forecasting"))
+        pilot, forecasters = piloted_search(data, mapper, within(progress, searched, searched + 0.1, "Forecasting"))
     ensemble, weights = build_ensemble(forecasters, data, mapper), forecast_weights(forecasters, data)
-    found = [
-        f.period / series.axis.duration(1.0) for f in conclusions.findings if isinstance(f, Period) and not f.cycle
-    ]
+    found = [cycle.period / series.axis.duration(1.0) for cycle in cycles if not cycle.cycle]
     usual = default_horizon(data, found) if series.planned is None else longest_horizon(series, len(series.planned))
-    horizon = options.horizon or usual
+    horizon = options.horizon or max(usual, total.reach if total else 0)
     predictive = Predictive(ensemble, series, series.future(horizon), mapper)
     forecast = _forecast(predictive, rng)
-    reach = max(1, round(series.future(horizon)[-1] - series.span))
+    reach = max(1, round(series.reach(horizon)))
     seasons = [*data.cycles.values(), *found]
     testing = within(progress, searched + 0.1, 0.9)
     facts = SeriesFacts(
@@ -99,24 +116,28 @@ def analyse(given: Series, options: Options, mapper: Mapper, progress: Progress)
         holidays=holiday_coverage(data, winner.drivers, horizon),
         blind_forecast=blind,
         heavy_tails=model.likelihood == "student" or bool(winner.misses),
-        running=running_forecast(predictive, given, forecast.total, ceiling) if given.kind == "cumulative" else None,
+        running=_running_forecast(predictive, given, forecast.total, ceiling) if given.kind == "cumulative" else None,
         resets=tuple(given.axis.stamps(given.times[resets(given)])) if given.kind == "cumulative" else (),
+    )
+    if total and total.reach > horizon:
+        predictive = Predictive(ensemble, series, series.future(total.reach), mapper)
+    is_asked = total or (options.above, options.below) != (None, None)
+    stages = [
+        within(asking, k / len(plans), (k + 1) / len(plans), "Forecasting without the event") for k in range(len(plans))
+    ]
+    facts = structs.replace(
+        facts,
+        answers=answer(options, total, predictive, given, ceiling) if is_asked else (),
+        events=tuple(assess(plan, whole, cycles, mapper, stage) for plan, stage in zip(plans, stages, strict=True)),
+        since=earlier and compare(given, facts, earlier, mapper),
     )
     return Analysis(facts, ensemble, winner)
 
 
-def _searched(data: Dataset, mapper: Mapper, progress: Progress) -> tuple[Pilot, Found]:
-    pilot = run_pilot(data, mapper, within(progress, 0, 0.3, "Searching the earlier values"))
-    return pilot, search(data, mapper, within(progress, 0.3 * bool(pilot.seeds), 1), pilot.seeds)
-
-
-def running_forecast(predictive: Predictive, given: Series, total: Total, ceiling: float | None) -> Forecast:
-    """Of a running total, from paths of its additions. It does not foresee a reset."""
-    horizon, gaps = len(predictive.future), np.diff(predictive.future, prepend=predictive.series.span)
-    added = predictive.sample(min(_PATHS, 2_000_000 // horizon), horizon, np.random.default_rng(0)) * gaps
-    paths = np.minimum(given.values[-1] + added.cumsum(axis=1), np.inf if ceiling is None else ceiling)
+def _running_forecast(predictive: Predictive, given: Series, total: Total, ceiling: float | None) -> Forecast:
+    paths = given_paths(predictive, given, ceiling)
     return Forecast(
-        horizon=horizon,
+        horizon=len(predictive.future),
         table=quantile_table(paths),
         paths=paths[:: len(paths) // 3][:3].copy(),
         total=total,
@@ -126,11 +147,11 @@ def running_forecast(predictive: Predictive, given: Series, total: Total, ceilin
 
 def _forecast(predictive: Predictive, rng: np.random.Generator) -> Forecast:
     series, horizon = predictive.series, len(predictive.future)
-    reach = series.future(horizon)[-1] - series.span + 1
+    reach = series.reach(horizon) + 1
     laps = [(series.count_within(period), cycle) for cycle, period in series.axis.cycles.items() if period < 2 * reach]
     whole = [(steps, cycle) for steps, cycle in laps if 0 < steps <= horizon]
     steps, cycle = whole[-1] if whole else (horizon, None)
-    paths = predictive.sample(min(_PATHS, 2_000_000 // steps), steps, rng)
+    paths = predictive.sample(path_count(steps), steps, rng)
     median, low, high = np.quantile(paths.sum(axis=1), [0.5, 0.025, 0.975], method="inverted_cdf").tolist()
     summable = series.kind in ("flow", "cumulative")
     any_next = float(np.mean(paths[:, 0] > 0)) if series.values.min() == 0 else None

@@ -42,14 +42,19 @@ def modelled(series: Series) -> Series:
     """The series itself or, of a running total, what each step added to it."""
     if series.kind != "cumulative":
         return series
-    y, gaps = series.values, np.diff(series.x)
-    added = np.where(y[1:] < _RESET * y[:-1], y[1:], np.diff(y)) / np.where(gaps > 0, gaps, 1.0)
-    digits = 11 - int(np.log10(max(np.abs(y).max(), 1e-100)))  # equal additions must stay equal
-    # What was added just before a reset is lost. The first and last rows stay, because they set the span.
-    later, lost = series.tail(1), np.setdiff1d(resets(series) - 1, [0, len(added) - 1])
-    times, x, values = (np.delete(column, lost) for column in (later.times, later.x, added.round(digits)))
-    regressors = {name: np.delete(column, lost) for name, column in later.regressors.items()}
-    return replace(later, times=times, x=x, values=values, regressors=regressors)
+    gaps = np.diff(series.x)
+    added = additions(series) / np.where(gaps > 0, gaps, 1.0)
+    digits = 11 - int(np.log10(max(np.abs(series.values).max(), 1e-100)))  # equal additions must stay equal
+    # What was added just before a reset is lost, and so is what rows that are left out added to the next.
+    # The first and last rows stay, because they set the span.
+    lost = np.setdiff1d(np.append(resets(series) - 1, np.flatnonzero(series.skips)), [0, len(added) - 1])
+    return replace(series.tail(1), values=added.round(digits)).take(np.delete(np.arange(len(added)), lost))
+
+
+def additions(series: Series) -> np.ndarray:
+    """(n − 1,): what each row added to a running total."""
+    y = series.values
+    return np.where(y[1:] < _RESET * y[:-1], y[1:], np.diff(y))
 
 
 def resets(series: Series) -> np.ndarray:

@@ -16,12 +16,13 @@ from statistician.gp.likelihoods import Normal
 from statistician.gp.plan import Background
 from statistician.gp.posterior import Posterior
 from statistician.kernels.normal_form import NormalForm, Term
+from statistician.lazy import lazy
 from statistician.models.series.drivers.candidates import Drivers
 from statistician.models.series.drivers.columns import scatter
 from statistician.models.series.drivers.driver import Driver
 from statistician.models.series.dynamics import Steps
 from statistician.models.series.observations import Link, Sites, candidate_links
-from statistician.models.series.options import Options
+from statistician.models.series.options import MAX_HORIZON, Options
 from statistician.models.series.transforms import Scale, candidate_scales
 
 _LEVEL_VARIANCE = 25.0  # wide enough that the unknown level favours no model
@@ -120,6 +121,21 @@ class Dataset:
         """The same series, of which models see only these ascending rows, less the `known` sum of the `held` cycles."""
         views = Views(self.series, self.drivers, rows, _level_variance(self.options), known)
         return replace(self, view=views, held=tuple(held))
+
+    @lazy
+    def events(self) -> list[tuple[float, float | None]]:
+        """The steps at which each --event that these rows hold switches on and, unless it lasts, off."""
+        if not self.options.event:
+            return []
+        series, found = self.series, []
+        times = np.append(series.times, series.future_times(MAX_HORIZON))
+        x = np.append(series.x, series.future(MAX_HORIZON))
+        for _, stretch in self.options.named_events:
+            rows = np.flatnonzero(stretch.sides(series, times) == 0)
+            if len(rows) and 0 < rows[0] < len(series.x):
+                end = float(x[rows[-1] : rows[-1] + 2].mean()) if rows[-1] + 1 < len(x) else None
+                found.append((float(x[rows[0] - 1 : rows[0] + 1].mean()), end))
+        return found
 
     @property
     def span(self) -> float:

@@ -1,8 +1,13 @@
 """What a user may ask of the kernel search."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
 
+from statistician.data.notes import quoted
+from statistician.data.time.stretches import Stretch
 from statistician.errors import InputError
 from statistician.kernels.expression import SHAPE_PARAMETERS, WN, Fixed
 from statistician.kernels.normal_form import NormalForm, normal_form
@@ -11,6 +16,7 @@ from statistician.search.options import check_effort_and_seed
 
 GRAMMAR = (*SHAPE_PARAMETERS, "CP", "CW")
 MAX_HORIZON = 2_000
+MAX_EVENTS = 10  # each takes a search of its own
 _CHOICES = {
     "criterion": ("evidence", "bic"),
     "transform": ("auto", "none", "log", "boxcox", "logit"),
@@ -33,6 +39,11 @@ class Options:
     holidays: str | None = None
     likelihood: str = "auto"
     kind: str = "auto"
+    exclude: tuple[str, ...] = field(default=(), metadata={"repeated": True})
+    event: tuple[str, ...] = field(default=(), metadata={"repeated": True})
+    total: str | None = None
+    above: float | None = None
+    below: float | None = None
 
     def __post_init__(self) -> None:
         """Also takes `base` and `bounds` as they are typed on the command line."""
@@ -60,6 +71,44 @@ class Options:
         low, high = self.bounds or (None, None)
         if low is not None and high is not None and not low < high:
             raise InputError(f"--bounds needs LOW below HIGH, not {low:g},{high:g}.")
+        self._check_questions()
+
+    def _check_questions(self) -> None:
+        events: Any = self.event
+        events = [f"{name}={when}" for name, when in events.items()] if isinstance(events, Mapping) else events
+        for name, given in (("exclude", self.exclude), ("event", events)):
+            texts = given if isinstance(given, list | tuple) else () if given is None else [given]
+            object.__setattr__(self, name, tuple(map(str, texts)))
+        names = [name for name, _ in self.named_events]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"Two of --event are named {quoted(repeated[0])}. For one that recurs, use --events FILE.")
+        if len(names) > MAX_EVENTS:
+            raise InputError(f"There are {len(names)} of --event, and the limit is {MAX_EVENTS}.")
+        for name in ("above", "below"):
+            if (threshold := getattr(self, name)) is not None:
+                if not isinstance(threshold, Real) or not math.isfinite(threshold):
+                    raise InputError(f"--{name} takes a number, not {quoted(threshold)}.")
+                object.__setattr__(self, name, float(threshold))
+        _ = self.exclusions, self.totalled
+
+    @property
+    def exclusions(self) -> list[Stretch]:
+        return [Stretch.of(text, f"--exclude {quoted(text)}") for text in self.exclude]
+
+    @property
+    def totalled(self) -> Stretch | None:
+        return None if self.total is None else Stretch.of(str(self.total), f"--total {quoted(self.total)}")
+
+    @property
+    def named_events(self) -> list[tuple[str, Stretch]]:
+        return [_parse_event(text) for text in self.event]
+
+
+def _parse_event(text: str) -> tuple[str, Stretch]:
+    (name, _, when), said = text.rpartition("="), f"--event {quoted(text, 80)}"
+    if not name.strip() or when.strip().startswith(".."):
+        raise InputError(f"{said} needs a name and a start: NAME=START, or NAME=START..END if it ended.")
+    return " ".join(name.split()), Stretch.of(when, said, lasting=True)
 
 
 def _parse_bounds(text: str) -> tuple[float | None, float | None]:

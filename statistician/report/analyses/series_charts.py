@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from statistician.data.series import Series
 from statistician.data.time.calendar import dates
+from statistician.describe.numbers import short
 from statistician.describe.voice import Voice
 from statistician.facts.charts import Band, Chart, Layer, Line, Mix, Points, Span, Stems
 from statistician.facts.findings import AnyFinding, Change, Effect, Episode, Outlier, Period, Time
+from statistician.facts.questions import Chance, Impact, TotalAnswer
 from statistician.facts.series import Backtest, Component, Curve, Diagnostics, Forecast, Profile, SeriesFacts
 from statistician.kernels import normal_form, parse
 
@@ -23,22 +26,58 @@ class SeriesCharts:
         self.name = (unit or title) if title else f"{given.bare_name} ({unit})" if unit else given.name
         self.given, self.label = given, f"Added to {self.name}" if facts.running else self.name
         self.facts, self.voice, self.series, self.restore = facts, voice, voice.series, restore
-        self.x = self._shown(self.series.times)
-        self.future = self._shown(self.series.future_times(facts.forecast.horizon))
+        self.x = self.shown(self.series.times)
+        self.future = self.shown(self.series.future_times(facts.forecast.horizon))
         self.x_label = self.series.time_name if self.series.axis.days_per_step is None else ""
 
     def overview(self, stated: Sequence[AnyFinding]) -> Chart:
         """It marks what page one names, and nothing else."""
-        layers = [*self._marks(stated), self._data(slice(None)), *filter(None, [self.level()])]
+        layers = [*self._left_out(not self.facts.running), *self.event_marks(self.facts.events), *self._marks(stated)]
+        layers += [self.observed(slice(None)), *filter(None, [self.level()])]
         layers += [*self._dates(), *self._outliers(stated), *self._forecast()]
-        return replace(self._chart(layers, self.label), link="time", mix=self._mix())
+        layers += [] if self.facts.running else self._asked()
+        return replace(self.chart(layers, self.label), link="time", mix=self._mix())
 
     def level(self) -> Line | None:
         """None where it would only hide the values."""
         history, values = self.facts.history, self.series.values
         if history is None or history.is_plain or np.abs(values - history.level).max() < np.ptp(values) / 30:
             return None
-        return Line(self.x, history.level, "fit", "Level")
+        breaks = np.flatnonzero(self.series.skips) + 1
+        return Line(np.insert(self.x, breaks, self.x[breaks]), np.insert(history.level, breaks, np.nan), "fit", "Level")
+
+    def event_marks(self, events: Sequence[Impact]) -> list[Layer]:
+        ends = [(event.start, event.start if event.lasting else event.end, short(event.name)) for event in events]
+        return [Span(self._at(start), self._at(end), "highlight", name) for start, end, name in ends]
+
+    def _left_out(self, with_values: bool = True) -> list[Layer]:
+        if (left_out := self.given.left_out) is None:
+            return []
+        layers: list[Layer] = []
+        for first, last in left_out.stretches:
+            own = (first <= left_out.times) & (left_out.times <= last)
+            x, y = self.shown(left_out.times[own]), left_out.values[own]
+            layers.append(Span(x[0] - self._step / 2, x[-1] + self._step / 2, "reference", "Left out"))
+            layers += [(Line if len(x) > 1 else Points)(x, y, "sample")] * with_values
+        return layers
+
+    def _asked(self) -> list[Layer]:
+        """The thresholds of single values, and the earlier report's last time."""
+        answers, since = self.facts.answers, self.facts.since
+        across = np.array([self.x[0], self.future[-1]])
+        levels = (
+            [] if any(isinstance(a, TotalAnswer) for a in answers) else [a for a in answers if isinstance(a, Chance)]
+        )
+        height, middle = np.ptp(self.given.values), np.median(self.given.values)
+        near = [answer.threshold for answer in levels if abs(answer.threshold - middle) < 3 * height]
+        layers: list[Layer] = [Line(across, np.full(2, level), "reference", "Threshold") for level in near]
+        if since and since.n:
+            layers.append(Span(self._at(since.last), self._at(since.last), "reference", "Earlier report"))
+        return layers
+
+    @property
+    def _step(self) -> Any:
+        return (self.x[-1] - self.x[0]) / self.series.span
 
     def _dates(self) -> list[Layer]:
         history = self.facts.history
@@ -51,8 +90,10 @@ class SeriesCharts:
         return [Points(x, y, "landmark", "Named above")] if points else []
 
     def running(self, forecast: Forecast) -> Chart:
-        observed = Line(self._shown(self.given.times), self.given.values, "data", "Observed")
-        return self._chart([observed, *self._bands(self.future, forecast.table)], self.name)
+        whole = self.given.whole()
+        observed = Line(self.shown(whole.times), whole.values, "data", "Observed")
+        layers = [*self._left_out(with_values=False), observed, *self.bands(self.future, forecast.table)]
+        return self.chart([*layers, *self._asked()], self.name)
 
     def highlight(self, finding: AnyFinding) -> tuple[Layer, ...]:
         """What picks a finding out on the overview."""
@@ -81,11 +122,11 @@ class SeriesCharts:
 
     def recent(self, with_paths: bool) -> Chart:
         """The forecast, with only as much history as keeps it legible."""
-        rows = self._last(2 * (self.series.future(self.facts.forecast.horizon)[-1] - self.series.span))
+        rows = self._last(2 * self.series.reach(self.facts.forecast.horizon))
         if not with_paths:
-            return self._chart([self._data(rows), *self._forecast()], self.label, "Forecast")
+            return self.chart([self.observed(rows), *self._forecast()], self.label, "Forecast")
         paths = [Line(self.future, path, "sample", "Possible future") for path in self.facts.forecast.paths]
-        return self._chart([self._data(rows), *paths], self.label, "Three possible futures")
+        return self.chart([self.observed(rows), *paths], self.label, "Three possible futures")
 
     def component(self, component: Component, leading: bool) -> tuple[Chart, ...]:
         charts = [replace(chart, link="time") for chart in self._component(component, leading)]
@@ -93,7 +134,7 @@ class SeriesCharts:
         if periods and self.series.span > 80 * max(periods):  # so many cycles would be a solid bar
             rows, title = self._last(3 * max(periods)), "This component, lately"
             x, (mean, low, high) = self.x[rows], component.effect[:, rows]
-            charts[0] = self._chart([Band(x, low, high, "fit"), Line(x, mean, "fit")], charts[0].y_label, title)
+            charts[0] = self.chart([Band(x, low, high, "fit"), Line(x, mean, "fit")], charts[0].y_label, title)
         return tuple(charts)
 
     def curve(self, curve: Curve) -> Chart:
@@ -115,16 +156,16 @@ class SeriesCharts:
     def _component(self, component: Component, leading: bool) -> tuple[Chart, ...]:
         name, unit = self.label, self._effect_label(component.unit)
         if component.cv_error is None:
-            return (self._chart([self._zero(), Points(self.x, component.effect[0], "data")], unit),)
+            return (self.chart([self._zero(), Points(self.x, component.effect[0], "data")], unit),)
         observed = Points(self.x, self.series.values, "data")
-        running = self._chart([observed, *self._band(component.running)], name, "The sum so far, over the data")
+        running = self.chart([observed, *self._band(component.running)], name, "The sum so far, over the data")
         left = Points(self.x, self.series.values - component.running[0], "data")
-        residuals = self._chart([self._zero(), left], self.series.unit or name, "What is left")
+        residuals = self.chart([self._zero(), left], self.series.unit or name, "What is left")
         if leading:
-            return self._chart(
+            return self.chart(
                 [observed, *self._band(component.effect)], name, "This component, over the data"
             ), residuals
-        return self._chart(self._band(component.effect), unit, "This component"), running, residuals
+        return self.chart(self._band(component.effect), unit, "This component"), running, residuals
 
     def profile(self, profile: Profile) -> Chart:
         places = np.arange(len(profile.labels), dtype=float)
@@ -140,11 +181,11 @@ class SeriesCharts:
         return Chart(tuple(layers), y_label=self._effect_label(profile.unit), x_ticks=ticks)
 
     def backtest(self, backtest: Backtest) -> Chart:
-        layers: list[Layer] = [self._data(self._last(backtest.horizon * (len(backtest.trials) + 2)))]
+        layers: list[Layer] = [self.observed(self._last(backtest.horizon * (len(backtest.trials) + 2)))]
         for trial in backtest.trials:
             origin = self._at(trial.origin)
-            layers += [Span(origin, origin, "reference"), *self._bands(self.x[trial.rows], trial.table)]
-        return self._chart(layers, self.label)
+            layers += [Span(origin, origin, "reference"), *self.bands(self.x[trial.rows], trial.table)]
+        return self.chart(layers, self.label)
 
     def checks(self, found: Diagnostics) -> tuple[Chart, ...]:
         lags = np.arange(1.0, len(found.autocorrelation) + 1)
@@ -171,18 +212,18 @@ class SeriesCharts:
             ),
         )
 
-    def _shown(self, times: np.ndarray) -> np.ndarray:
+    def shown(self, times: np.ndarray) -> np.ndarray:
         axis = self.series.axis
         short_decimal_years = axis.unit == "year" and self.series.span * axis.step < 5
         return dates(axis, times).to_numpy() if axis.is_calendar or short_decimal_years else times
 
     def _at(self, time: Time) -> float | np.datetime64:
-        return self._shown(self.series.axis.parse(time))[0]
+        return self.shown(self.series.axis.parse(time))[0]
 
     def _last(self, steps: float) -> slice:
         return slice(min(int(np.searchsorted(self.series.x, self.series.span - steps)), max(len(self.x) - 20, 0)), None)
 
-    def _chart(self, layers: list[Layer], y_label: str, title: str = "") -> Chart:
+    def chart(self, layers: list[Layer], y_label: str, title: str = "") -> Chart:
         return Chart(tuple(layers), self.x_label, y_label, title)
 
     def _effect_label(self, unit: str) -> str:
@@ -194,25 +235,26 @@ class SeriesCharts:
     def _band(self, band: np.ndarray) -> list[Layer]:
         return [Band(self.x, band[1], band[2], "fit"), Line(self.x, band[0], "fit")]
 
-    def _data(self, rows: slice) -> Layer:
+    def observed(self, rows: slice) -> Layer:
         """A line, broken at long gaps; or points, where a line would invent an order or a path."""
         x, y, gaps = self.x[rows], self.series.values[rows], np.diff(self.series.x[rows])
-        breaks = np.flatnonzero(gaps > 3.5 * np.median(gaps)) + 1
-        if np.sum(gaps == 0) > len(x) / 2000 or len(breaks) > len(x) / 50 + 1:
+        skips = np.append(self.series.skips, False)[rows][:-1]
+        breaks = np.flatnonzero((gaps > 3.5 * np.median(gaps)) | skips) + 1
+        if np.sum(gaps == 0) > len(x) / 2000 or len(breaks) - skips.sum() > len(x) / 50 + 1:
             return Points(x, y, "data", "Observed")
         return Line(np.insert(x, breaks, x[breaks]), np.insert(y, breaks, np.nan), "data", "Observed")
 
     def _forecast(self) -> list[Layer]:
-        return self._bands(self.future, self.facts.forecast.table)
+        return self.bands(self.future, self.facts.forecast.table)
 
-    def _bands(self, x: np.ndarray, table: np.ndarray) -> list[Layer]:
+    def bands(self, x: np.ndarray, table: np.ndarray, label: str = "Forecast") -> list[Layer]:
         if len(x) == 1:  # a band of no width would not show
-            half = (self.x[-1] - self.x[0]) / self.series.span / 4
+            half = self._step / 4
             x, table = np.array([x[0] - half, x[0] + half]), np.repeat(table, 2, axis=1)
         return [
             Band(x, table[4], table[5], "forecast", "95% band"),
             Band(x, table[2], table[3], "forecast", "80% band"),
-            Line(x, table[1], "forecast", "Forecast"),
+            Line(x, table[1], "forecast", label),
         ]
 
     def _marks(self, findings: Sequence[AnyFinding]) -> list[Layer]:

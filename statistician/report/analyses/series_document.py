@@ -11,6 +11,7 @@ from statistician.describe.kinds import describe_kind, describe_lopsided
 from statistician.describe.method import Provenance, describe_method
 from statistician.describe.numbers import aligned, chance, count, percent, sentence
 from statistician.describe.outlook import readings
+from statistician.describe.questions import describe_exclusions
 from statistician.describe.story.statements import statements
 from statistician.describe.trust import (
     SCALE_NAMES,
@@ -27,6 +28,7 @@ from statistician.describe.voice import CYCLE_ADJECTIVES, Voice
 from statistician.facts.findings import AnyFinding, Outlier, Period
 from statistician.facts.series import Backtest, Rival, Trial
 from statistician.report.analyses.series_charts import SeriesCharts
+from statistician.report.analyses.series_questions import counterfactual, evidence
 from statistician.report.document import (
     Block,
     Code,
@@ -47,6 +49,7 @@ _OUTLIER_ROWS = 25
 def series_document(charts: SeriesCharts, provenance: Provenance, forecast: Download) -> Document:
     report = _Report(charts)
     sections = (
+        evidence(charts),
         report.findings(),
         report.components(),
         report.forecast(forecast),
@@ -55,7 +58,7 @@ def series_document(charts: SeriesCharts, provenance: Provenance, forecast: Down
         report.rivals(),
         report.method(provenance),
     )
-    return outlined(charts.voice.title, Voice(charts.given).overview, report.summary(), sections, provenance)
+    return outlined(charts.voice.title, Voice(charts.given.whole()).overview, report.summary(), sections, provenance)
 
 
 def _overview_figure(charts: SeriesCharts, stated: Sequence[AnyFinding]) -> Figure:
@@ -63,10 +66,13 @@ def _overview_figure(charts: SeriesCharts, stated: Sequence[AnyFinding]) -> Figu
     ahead = charts.voice.ahead(facts.forecast.horizon).removeprefix("1 ")
     cycles = any(isinstance(finding, Period) for finding in facts.findings)
     level = f" The level is the series without its {'cycles and ' * cycles}noise." * (charts.level() is not None)
+    if facts.events:
+        caption = f"The data, with the forecast for the next {ahead}; and the event, against what was expected.{level}"
+        return Figure((overview, counterfactual(facts.events[0], charts)), caption, tall=True)
     if running := facts.running:
         caption = f"The running total and its additions, each with the forecast for the next {ahead}.{level}"
         return Figure((charts.running(running), overview), caption, tall=True)
-    reach = charts.series.future(facts.forecast.horizon)[-1] / charts.series.span - 1
+    reach = charts.series.reach(facts.forecast.horizon) / charts.series.span
     shown = (overview, charts.recent(with_paths=False))[: 1 + (reach < 0.02)]  # or it would be a sliver
     return Figure(shown, f"The data, and the forecast for the next {ahead}.{level}", tall=True)
 
@@ -79,16 +85,26 @@ class _Report:
 
     def summary(self) -> Summary:
         facts, voice, charts = self.facts, self.voice, self.charts
-        lines, given = statements(facts, voice, charts.given.values[-1]), Voice(charts.given)
+        asked = [one.text for one in (*facts.events, *facts.answers, *filter(None, [facts.since]))]
+        replies = [
+            text.removeprefix(facts.headline).strip()
+            for text in sorted(asked, key=lambda text: not text.startswith(facts.headline))
+        ]
+        given = Voice(charts.given)
+        premise = " ".join(filter(None, [self.series.gathering, describe_exclusions(given)]))
+        lines = statements(facts, voice, charts.given.whole().values[-1], len(" ".join(asked)))
         stated = [finding for line in lines for finding in line.findings]
         # A result of format 1 has no history, and opens with its largest finding.
         headline = facts.headline or (lines.pop(0).text if lines else "No pattern was found.")
-        ranges = "Ranges in brackets are 95% intervals." * any(re.search(r"\([^ ]+ to ", line.text) for line in lines)
+        ranges = "Ranges in brackets are 95% intervals." * (
+            bool(facts.events) or any(re.search(r"\([^ ]+ to ", line.text) for line in lines)
+        )
         requests = [ask_for_future(self.series)] if facts.blind_forecast else []
         return Summary(
             headline=headline,
+            answers=replies,
             history=facts.history.text if facts.history else "",
-            premise=self.series.gathering,
+            premise=premise,
             statements=[line.text for line in lines],
             marks=[tuple(layer for f in line.findings for layer in charts.highlight(f)) for line in lines],
             absences=absence_line(facts.absences, voice) if facts.history else "",

@@ -134,19 +134,13 @@ class FittedModel:
         return self.scale.is_proportional and self.series.kind != "share"
 
     @property
-    def plain_unit(self) -> str:
-        unit = self.series.unit or self.series.name
-        is_percent = unit == "%" or (self.series.kind == "share" and self.series.values.max() > 1)
-        return "percentage points" if is_percent else unit
-
-    @property
     def size_unit(self) -> str:
         """A rate may fall to nothing, and then has no level to take a percentage of."""
-        return self.plain_unit if self.scale.is_link else self.unit
+        return self.series.difference_unit if self.scale.is_link else self.unit
 
     @property
     def unit(self) -> str:
-        return "%" if self.in_percent else self.plain_unit
+        return "%" if self.in_percent else self.series.difference_unit
 
     @property
     def rate_unit(self) -> str:

@@ -75,6 +75,8 @@ def _date_range(fitted: FittedModel, event: Any) -> tuple[float, float]:
     """The central 95% of the likelihood as the switch slides, widened to cover a gradual change."""
     x = fitted.data.distinct_x
     switch: Any = fitted.form.switches[event.switch]
+    if switch.is_dated:
+        return switch.start, switch.start
     nearest, reach = int(np.searchsorted(x, switch.start)), 2 * event.slack / fitted.data.spacing
     far = [*np.linspace(0, reach, 9), *reach * 1.4 ** np.arange(1, np.log(len(x) / 8 / reach) / np.log(1.4))]
     offsets = np.outer([-1, 1], np.round([*range(7), *far])).astype(int)

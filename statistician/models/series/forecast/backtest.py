@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,9 @@ from statistician.models.series.forecast.horizon import default_horizon
 from statistician.models.series.forecast.predictive import Predictive
 from statistician.models.series.model import MIN_POINTS, Dataset, Model
 from statistician.models.series.search.budget import EXHAUSTIVE_ROWS, UPDATE
+from statistician.models.series.search.greedy import Found
 from statistician.models.series.search.sampling import pilot, search
-from statistician.parallel.progress import Progress, Step
+from statistician.parallel.progress import Progress, Step, within
 from statistician.parallel.workers import Mapper
 
 _ORIGINS = 3
@@ -28,11 +30,16 @@ class Pilot(NamedTuple):
     seeds: Sequence[Model] = ()
 
 
-def run_pilot(data: Dataset, mapper: Mapper, progress: Progress) -> Pilot:
+def piloted_search(data: Dataset, mapper: Mapper, progress: Progress) -> tuple[Pilot, Found]:
+    first = _run_pilot(data, mapper, within(progress, 0, 0.3, "Searching the earlier values"))
+    return first, search(data, mapper, within(progress, 0.3 * bool(first.seeds), 1), first.seeds)
+
+
+def _run_pilot(data: Dataset, mapper: Mapper, progress: Progress) -> Pilot:
     """Neither the horizon nor whether there is a backtest changes it, so they do not change the findings either."""
     if len((series := data.series).x) <= EXHAUSTIVE_ROWS:
         return Pilot()
-    reach = round(series.future(default_horizon(data, []))[-1] - series.span)
+    reach = round(series.reach(default_horizon(data, [])))
     rows = _rows_through(series, series.span - _ORIGINS * _stride(series, reach, data.cycles.values()))
     if not _can_be_searched(past := series.head(rows)):
         return Pilot()
@@ -53,8 +60,7 @@ def backtest(
     )
     runs: list[tuple[Series, np.ndarray, np.ndarray, str]] = []
     seeds: Sequence[Model] = ()
-    for number in range(_ORIGINS):
-        origin = series.span - steps * (_ORIGINS - number)
+    for number, origin in enumerate(_origins(series, steps)):
         seen = _rows_through(series, origin)
         past, rows = series.head(seen), np.arange(seen, _rows_through(series, origin + steps))
         if not len(rows) or not _can_be_searched(past):
@@ -97,6 +103,13 @@ def backtest(
     return Backtest(
         horizon=steps, season=season, n=count, inside80=inside80, effort=options.effort, trials=trials, **errors(runs)
     )
+
+
+def _origins(series: Series, steps: int) -> list[float]:
+    """The latest, ascending. None lies among rows that are left out, or just before them."""
+    origins, skips = series.span - steps * np.arange(1, series.span // steps + 1), series.skips
+    usable = (origin for origin in origins.tolist() if not skips[_rows_through(series, origin) - 1])
+    return [*islice(usable, _ORIGINS)][::-1]
 
 
 def _stride(series: Series, horizon: int, seasons: Iterable[float]) -> int:

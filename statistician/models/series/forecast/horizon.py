@@ -11,13 +11,13 @@ from statistician.errors import InputError
 from statistician.models.series.model import Dataset
 from statistician.models.series.options import MAX_HORIZON
 
-_REACH = 3  # lengths of the record. Further out, a forecast shows the priors and not the data
+REACH = 3  # lengths of the record. Further out, a forecast shows the priors and not the data
 
 
 def longest_horizon(series: Series, wanted: int) -> int:
     """How many of the next `wanted` observations the record can support."""
     ahead = series.future(min(wanted, MAX_HORIZON)) - series.span
-    return max(1, int(np.sum(ahead <= _REACH * (series.span + 1))))
+    return max(1, int(np.sum(ahead <= REACH * (series.span + 1))))
 
 
 def check_future(series: Series, horizon: int) -> None:
@@ -29,7 +29,7 @@ def check_future(series: Series, horizon: int) -> None:
     if horizon > 1 and horizon > (most := longest_horizon(series, horizon)):
         raise InputError(
             f"A horizon of {horizon:,} is more than {len(series.x):,} values can support: a forecast reaches at most "
-            f"{_REACH} times the length of the record. Give a horizon of {most:,} or less."
+            f"{REACH} times the length of the record. Give a horizon of {most:,} or less."
         )
 
 

@@ -1,5 +1,6 @@
 """Forecasts that average over structures, scales and parameter values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
@@ -69,8 +70,8 @@ class Predictive:
         means, sds, self._factors = zip(*mapper(one, members), strict=True)
         self.means, self.sds = np.array(means), np.array(sds)  # (members, h)
 
-    def table(self) -> np.ndarray:
-        """(6, h), in the order of COLUMNS, from draws that need no seed.
+    def table(self, further: Sequence[float] = ()) -> np.ndarray:
+        """(6, h), in the order of COLUMNS, and then any `further` quantiles, from draws that need no seed.
 
         Each member's are an even grid of normal quantiles, the same at every step, so the bands are smooth.
         """
@@ -80,7 +81,7 @@ class Predictive:
             latent = self.means[number] + normal[:, None] * self.sds[number]
             draws.append(self._observe(member, latent, rng, 1))
             rates.append(member.scale.restore(latent) if member.scale.is_link else draws[-1])
-        table = quantile_table(np.vstack(draws))
+        table = quantile_table(np.vstack(draws), further)
         # On a log scale, a sliver of the upper tail could otherwise put the mean far above the whole band.
         ceiling = np.maximum(table[5] + _TAIL * (table[5] - table[4]), self.series.values.max())
         floor = np.minimum(table[4] - _TAIL * (table[5] - table[4]), self.series.values.min())
@@ -151,9 +152,35 @@ class Predictive:
         return mean, factor * np.sqrt(member.widening * (1 + (member.stretch - 1) * built))[:, None]
 
 
-def quantile_table(draws: np.ndarray) -> np.ndarray:
-    """(6, h), in the order of COLUMNS, of draws (count, h)."""
-    ranked, places = np.sort(draws.T, axis=1), _LEVELS * len(draws) - 0.5
+def path_count(steps: int) -> int:
+    return min(_DRAWS, max(_CELLS // steps, _DRAWS // 4))
+
+
+def given_paths(
+    predictive: Predictive, given: Series, ceiling: float | None, count: int | None = None, seed: int = 0
+) -> np.ndarray:
+    """(count, h): joint paths of the values as they were given. Those of a running total foresee no reset."""
+    steps = len(predictive.future)
+    paths = predictive.sample(count or path_count(steps), steps, np.random.default_rng(seed))
+    if given.kind != "cumulative":
+        return paths
+    added = paths * np.diff(predictive.future, prepend=predictive.series.end)
+    return np.minimum(given.whole().values[-1] + added.cumsum(axis=1), np.inf if ceiling is None else ceiling)
+
+
+def given_table(
+    predictive: Predictive, given: Series, ceiling: float | None, further: Sequence[float] = ()
+) -> np.ndarray:
+    """As `Predictive.table`, of the values as they were given."""
+    if given.kind != "cumulative":
+        return predictive.table(further)
+    return quantile_table(given_paths(predictive, given, ceiling), further)
+
+
+def quantile_table(draws: np.ndarray, further: Sequence[float] = ()) -> np.ndarray:
+    """(6, h), in the order of COLUMNS, and then any `further` quantiles, of draws (count, h)."""
+    ranked = np.sort(draws.T, axis=1)
+    places = np.clip(np.append(_LEVELS, further) * len(draws) - 0.5, 0, len(draws) - 1)
     below, above = ranked[:, np.floor(places).astype(int)], ranked[:, np.ceil(places).astype(int)]
     quantiles = above if not np.any(ranked[:, :: len(draws) // 50 + 1] % 1) else below + places % 1 * (above - below)
     return np.vstack([ranked.mean(axis=1), quantiles.T])

@@ -29,6 +29,20 @@ def shifts(parent: Parent) -> Iterator[Move]:
     yield from _shocks(parent)
 
 
+def known_shifts(parent: Parent) -> Iterator[Move]:
+    """A shift on the dates of an event, which need not pay for being found. It may replace a switch near them."""
+    switches = parent.model.form.switches
+    for start, end in parent.data.events:
+        if any(switch.is_dated and switch.start == start for switch in switches):
+            continue
+        known = Switch(end is not None, Fixed(start), end and Fixed(end), ABRUPT)
+        near = [k for k, s in enumerate(switches) if abs((s.start or 0) - start) < 3 * parent.data.spacing]
+        forms = [parent.model.form, parent.model.form.only(_without_wandering(parent) or parent.terms)]
+        for form in dict.fromkeys([*forms, *(without(parent, number, False) for number in near)]):
+            shift = Term(1.0, (), (Gate(len(form.switches), True),))
+            yield "add an event's shift", NormalForm.of([*form.terms, shift], [*form.switches, known])
+
+
 def shifts_for_wandering(parent: Parent) -> Iterator[Move]:
     """Wandering may be standing in for a shift, which hides both its date and how much it gains."""
     yield from _shifts_beside(parent, _without_wandering(parent))
@@ -281,7 +295,7 @@ def _moved(parent: Parent, number: int) -> Iterator[Move]:
         return
     if switch.width < 0.4 * spacing:
         others = [replace(switch, width=spacing)]
-        for name in switch.parameter_names[:-1]:
+        for name in () if switch.is_dated else switch.parameter_names[:-1]:
             others += [replace(switch, **{name: getattr(switch, name) + nudge}) for nudge in (-spacing, spacing)]
     else:
         others = [replace(switch, width=max(ABRUPT, switch.width / 4))]

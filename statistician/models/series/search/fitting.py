@@ -96,7 +96,7 @@ class Fit:
 def model_key(model: Model, span: float) -> Key:
     """The pieces of a model: equal for models that differ only in what fitting would smooth away."""
     switches: Any = model.form.switches
-    places = [(s.window, round(20 * s.start / span), round(20 * (s.end or 0) / span)) for s in switches]
+    places = [(s.window, round(20 * s.start / span), round(20 * (s.end or 0) / span), s.is_dated) for s in switches]
     terms = Counter(
         (
             term.names,

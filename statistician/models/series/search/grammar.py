@@ -43,6 +43,7 @@ RULES = (
     Rule(moves.additions),
     Rule(moves.cycles, is_scanned=True, sees_outliers=True),
     Rule(moves.multiplications),
+    Rule(change_moves.known_shifts, is_scanned=True, sees_outliers=True),
     Rule(change_moves.shifts, is_scanned=True, sees_outliers=True),
     Rule(change_moves.shifts_for_wandering, is_scanned=True, sees_outliers=True, conditions_anew=True),
     Rule(change_moves.sloped_shifts_for_wandering, sees_outliers=True, conditions_anew=True),
@@ -192,6 +193,8 @@ class Grammar:
             waiting = max(2, patience(np.unique(np.concatenate([model.dropped, *windows])), len(x)))
         steps = [s.start for number, s in enumerate(switches) if not s.window and number not in fades]
         for number, switch in enumerate(switches):
+            if switch.is_dated:  # by the user, who may know that it is brief, recent or not yet over
+                continue
             if number in fades:
                 if switch.width < 0.25 * self.data.spacing:  # a window in disguise
                     return False
