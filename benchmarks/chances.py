@@ -3,7 +3,7 @@
 Each series is asked about its next 18 values. The thresholds come from its past alone: the last year's average, its
 highest and its lowest value, each moved by a random multiple of the typical change over a year. The questions are
 whether the next 12 values' average passes the first, whether any value goes above the second, and whether any goes
-below the third. Five sets of thresholds are put to one fit's paths, and the first also goes through --above and --below.
+below the third. Five sets of thresholds are put to one fit's paths. The first goes through --above and --below.
 """
 
 import argparse

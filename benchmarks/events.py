@@ -81,7 +81,7 @@ def structural(case: Case) -> np.ndarray:
         warnings.simplefilter("ignore")
         seasonal = case.season if 1 < case.season <= 24 else None
         fit = UnobservedComponents(past, "lltrend", seasonal=seasonal, freq_seasonal=waves).fit(disp=False, maxiter=200)
-        paths = fit.simulate(case.length, anchor="end", repetitions=2_000, random_state=0).reshape(case.length, -1)
+        paths = fit.simulate(case.length, anchor="end", repetitions=2_000, rng=0).reshape(case.length, -1)
     return case.scale * np.quantile(actual.sum() - paths.sum(axis=0), [0.025, 0.975])
 
 

@@ -65,7 +65,7 @@ class Predictive:
 
         def one(member: Member) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
             mean, factor = self._predict(member, len(future))
-            return mean, np.linalg.norm(factor, axis=1), factor if keep else None
+            return mean, np.sqrt(np.sum(factor**2, axis=1) + _stretched(member, factor)), factor if keep else None
 
         means, sds, self._factors = zip(*mapper(one, members), strict=True)
         self.means, self.sds = np.array(means), np.array(sds)  # (members, h)
@@ -95,6 +95,9 @@ class Predictive:
             member, factor = self.ensemble.members[number], self._factors[number]
             factor = self._predict(member, steps)[1] if factor is None else factor[:steps, :steps]
             latent = self.means[number, :steps] + rng.standard_normal((own, steps)) @ factor.T
+            if member.stretch > 1:  # what it adds builds up as a walk does, and makes no path rougher
+                walk = rng.standard_normal((own, steps)).cumsum(axis=1) / np.sqrt(np.arange(1, steps + 1))
+                latent += walk * np.sqrt(_stretched(member, factor))
             paths.append(self._observe(member, latent, rng, steps))
         return np.vstack(paths)
 
@@ -148,8 +151,13 @@ class Predictive:
             ]
             usual = plain.covariance(form.only(quick).kernel(), future[-1:])[0, 0]
             mean = mean - scale.spread * np.maximum(variance - usual, 0) / 2
-        built = np.maximum(1 - variance[0] / variance, 0)
-        return mean, factor * np.sqrt(member.widening * (1 + (member.stretch - 1) * built))[:, None]
+        return mean, factor * np.sqrt(member.widening)
+
+
+def _stretched(member: Member, factor: np.ndarray) -> np.ndarray:
+    """(h,): the variance that a member has beyond its model's."""
+    variance = np.sum(factor**2, axis=1)
+    return (member.stretch - 1) * np.maximum(variance - variance[0], 0)
 
 
 def path_count(steps: int) -> int:
