@@ -12,6 +12,7 @@ from statistician.facts.questions import Answer, Chance, Impact, Part, Since, To
 from statistician.facts.series import SeriesFacts
 
 _UNMOVED = 0.005
+_ASSUMED = "It assumes that nothing else changed then"
 _BAND = "the earlier forecast's 95% band"
 
 
@@ -25,43 +26,69 @@ def describe_exclusions(voice: Voice) -> str:
     return f"As asked, the {values} {join(stretches)} {is_} shaded, and left out of the findings and the forecast."
 
 
-def describe_impact(impact: Impact, voice: Voice) -> list[str]:
-    name, span, is_one = quoted(impact.name), voice.span(impact.start, impact.end), impact.start == impact.end
-    when = voice.on(impact.start) if is_one else f"from {span}"
-    subject = {"cumulative": "the additions ran", "price": "the price ran"}.get(
-        voice.series.kind or "", "the values ran"
-    )
-    size = _gap(impact.size, impact.low, impact.high, impact.unit, voice)
+def replies(facts: SeriesFacts, voice: Voice, given: Voice) -> list[list[str]]:
+    """Page one's sentences for each question, the leading one first. Of several events it tells less of each."""
+    events = [describe_impact(impact, voice, brief=len(facts.events) > 1) for impact in facts.events]
+    if len(events) > 1:
+        events = [own[: 1 if len(events) > 3 else None] for own in events]
+        events[-1].append(f"“Expected” is a forecast from the values before each. {_ASSUMED}.")
+    # A chance is the question, where the total that it is of only sets the scene.
+    answers = sorted(facts.answers, key=lambda answer: isinstance(answer, TotalAnswer))
+    chances = [text for answer in answers for text in describe_answer(answer, facts, voice)]
+    news = describe_since(facts.since, voice, given) if facts.since else []
+    return [own for own in (*events, chances, news) if own]
+
+
+def describe_impact(impact: Impact, voice: Voice, brief: bool = False) -> list[str]:
+    name, is_one = quoted(impact.name), impact.start == impact.end
+    when = voice.on(impact.start) if is_one else f"from {voice.span(impact.start, impact.end)}"
+    subjects = {"cumulative": "the additions ran", "price": "the price ran"}
+    subject = subjects.get(voice.series.kind or "", "the value was" if len(impact.rows) == 1 else "the values ran")
+    expected, word = "than expected without it", "after" if impact.lasting else "during"
+    whole = _gap(impact.size, impact.low, impact.high, impact.unit, voice)
     if impact.is_found:
-        first = f"{'after' if impact.lasting else 'during'} {name}, {when}, {subject} {size} than expected without it"
+        parts = [f"{word} {name}, {when}, {subject} {whole} {expected}"]
+    elif impact.starts_clear:
+        early, length = impact.early, _length(impact.early.n, voice).removeprefix("1 ")
+        start = _gap(early.size, early.low, early.high, impact.unit, voice)
+        parts = [f"in the first {length} {word.replace('during', 'of')} {name}, {subject} {start} {expected}"]
+        parts.append(f"over the whole time {when} the estimate is {whole}, as the expected values grow less sure")
     else:
-        verdict = "lasting effect" if impact.starts_clear else "effect"
-        first = f"no {verdict} of {name} can be told from chance: {when} {subject} {size} than expected without it"
-    parts = [first, _summed(impact, voice), _course(impact, voice), *_limits(impact), _assumed(impact, voice)]
+        parts = [f"an effect of {name} is not established: {when} {subject} {whole} {expected}"]
+    parts += [_summed(impact, voice), _course(impact, voice), *_limits(impact), _assumed(impact, voice) * (not brief)]
     return [sentence(part) for part in parts if part]
 
 
-def _gap(
-    size: float, low: float, high: float, unit: str, voice: Voice, words: Sequence[str] = ("lower", "higher")
-) -> str:
+def _gap(size: float, low: float, high: float, unit: str, voice: Voice, is_sum: bool = False) -> str:
     """`19% lower (11% to 26%)` or, of a range that holds zero, `2% higher (5% lower to 9% higher)`."""
-    unit, doubt = unit.replace("percentage ", ""), high - low or None
+    unit, doubt, is_counted = unit.replace("percentage ", ""), high - low, voice.is_whole and not voice.series.unit
+    words = ("fewer" if is_counted else "less", "more") if is_sum else ("lower", "higher")
 
-    def side(value: float) -> str:
-        return f"{voice.amount(abs(value), unit, doubt) if value else 'no'} {words[value >= 0]}"
+    def amount(value: float, unit: str) -> str:
+        if is_sum and is_counted and abs(value) < 100:
+            return f"{abs(value):.0f}"
+        return voice.amount(abs(value), unit, doubt if abs(value) > doubt else None)
 
-    if low < 0 < high or not size:
-        return f"{side(size)} ({side(low)} to {side(high)})"
-    return f"{side(size)} ({voice.between(min(abs(low), abs(high)), max(abs(low), abs(high)), unit)})"
+    def side(value: float, each: str = "") -> str:
+        return f"{amount(value, unit)}{each} {words[value > 0]}"
+
+    each, (near, far) = voice.each * (unit != "%" and not is_sum), sorted((low, high), key=abs)
+    if low * high > 0:
+        return f"{side(size, each)} ({amount(near, unit * (unit == '%'))} to {amount(far, unit * (unit == '%'))})"
+    middle = side(size, each) if abs(size) > doubt / 50 else f"barely {words[size > 0]}"
+    return f"{middle} ({side(low)} to {side(high)})" if doubt else middle
 
 
 def _summed(impact: Impact, voice: Voice) -> str:
     if not voice.series.adds_up or (len(impact.rows) == 1 and impact.unit != "%"):
         return ""
-    words = ("fewer" if voice.is_whole and not voice.series.unit else "less", "more")
     ends = impact.cumulative, impact.cumulative_low, impact.cumulative_high
-    total = _gap(*ends, voice.series.difference_unit, voice, words)
-    return f"in all that is {total}" + f", over {_length(len(impact.rows), voice)}" * (len(impact.rows) > 1)
+    total = _gap(*ends, voice.series.difference_unit, voice, is_sum=True)
+    return (
+        f"in all that is {total}, over {_length(len(impact.rows), voice)}"
+        if impact.rows[1:].size
+        else f"that is {total}"
+    )
 
 
 def _length(values: int, voice: Voice) -> str:
@@ -76,8 +103,8 @@ def _course(impact: Impact, voice: Voice) -> str:
         return f"{size} {'higher' if part.size > 0 else 'lower'} in the {end} {length}"
 
     first, last = during(impact.early, "first"), during(impact.late, "last")
-    if impact.starts_clear:
-        return f"the start does stand out: {first}" + ", fading after that" * (impact.shape == "fading")
+    if impact.starts_clear and impact.shape == "fading":
+        return f"the effect was fading, to {last}"
     if not impact.is_found or len(impact.rows) < 4:
         return ""
     course = {"sudden": "the effect was sudden, and held", "gradual": "the effect was gradual", None: ""}
@@ -101,8 +128,9 @@ def _assumed(impact: Impact, voice: Voice) -> str:
         basis += f" and from {controls}"
     elif voice.series.regressors:
         basis += ", in which no regressor helped"
-    untouched = f", and that the event did not move {controls}" * bool(controls)
-    return f"{basis}. It assumes that nothing else changed at the same time{untouched}"
+    untouched = f" and that the event did not move {controls}" * bool(controls)
+    simple = ", and favours an effect that holds, builds up or fades" * (len(impact.rows) > 3)
+    return f"{basis}. {_ASSUMED}{untouched}{simple}"
 
 
 def describe_answer(answer: Answer, facts: SeriesFacts, voice: Voice) -> list[str]:

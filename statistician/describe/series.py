@@ -8,12 +8,11 @@ from statistician.describe.absences import describe_absence
 from statistician.describe.components import describe_component
 from statistician.describe.findings import describe_finding
 from statistician.describe.holidays import describe_calendar, describe_no_effect
-from statistician.describe.questions import describe_answer, describe_impact, describe_since
+from statistician.describe.questions import describe_answer, describe_impact, describe_since, replies
 from statistician.describe.story.history import describe_phase, tell
 from statistician.describe.trust import describe_backtest, describe_check
 from statistician.describe.voice import Voice
 from statistician.facts.findings import Absence
-from statistician.facts.questions import Chance
 from statistician.facts.series import SeriesFacts
 
 _ROOM = 800  # characters of answers and history
@@ -26,28 +25,22 @@ def with_words(facts: SeriesFacts, voice: Voice, given: Voice) -> SeriesFacts:
 
 def _with_answers(facts: SeriesFacts, voice: Voice, given: Voice) -> SeriesFacts:
     """The first answer becomes the headline, and the story's own opens the history, or stands for all of it."""
-    events = [describe_impact(impact, voice) for impact in facts.events]
-    answers = [describe_answer(answer, facts, voice) for answer in facts.answers]
-    news = [describe_since(facts.since, voice, given)] if facts.since else []
-    if not (events or answers or news) or facts.history is None:
+    if not (asked := replies(facts, voice, given)) or facts.history is None:
         return facts
-    # A chance is the question, where the total that it is of only sets the scene.
-    chances = [own for one, own in zip(facts.answers, answers, strict=True) if isinstance(one, Chance)]
-    lead = (events or chances or answers or news)[0][0]
     history = replace(facts.history, text=f"{facts.headline} {facts.history.text}".strip())
-    if len(" ".join(chain(*events, *answers, *news, [history.text]))) > _ROOM:
+    if len(" ".join(chain(*asked, [history.text]))) > _ROOM:
         history = replace(history, text=facts.headline, told=history.told[:1], records=())
     since = facts.since and replace(
         facts.since,
-        text=" ".join(news[0]),
+        text=" ".join(describe_since(facts.since, voice, given)),
         added=tuple(replace(f, text=describe_finding(f, facts, voice)) for f in facts.since.added),
     )
     return replace(
         facts,
-        headline=lead,
+        headline=asked[0][0],
         history=history,
-        events=tuple(replace(one, text=" ".join(own)) for one, own in zip(facts.events, events, strict=True)),
-        answers=tuple(replace(one, text=" ".join(own)) for one, own in zip(facts.answers, answers, strict=True)),
+        events=tuple(replace(one, text=" ".join(describe_impact(one, voice))) for one in facts.events),
+        answers=tuple(replace(one, text=" ".join(describe_answer(one, facts, voice))) for one in facts.answers),
         since=since,
     )
 

@@ -38,6 +38,7 @@ class Impact(Struct, frozen=True, kw_only=True):
     early: Part
     late: Part
     starts_clear: bool  # the whole effect is lost in the forecast's doubt, but its `early` part is not
+    marks: tuple[str, ...]  # the identities of the findings that are this effect, seen in the whole record
     before: int  # the values that the counterfactual was learnt from
     controls: tuple[str, ...]  # the regressors that it used
     cut_short: str | None  # the next lasting event's name, or "" when the record before it supports no more

@@ -29,7 +29,8 @@ def statements(facts: SeriesFacts, voice: Voice, latest: float, taken: int = 0) 
     `latest` is the last value as it was given, and `taken` the characters that answers have used.
     """
     groups: dict[str, list[AnyFinding]] = {}
-    for finding in (f for f in facts.findings if not _is_answered(f, facts, voice)):
+    answered = {identity for event in facts.events for identity in event.marks}
+    for finding in (f for f in facts.findings if f.identity not in answered):
         groups.setdefault(_kind(finding), []).append(finding)
     for kind, group in groups.items():  # a few specks would only crowd out the rest
         if kind == "outlier" and (visible := [finding for finding in group if finding.is_visible]):
@@ -46,17 +47,6 @@ def statements(facts: SeriesFacts, voice: Voice, latest: float, taken: int = 0) 
     # What lies behind the headline's movement comes before any smaller pattern.
     place = sum(line.findings[0].share > 0.2 and not isinstance(line.findings[0], Outlier) for line in kept)
     return [*map(Statement, quantity), *kept[:place], *map(Statement, wandering), *kept[place:]]
-
-
-def _is_answered(finding: AnyFinding, facts: SeriesFacts, voice: Voice) -> bool:
-    """Whether it is an event's own mark on the series, which the answer has already sized."""
-    if not isinstance(finding, Change | Episode | Outlier) or getattr(finding, "what", "level") != "level":
-        return False
-    row = voice.row(finding.start if isinstance(finding, Episode) else finding.time)
-    is_start = any(abs(row - event.rows[0]) <= 2 for event in facts.events)
-    return any(row in event.rows for event in facts.events if not event.lasting) or (
-        is_start and not isinstance(finding, Outlier)
-    )
 
 
 def _kind(finding: AnyFinding) -> str:

@@ -128,7 +128,9 @@ def analyse(
     facts = structs.replace(
         facts,
         answers=answer(options, total, predictive, given, ceiling) if is_asked else (),
-        events=tuple(assess(plan, whole, cycles, mapper, stage) for plan, stage in zip(plans, stages, strict=True)),
+        events=tuple(
+            assess(plan, whole, facts.findings, mapper, stage) for plan, stage in zip(plans, stages, strict=True)
+        ),
         since=earlier and compare(given, facts, earlier, mapper),
     )
     return Analysis(facts, ensemble, winner)

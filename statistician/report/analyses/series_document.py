@@ -11,7 +11,7 @@ from statistician.describe.kinds import describe_kind, describe_lopsided
 from statistician.describe.method import Provenance, describe_method
 from statistician.describe.numbers import aligned, chance, count, percent, sentence
 from statistician.describe.outlook import readings
-from statistician.describe.questions import describe_exclusions
+from statistician.describe.questions import describe_exclusions, replies
 from statistician.describe.story.statements import statements
 from statistician.describe.trust import (
     SCALE_NAMES,
@@ -85,12 +85,8 @@ class _Report:
 
     def summary(self) -> Summary:
         facts, voice, charts = self.facts, self.voice, self.charts
-        asked = [one.text for one in (*facts.events, *facts.answers, *filter(None, [facts.since]))]
-        replies = [
-            text.removeprefix(facts.headline).strip()
-            for text in sorted(asked, key=lambda text: not text.startswith(facts.headline))
-        ]
         given = Voice(charts.given)
+        asked = [" ".join(own).removeprefix(facts.headline).strip() for own in replies(facts, voice, given)]
         premise = " ".join(filter(None, [self.series.gathering, describe_exclusions(given)]))
         lines = statements(facts, voice, charts.given.whole().values[-1], len(" ".join(asked)))
         stated = [finding for line in lines for finding in line.findings]
@@ -102,7 +98,7 @@ class _Report:
         requests = [ask_for_future(self.series)] if facts.blind_forecast else []
         return Summary(
             headline=headline,
-            answers=replies,
+            answers=asked,
             history=facts.history.text if facts.history else "",
             premise=premise,
             statements=[line.text for line in lines],

@@ -25,6 +25,7 @@ from statistician.parallel.workers import Mapper
 COLUMNS = ("mean", "median", "lo80", "hi80", "lo95", "hi95")
 _LEVELS = np.array([0.5, 0.1, 0.9, 0.025, 0.975])
 _FACTOR_BYTES = 2**26  # beyond this, each h × h factor is made again when paths need it
+_UPSET = 2.0
 _TAIL = 5  # widths of the 95% band
 _DRAWS, _CELLS = 8_000, 2_000_000
 
@@ -88,17 +89,22 @@ class Predictive:
         table[0] = np.clip(self.ensemble.bounds.clip(np.vstack(rates)), floor, ceiling).mean(axis=0)
         return table + 0.0
 
-    def sample(self, count: int, steps: int, rng: np.random.Generator) -> np.ndarray:
-        """(count, steps): joint paths over the first so many future times."""
+    def sample(self, count: int, steps: int, rng: np.random.Generator, upsets: float = 0.0) -> np.ndarray:
+        """(count, steps): joint paths over the first so many future times.
+
+        `upsets` is the rate, for each step, of changes that no model foresees. After one, a path strays further.
+        """
         paths = []
         for number, own in self._shares(count, rng.random()):
             member, factor = self.ensemble.members[number], self._factors[number]
             factor = self._predict(member, steps)[1] if factor is None else factor[:steps, :steps]
-            latent = self.means[number, :steps] + rng.standard_normal((own, steps)) @ factor.T
+            strays = rng.standard_normal((own, steps)) @ factor.T
             if member.stretch > 1:  # what it adds builds up as a walk does, and makes no path rougher
                 walk = rng.standard_normal((own, steps)).cumsum(axis=1) / np.sqrt(np.arange(1, steps + 1))
-                latent += walk * np.sqrt(_stretched(member, factor))
-            paths.append(self._observe(member, latent, rng, steps))
+                strays += walk * np.sqrt(_stretched(member, factor))
+            if upsets:
+                strays[rng.exponential(1 / upsets, (own, 1)) < self.future[:steps] - self.series.span] *= _UPSET
+            paths.append(self._observe(member, self.means[number, :steps] + strays, rng, steps))
         return np.vstack(paths)
 
     def _shares(self, count: int, offset: float = 0.5) -> list[tuple[int, int]]:

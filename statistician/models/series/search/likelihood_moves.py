@@ -86,7 +86,7 @@ def unlikely_rows(parent: Parent, least_gain: float = -2.0) -> list[Outlier]:
     values, slopes = data.series.values[rows], np.exp(scale.log_slope(data.series.values[rows])) * scale.spread
     if scale.is_link:
         # An amount of an unusual size is no outlier if it lies near the expected one.
-        misses = values - (rates := np.exp(cavity.mean))
+        misses = values - (rates := np.exp(np.minimum(cavity.mean, 300)))
         near = np.maximum(rates * np.minimum(np.sqrt(sites.variance[rows]), 0.9), 3 * scale.margin)
     else:
         misses = (scale.transform(values) - cavity.mean) / slopes
