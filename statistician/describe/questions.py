@@ -53,6 +53,9 @@ def describe_impact(impact: Impact, voice: Voice, brief: bool = False) -> list[s
         start = _gap(early.size, early.low, early.high, impact.unit, voice)
         parts = [f"in the first {length} {word.replace('during', 'of')} {name}, {subject} {start} {expected}"]
         parts.append(f"over the whole time {when} the estimate is {whole}, as the expected values grow less sure")
+    elif impact.marks:
+        parts = [f"{word} {name}, {when}, {subject} {whole} {expected}"]
+        parts.append("the whole record does show a change then, but the earlier values alone cannot rule out a drift")
     else:
         parts = [f"an effect of {name} is not established: {when} {subject} {whole} {expected}"]
     parts += [_summed(impact, voice), _course(impact, voice), *_limits(impact), _assumed(impact, voice) * (not brief)]

@@ -168,6 +168,7 @@ class Backtest(Fact, frozen=True, kw_only=True):
     inside95: int
     effort: str
     trials: tuple[Trial, ...]
+    basis: str = ""  # a hash of all that it was made from
     text: str = ""
 
 

@@ -29,7 +29,7 @@ def statements(facts: SeriesFacts, voice: Voice, latest: float, taken: int = 0) 
     `latest` is the last value as it was given, and `taken` the characters that answers have used.
     """
     groups: dict[str, list[AnyFinding]] = {}
-    answered = {identity for event in facts.events for identity in event.marks}
+    answered = {identity for one in facts.events if one.is_found or one.starts_clear for identity in one.marks}
     for finding in (f for f in facts.findings if f.identity not in answered):
         groups.setdefault(_kind(finding), []).append(finding)
     for kind, group in groups.items():  # a few specks would only crowd out the rest

@@ -8,7 +8,6 @@ from operator import call
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from statistician.data.series import Series
 from statistician.facts.findings import Period
@@ -20,7 +19,7 @@ from statistician.models.series.findings.averaging import FittedModel, ModelAver
 from statistician.models.series.findings.components import decompose
 from statistician.models.series.findings.conclusions import conclude
 from statistician.models.series.findings.effects import holiday_coverage
-from statistician.models.series.forecast.backtest import backtest, piloted_search
+from statistician.models.series.forecast.backtest import backtest, piloted_search, still_holds
 from statistician.models.series.forecast.diagnostics import diagnose, one_step_errors
 from statistician.models.series.forecast.ensemble import build_ensemble, forecast_weights, member
 from statistician.models.series.forecast.horizon import check_future, default_horizon, longest_horizon
@@ -35,9 +34,8 @@ from statistician.models.series.forecast.predictive import (
 from statistician.models.series.kinds import modelled, resets
 from statistician.models.series.model import Dataset, Model, check_series
 from statistician.models.series.options import Options
-from statistician.models.series.questions.chances import answer, window
-from statistician.models.series.questions.impact import assess, comparisons
-from statistician.models.series.questions.since import Earlier, check_same_series, compare
+from statistician.models.series.questions.asked import Asked
+from statistician.models.series.questions.since import Earlier
 from statistician.models.series.search.budget import EXHAUSTIVE_ROWS
 from statistician.models.series.search.fitting import Fit
 from statistician.models.series.search.greedy import Found
@@ -65,12 +63,12 @@ def analyse(
     if given.kind != "share":  # a name alone sets no ceiling
         options = replace(options, kind=given.kind or "auto")
     check_future(series, options.horizon or 0)
-    # A question that cannot be answered is refused before any search.
-    plans, total = comparisons(series, options), window(given, series, options.totalled) if options.totalled else None
-    if earlier:
-        check_same_series(given, earlier.series)
-    data, own = Dataset.of(series, options), 1 / (1 + 0.25 * len(plans))
-    progress, asking = within(progress, 0, own), within(progress, 0.9 * own, 0.9)
+    asked, data = Asked.of(given, series, options, earlier), Dataset.of(series, options)
+    own = 1 / (1 + 0.25 * len(asked.events))
+    progress, answering = (
+        within(progress, 0, own),
+        partial(asked.answered, data=data, progress=within(progress, 0.9 * own, 0.9)),
+    )
     # The usual shares of the time. A small series' backtests search afresh, and a large one's hardly at all.
     searched = 0.75 if not options.backtest else 0.6 if len(series.x) > EXHAUSTIVE_ROWS else 0.25
     pilot, outcome = piloted_search(data, mapper, within(progress, 0, searched))
@@ -83,23 +81,25 @@ def analyse(
     errors, model, winner = one_step_errors(best, rng), _model_facts(best, outcome), member(best.model, data)
     del models, best, readers, _  # posteriors are large
 
-    cycles = [finding for finding in conclusions.findings if isinstance(finding, Period)]
-    whole = data
-
     progress(Step("Forecasting", searched + 0.05))
     forecasters, blind = outcome, bool(series.regressors) and series.planned is None
     if blind:  # without their future, the regressors can only count as part of the noise
         data = Dataset.of(series := replace(series, regressors={}), options)
         pilot, forecasters = piloted_search(data, mapper, within(progress, searched, searched + 0.1, "Forecasting"))
     ensemble, weights = build_ensemble(forecasters, data, mapper), forecast_weights(forecasters, data)
-    found = [cycle.period / series.axis.duration(1.0) for cycle in cycles if not cycle.cycle]
+    found = [
+        f.period / series.axis.duration(1.0) for f in conclusions.findings if isinstance(f, Period) and not f.cycle
+    ]
     usual = default_horizon(data, found) if series.planned is None else longest_horizon(series, len(series.planned))
-    horizon = options.horizon or max(usual, total.reach if total else 0)
+    horizon = options.horizon or max(usual, asked.reach)
     predictive = Predictive(ensemble, series, series.future(horizon), mapper)
     forecast = _forecast(predictive, rng)
     reach = max(1, round(series.reach(horizon)))
     seasons = [*data.cycles.values(), *found]
     testing = within(progress, searched + 0.1, 0.9)
+    tested = earlier.facts.backtest if earlier and options.backtest else None
+    if options.backtest and not (tested and still_holds(tested, data)):
+        tested = backtest(data, pilot, reach, seasons, mapper, testing)
     facts = SeriesFacts(
         model=model,
         **conclusions._asdict(),
@@ -107,7 +107,7 @@ def analyse(
         baseline_error=baseline_error,
         bounds=Limits(**asdict(ensemble.bounds)),
         forecast=forecast,
-        backtest=backtest(data, pilot, reach, seasons, mapper, testing) if options.backtest else None,
+        backtest=tested,
         diagnostics=diagnose(errors, min(seasons, default=0.0), rng),
         path=_rivals(outcome.leaders, outcome.models[0], weights),
         rivals=_rivals(
@@ -119,21 +119,7 @@ def analyse(
         running=_running_forecast(predictive, given, forecast.total, ceiling) if given.kind == "cumulative" else None,
         resets=tuple(given.axis.stamps(given.times[resets(given)])) if given.kind == "cumulative" else (),
     )
-    if total and total.reach > horizon:
-        predictive = Predictive(ensemble, series, series.future(total.reach), mapper)
-    is_asked = total or (options.above, options.below) != (None, None)
-    stages = [
-        within(asking, k / len(plans), (k + 1) / len(plans), "Forecasting without the event") for k in range(len(plans))
-    ]
-    facts = structs.replace(
-        facts,
-        answers=answer(options, total, predictive, given, ceiling) if is_asked else (),
-        events=tuple(
-            assess(plan, whole, facts.findings, mapper, stage) for plan, stage in zip(plans, stages, strict=True)
-        ),
-        since=earlier and compare(given, facts, earlier, mapper),
-    )
-    return Analysis(facts, ensemble, winner)
+    return Analysis(answering(facts, predictive=predictive, mapper=mapper), ensemble, winner)
 
 
 def _running_forecast(predictive: Predictive, given: Series, total: Total, ceiling: float | None) -> Forecast:

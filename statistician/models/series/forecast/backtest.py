@@ -1,7 +1,9 @@
 """Rolling-origin trials of the whole method: at each origin, everything is chosen from earlier rows alone."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from itertools import islice
 from typing import NamedTuple
 
@@ -100,9 +102,24 @@ def backtest(
     )
     count = sum(len(trial.rows) for trial in trials)
     inside80 = _inside(series, runs, 2)
-    return Backtest(
-        horizon=steps, season=season, n=count, inside80=inside80, effort=options.effort, trials=trials, **errors(runs)
-    )
+    summary = {"horizon": steps, "season": season, "n": count, "inside80": inside80, **errors(runs)}
+    return Backtest(**summary, effort=options.effort, trials=trials, basis=_basis(data, trials[-1].rows[-1] + 1))
+
+
+def still_holds(earlier: Backtest, data: Dataset) -> bool:
+    """Whether an earlier backtest's rows and options are unchanged, and too few have come since for another trial."""
+    x, seen = data.series.x, earlier.trials[-1].rows[-1] + 1
+    return seen <= len(x) and x[-1] - x[seen - 1] < earlier.horizon and earlier.basis == _basis(data, seen)
+
+
+def _basis(data: Dataset, rows: int) -> str:
+    series, options = data.series, replace(data.options, total=None, above=None, below=None)
+    digest = hashlib.sha256(repr((version("statistician"), options, [*series.regressors, *series.occasions])).encode())
+    for column in (series.times, series.values, *series.regressors.values()):
+        digest.update(column[:rows].tobytes())
+    for days in series.occasions.values():
+        digest.update(days.tobytes())
+    return digest.hexdigest()
 
 
 def _origins(series: Series, steps: int) -> list[float]:

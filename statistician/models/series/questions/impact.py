@@ -121,7 +121,7 @@ def assess(
         early=part(slice(early)),
         late=part(slice(-quarter(m), None)),
         starts_clear=starts_clear,
-        marks=marks if is_found or starts_clear else (),
+        marks=marks,
         before=len(plan.before),
         controls=tuple(dict.fromkeys(d.name for d in found.models[0].model.drivers if d.is_regressor)),
         cut_short=plan.cut_short,
