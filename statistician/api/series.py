@@ -110,8 +110,8 @@ def analyze(
         below=below,
     )
     series = data if isinstance(data, Series) else read_series(data if values is None else (data, values), **reading)
-    series = replace(coarsened(without_lead_in(series)), given_unit=unit.strip())
-    series = excluding(series, options.exclusions, MIN_POINTS)
+    series = without_lead_in(excluding(coarsened(series), options.exclusions, MIN_POINTS))
+    series = replace(series, given_unit=unit.strip())
     series = series if events is None else with_occasions(series, events, reading)
     series = replace(series, kind=infer_kind(series) if options.kind == "auto" else options.kind)
     earlier = None if since is None else _earlier(since)
