@@ -6,11 +6,24 @@ from typing import Any
 from click import Argument, Option
 from click import Path as PathType
 
+from statistician.errors import InputError
+
 PATH = PathType(path_type=Path)
 
 
 def option(names: str, metavar: str, text: str, kind: Any = str, **settings: Any) -> Option:
     return Option(names.split(), metavar=metavar, help=text, type=kind, **settings)
+
+
+def question(names: str, metavar: str, text: str, kind: Any = str) -> Option:
+    """A second one is refused, where click would drop the first in silence."""
+
+    def only(_: Any, parameter: Any, values: tuple) -> Any:
+        if len(values) > 1:
+            raise InputError(f"--{parameter.name} can be given only once.")
+        return values[0] if values else None
+
+    return option(names, metavar, text, kind, multiple=True, callback=only)
 
 
 def flag(name: str, text: str, default: bool = False) -> Option:

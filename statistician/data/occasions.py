@@ -6,43 +6,61 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statistician.data.files.layout import Body
 from statistician.data.files.sources import open_data
 from statistician.data.notes import quoted, row_numbers
 from statistician.data.options import ReadOptions
 from statistician.data.parsing.cells import as_text, is_text
-from statistician.data.parsing.times import find_times
+from statistician.data.parsing.times import find_times, holds_dates
 from statistician.data.series import Series
 from statistician.data.time.zones import wall_clock
 from statistician.errors import InputError
 
 MAX_OCCASIONS = 100
-_SHAPE = "It needs a name and a date in each row, under the heading name,date."
+_HEADINGS = ("name", "event", "holiday", "occasion")
 
 
 def with_occasions(series: Series, data: Any, reading: dict[str, Any]) -> Series:
     """`data` is a file or a frame. Its dates are read in the order of day and month that `reading` gives."""
     options = ReadOptions(**{key: reading[key] for key in ("dayfirst", "monthfirst", "encoding") if key in reading})
     try:
-        occasions, file = _read(data, options)
+        occasions, file, notes = _read(data, options)
     except InputError as error:
         raise InputError(f"Cannot read --events. {error}") from None
     source = series.source
     if source and file:
         source = replace(source, flags=(*source.flags, f"--events={file}"))
-    return replace(series, occasions=occasions, source=source)
+    return replace(series, occasions=occasions, source=source, notes=(*series.notes, *notes))
 
 
-def _read(data: Any, options: ReadOptions) -> tuple[dict[str, np.ndarray], str | None]:
+def _read(data: Any, options: ReadOptions) -> tuple[dict[str, np.ndarray], str | None, list[str]]:
+    """A second column of dates holds the last days. Names that differ only in case are one."""
     body, source = open_data(data, options)
+    frame = body.frame
+    dated = [str(name) for name, column in frame.items() if holds_dates(column)]
+    labels = [str(name) for name, column in frame.items() if is_text(column) and name not in dated]
+    if not labels or not 1 <= len(dated) <= 2:
+        raise InputError("It needs a name and a date in each row, under the heading name,date.")
+    names = as_text(frame[next((name for name in labels if name.lower() in _HEADINGS), labels[0])])
+    days = np.array([_days(body, replace(options, time=name)) for name in dated])
+    first, last = days[0], np.where(np.isnat(days[-1]), days[0], days[-1])
+    if (bad := np.isnat(first) | (names == "").to_numpy(bool) | (last < first) | (last > first + 366)).any():
+        where = row_numbers(frame.index[bad].tolist())
+        raise InputError(
+            f"In {where}, the name or the date is missing, or the end is not within a year after the start."
+        )
+    codes, distinct = pd.factorize(names.str.casefold())
+    if len(distinct) > MAX_OCCASIONS:
+        raise InputError(f"It holds {len(distinct):,} different names, and the limit is {MAX_OCCASIONS}.")
+    occasions = {
+        names[codes == k].iloc[0]: np.unique(np.concatenate([*map(np.arange, first[codes == k], last[codes == k] + 1)]))
+        for k in range(len(distinct))
+    }
+    return occasions, source.name if source else None, [f"In --events: {n[0].lower()}{n[1:]}" for n in body.notes]
+
+
+def _days(body: Body, options: ReadOptions) -> np.ndarray:
     times = find_times(body, options, None)
-    labels = [name for name, column in body.frame.items() if is_text(column) and times and name not in times.columns]
-    if times is None or times.values.dtype.kind != "M" or not labels:
-        raise InputError(_SHAPE)
-    column = next((name for name in labels if str(name).lower() in ("name", "event", "holiday")), labels[0])
-    names = as_text(body.frame[column]).to_numpy(object)
-    if (lacking := np.isnat(times.values) | (names == "")).any():
-        raise InputError(f"A name or a date is missing in {row_numbers(body.frame.index[lacking].tolist())}.")
-    if len(distinct := pd.unique(names)) > MAX_OCCASIONS:
-        raise InputError(f"{quoted(column)} holds {len(distinct):,} different names, and the limit is {MAX_OCCASIONS}.")
-    days = (wall_clock(times.values, times.zone) if times.zone else times.values).astype("datetime64[D]")
-    return {name: np.unique(days[names == name]) for name in distinct}, source.name if source else None
+    if times is None or times.values.dtype.kind != "M":
+        raise InputError(f"The column {quoted(options.time)} must hold dates.")
+    return wall_clock(times.values, times.zone).astype("datetime64[D]")

@@ -222,7 +222,8 @@ def occasion(effect: Effect, voice: Voice) -> str:
 
 def trading_day(effect: Effect, voice: Voice) -> str:
     day, verb = effect.name if effect.what == "weekday" else "weekday", "adds" if effect.size > 0 else "takes away"
-    return f"each extra {day} in a {period_word(voice)} {verb} {_size(effect, voice)}"
+    other = "another day" if effect.what == "weekday" else "a weekend day"
+    return f"each extra {day} in a {period_word(voice)}, in place of {other}, {verb} {_size(effect, voice)}"
 
 
 def _effect(effect: Effect, voice: Voice) -> str:
@@ -242,7 +243,7 @@ def _effect(effect: Effect, voice: Voice) -> str:
             extremes = f"the values are lowest when it is near {low}, and run {higher} near {high}"
             return f"The link with {name} is {curve}: {extremes}."
         case "length":
-            return f"For each extra day in a {word}, the values run {higher}."
+            return f"The length of a {word} matters: for each extra day, the values run {higher} on average."
         case "weekdays" | "weekday":
             return f"Trading days matter: {trading_day(effect, voice)}."
     normal = _size(effect, voice, suffix=f" {'above' if up else 'below'} a normal {word}")

@@ -11,6 +11,7 @@ from statistician.facts.findings import AnyFinding, Outlier
 from statistician.facts.questions import Answer, Chance, Impact, Part, Since, TotalAnswer
 from statistician.facts.series import SeriesFacts
 
+_TOLD_IN_FULL = 2  # events
 _UNMOVED = 0.005
 _ASSUMED = "It assumes that nothing else changed then"
 _BAND = "the earlier forecast's 95% band"
@@ -29,8 +30,12 @@ def describe_exclusions(voice: Voice) -> str:
 def replies(facts: SeriesFacts, voice: Voice, given: Voice) -> list[list[str]]:
     """Page one's sentences for each question, the leading one first. Of several events it tells less of each."""
     events = [describe_impact(impact, voice, brief=len(facts.events) > 1) for impact in facts.events]
+    if len(events) > _TOLD_IN_FULL:
+        events = [
+            events[0][:1],
+            [sentence(f"of the others, {join([_briefly(one, voice) for one in facts.events[1:]])}")],
+        ]
     if len(events) > 1:
-        events = [own[: 1 if len(events) > 3 else None] for own in events]
         events[-1].append(f"“Expected” is a forecast from the values before each. {_ASSUMED}.")
     # A chance is the question, where the total that it is of only sets the scene.
     answers = sorted(facts.answers, key=lambda answer: isinstance(answer, TotalAnswer))
@@ -44,6 +49,9 @@ def describe_impact(impact: Impact, voice: Voice, brief: bool = False) -> list[s
     when = voice.on(impact.start) if is_one else f"from {voice.span(impact.start, impact.end)}"
     subjects = {"cumulative": "the additions ran", "price": "the price ran"}
     subject = subjects.get(voice.series.kind or "", "the value was" if len(impact.rows) == 1 else "the values ran")
+    subject = (
+        "the share of ones ran" if voice.is_whole and voice.height == 1 and impact.unit.endswith("points") else subject
+    )
     expected, word = "than expected without it", "after" if impact.lasting else "during"
     whole = _gap(impact.size, impact.low, impact.high, impact.unit, voice)
     if impact.is_found:
@@ -53,13 +61,18 @@ def describe_impact(impact: Impact, voice: Voice, brief: bool = False) -> list[s
         start = _gap(early.size, early.low, early.high, impact.unit, voice)
         parts = [f"in the first {length} {word.replace('during', 'of')} {name}, {subject} {start} {expected}"]
         parts.append(f"over the whole time {when} the estimate is {whole}, as the expected values grow less sure")
-    elif impact.marks:
+    elif impact.is_shift:
         parts = [f"{word} {name}, {when}, {subject} {whole} {expected}"]
         parts.append("the whole record does show a change then, but the earlier values alone cannot rule out a drift")
     else:
         parts = [f"an effect of {name} is not established: {when} {subject} {whole} {expected}"]
     parts += [_summed(impact, voice), _course(impact, voice), *_limits(impact), _assumed(impact, voice) * (not brief)]
     return [sentence(part) for part in parts if part]
+
+
+def _briefly(impact: Impact, voice: Voice) -> str:
+    size = _gap(impact.size, impact.low, impact.high, impact.unit, voice)
+    return f"{quoted(impact.name)} ran {size}"
 
 
 def _gap(size: float, low: float, high: float, unit: str, voice: Voice, is_sum: bool = False) -> str:
@@ -75,7 +88,7 @@ def _gap(size: float, low: float, high: float, unit: str, voice: Voice, is_sum: 
     def side(value: float, each: str = "") -> str:
         return f"{amount(value, unit)}{each} {words[value > 0]}"
 
-    each, (near, far) = voice.each * (unit != "%" and not is_sum), sorted((low, high), key=abs)
+    each, (near, far) = voice.each * (unit not in ("%", "points") and not is_sum), sorted((low, high), key=abs)
     if low * high > 0:
         return f"{side(size, each)} ({amount(near, unit * (unit == '%'))} to {amount(far, unit * (unit == '%'))})"
     middle = side(size, each) if abs(size) > doubt / 50 else f"barely {words[size > 0]}"
@@ -87,11 +100,10 @@ def _summed(impact: Impact, voice: Voice) -> str:
         return ""
     ends = impact.cumulative, impact.cumulative_low, impact.cumulative_high
     total = _gap(*ends, voice.series.difference_unit, voice, is_sum=True)
-    return (
-        f"in all that is {total}, over {_length(len(impact.rows), voice)}"
-        if impact.rows[1:].size
-        else f"that is {total}"
-    )
+    if len(impact.rows) == 1:
+        return f"that is {total}"
+    length = _length(len(impact.rows), voice)
+    return f"in all that is {total}, over {length}" if voice.series.kind else f"summed over {length}, that is {total}"
 
 
 def _length(values: int, voice: Voice) -> str:
@@ -120,6 +132,8 @@ def _limits(impact: Impact) -> Iterator[str]:
         yield f"it is measured only until {quoted(impact.cut_short)}"
     elif impact.cut_short is not None:
         yield "the record before it supports no longer a comparison"
+    if impact.is_to_end:
+        yield "the forecast takes the effect to stop when the event ends"
     if impact.overlaps:
         yield f"it cannot be told apart from {join([quoted(name) for name in impact.overlaps])}, at the same time"
 
@@ -183,7 +197,10 @@ def _arrivals(since: Since, voice: Voice) -> str:
     misses = since.values - since.table[1]
     outside = np.maximum(since.values - since.table[5], since.table[4] - since.values)
     worst = int(outside.argmax())
-    low, high = voice.estimate(*since.table[[1, 4, 5], worst].tolist())[1:]
+    ends = since.table[[1, 4, 5], worst].tolist()
+    low, high = (
+        aligned(ends[1:], outside[worst]) if 0 < outside[worst] < ends[2] - ends[1] else voice.estimate(*ends)[1:]
+    )
     value = f"{voice.exact(since.values[worst])} {voice.on(voice.axis.stamps(since.times)[worst])}"
     side = "inside" if since.inside95 == m else "above" if misses[worst] > 0 else "below"
     if n == 1:
@@ -222,7 +239,7 @@ def _findings(since: Since, voice: Voice) -> Iterator[str]:
         yield f"newly found: {named(since.added)}"
     if since.gone:
         yield f"no longer established: {named(since.gone)}"
-    if not since.same_method:
+    if not since.same_method and (since.gone or not all(isinstance(finding, Outlier) for finding in since.added)):
         yield "the earlier report used an older method, which may account for that"
 
 

@@ -1,7 +1,5 @@
 """Give every fact about a series its words."""
 
-from itertools import chain
-
 from msgspec.structs import replace
 
 from statistician.describe.absences import describe_absence
@@ -15,8 +13,6 @@ from statistician.describe.voice import Voice
 from statistician.facts.findings import Absence
 from statistician.facts.series import SeriesFacts
 
-_ROOM = 800  # characters of answers and history
-
 
 def with_words(facts: SeriesFacts, voice: Voice, given: Voice) -> SeriesFacts:
     """`given` speaks of the values as they came, where `voice` speaks of a running total's additions."""
@@ -24,12 +20,9 @@ def with_words(facts: SeriesFacts, voice: Voice, given: Voice) -> SeriesFacts:
 
 
 def _with_answers(facts: SeriesFacts, voice: Voice, given: Voice) -> SeriesFacts:
-    """The first answer becomes the headline, and the story's own opens the history, or stands for all of it."""
-    if not (asked := replies(facts, voice, given)) or facts.history is None:
+    """The first answer becomes the headline."""
+    if not (asked := replies(facts, voice, given)):
         return facts
-    history = replace(facts.history, text=f"{facts.headline} {facts.history.text}".strip())
-    if len(" ".join(chain(*asked, [history.text]))) > _ROOM:
-        history = replace(history, text=facts.headline, told=history.told[:1], records=())
     since = facts.since and replace(
         facts.since,
         text=" ".join(describe_since(facts.since, voice, given)),
@@ -38,7 +31,6 @@ def _with_answers(facts: SeriesFacts, voice: Voice, given: Voice) -> SeriesFacts
     return replace(
         facts,
         headline=asked[0][0],
-        history=history,
         events=tuple(replace(one, text=" ".join(describe_impact(one, voice))) for one in facts.events),
         answers=tuple(replace(one, text=" ".join(describe_answer(one, facts, voice))) for one in facts.answers),
         since=since,

@@ -38,6 +38,8 @@ class Impact(Struct, frozen=True, kw_only=True):
     early: Part
     late: Part
     starts_clear: bool  # the whole effect is lost in the forecast's doubt, but its `early` part is not
+    is_shift: bool  # the whole record has a stated shift in level, the same way, at its start
+    is_to_end: bool  # the best model has a shift on its dates, which ends in the future
     marks: tuple[str, ...]  # the identities of the findings that are this effect, seen in the whole record
     before: int  # the values that the counterfactual was learnt from
     controls: tuple[str, ...]  # the regressors that it used

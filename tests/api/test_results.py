@@ -80,25 +80,37 @@ def test_a_bad_result_gets_a_plain_message(airline, tmp_path, name, content, cau
         statistician.load(tmp_path)
 
 
-def test_to_gpy_predicts_as_the_best_model_does_on_the_fitted_scale(airline, gpy):
-    best, series, model = airline.best, airline.series, airline.to_gpy()
+@pytest.fixture(scope="module")
+def undated(airline):
+    """Without dates it has no trading days, so its model is a kernel alone."""
+    return statistician.analyze(
+        airline.series.values,
+        kernel="LIN + RW + SE*PER(period=12) + WN",
+        transform="log",
+        criterion="bic",
+        backtest=False,
+    )
+
+
+def test_to_gpy_predicts_as_the_best_model_does_on_the_fitted_scale(undated, gpy):
+    best, series, model = undated.best, undated.series, undated.to_gpy()
     np.testing.assert_allclose(model.Y[:, 0], np.log(series.values))
     joint, background = arrange(np.append(series.x, series.future(12))), Background(best.level, best.jitter)
     mean, factor = predict(normal_form(parse(best.kernel)), joint, best.scale.standardise(series.values), background)
     their_mean, their_variance = model.predict(series.future(12)[:, None])
     np.testing.assert_allclose(np.exp(their_mean[:, 0]), best.scale.restore(mean), rtol=1e-6)
     np.testing.assert_allclose(their_variance[:, 0], np.sum(factor**2, axis=1) * best.scale.spread**2, rtol=1e-5)
-    signal = sum(component.fitted for component in airline.components[:-1])
+    signal = sum(component.fitted for component in undated.components[:-1])
     np.testing.assert_allclose(model.predict(model.X)[0][:, 0], signal, atol=1e-6)
 
 
-def test_cross_validated_error_equals_refitting_without_each_block(airline, gpy):
-    model, errors = airline.to_gpy(), []
+def test_cross_validated_error_equals_refitting_without_each_block(undated, gpy):
+    model, errors = undated.to_gpy(), []
     x, y = np.array(model.X), np.array(model.Y)
     for block in np.array_split(np.arange(144), 10):
         model.set_XY(np.delete(x, block, axis=0), np.delete(y, block, axis=0))
         errors += np.abs(np.exp(model.predict(x[block])[0]) - np.exp(y[block]))[:, 0].tolist()
-    assert airline.components[-2].cv_error == pytest.approx(np.mean(errors), rel=1e-5)
+    assert undated.components[-2].cv_error == pytest.approx(np.mean(errors), rel=1e-5)
 
 
 def test_plot_and_notebook_views(airline):

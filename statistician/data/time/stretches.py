@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from statistician.data.notes import quoted
 from statistician.data.series import Series
+from statistician.data.time.axis import Axis
 from statistician.data.time.calendar import dates, days_covered, months_per_step, period_edges, stamp_costs
 from statistician.errors import InputError
 
 _ISO = re.compile(r"\d{4}(-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d)?)?)?)?)?")
+_OFFSET = re.compile(r"(.*:\d\d)(Z|[-+]\d\d:\d\d)")
 _QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])", re.IGNORECASE)
 _INSTANT = np.timedelta64(1, "us")
 
@@ -23,6 +26,14 @@ class Edge(NamedTuple):
 
     period: np.ndarray | None  # (2,) datetime64[us]: its first instant, and the first after it
     number: float | None
+    instant: np.datetime64 | None = None  # its start in UTC, if it was given an offset
+
+    def on(self, axis: Axis) -> np.ndarray:
+        """The period on the series' own clock."""
+        assert self.period is not None
+        if self.instant is None or not axis.zone:
+            return self.period
+        return self.period + (axis.local(np.array([self.instant]))[0] - self.period[0])
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,7 @@ class Stretch:
         for sign, edge in ((-1, self.start), (1, self.end)):
             if edge and edge.period is not None and axis.days_per_step is not None:
                 starts, ends = _periods(series, times, touching)
-                sides[ends <= edge.period[0] if sign < 0 else starts >= edge.period[1]] = sign
+                sides[ends <= edge.on(axis)[0] if sign < 0 else starts >= edge.on(axis)[1]] = sign
             elif edge and edge.number is not None and not axis.is_calendar:
                 sides[sign * (times - edge.number) > 1e-6 * axis.step] = sign
             elif edge:
@@ -63,6 +74,8 @@ class Stretch:
     def rows(self, series: Series) -> np.ndarray:
         """Those of the series within it. There must be some."""
         if not len(rows := np.flatnonzero(self.sides(series, series.times) == 0)):
+            if series.left_out and not self.sides(series, series.left_out.times).all():
+                raise InputError(f"{self.said} holds only values that --exclude leaves out.")
             raise InputError(f"{self.said} holds none of the values, which run {running(series)}.")
         return rows
 
@@ -72,8 +85,10 @@ def running(series: Series) -> str:
 
 
 def _edge(text: str, said: str) -> Edge:
-    period, number = None, None
+    period, number, instant = None, None, None
     with suppress(ValueError):
+        if zoned := _OFFSET.fullmatch(text):
+            text, instant = zoned[1], pd.Timestamp(text).tz_convert(None).as_unit("us").to_datetime64()
         if quarter := _QUARTER.fullmatch(text):
             period = np.datetime64(f"{quarter[1]}-01") + 3 * (int(quarter[2]) - np.array([1, 0]))
         elif _ISO.fullmatch(text):
@@ -81,7 +96,7 @@ def _edge(text: str, said: str) -> Edge:
         number = float(text) if math.isfinite(float(text)) else None
     if period is None and number is None:
         raise InputError(f"{said}: {quoted(text)} is not a date. Write one as 2020, 2020-03 or 2020-03-15.")
-    return Edge(None if period is None else period.astype("datetime64[us]"), number)
+    return Edge(None if period is None else period.astype("datetime64[us]"), number, instant)
 
 
 def _is_reversed(start: Edge, end: Edge) -> bool:

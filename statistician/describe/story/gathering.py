@@ -24,7 +24,7 @@ def describe_together(group: Sequence[AnyFinding], facts: SeriesFacts, voice: Vo
     listed = f": {join(items)}." if len(shown) == n else f". The {largest} are {join(items)}."
     if isinstance(first, Effect) and not first.is_occasion:
         days = sorted((f for f in group if isinstance(f, Effect)), key=lambda effect: effect.what != "weekdays")
-        further = join([trading_day(day, voice).replace(f" in a {period_word(voice)}", "") for day in days[1:]])
+        further = join([re.sub(" in a .* day,", "", trading_day(day, voice)) for day in days[1:]])
         return f"{days[0].text} On top of that, {further}."
     if isinstance(first, Effect):
         side = "above" if ups == n else "below" if not ups else "above or below"

@@ -24,7 +24,10 @@ class Story(NamedTuple):
 def tell(facts: SeriesFacts, history: History, voice: Voice) -> Story:
     narrator = Narrator(plot := Plot(facts, history, voice))
     first, narrator.voice = headline(narrator), voice.terse()
-    text = " ".join(map(sentence, [*(_moves(narrator, plot.main) if plot.main else ()), *_records(narrator)]))
+    if facts.events or facts.answers or facts.since:  # an answer takes the headline's place, and leaves little room
+        text = first
+    else:
+        text = " ".join(map(sentence, [*(_moves(narrator, plot.main) if plot.main else ()), *_records(narrator)]))
     return Story(first, replace(history, text=text, told=tuple(narrator.told), records=tuple(narrator.records)))
 
 

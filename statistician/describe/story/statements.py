@@ -15,7 +15,7 @@ from statistician.facts.series import SeriesFacts
 
 _MOST, _LEAST = 4, 2  # statements of findings, beyond those that the user asked about
 _MOST_MARKS = 6  # of changes. Of more, the chart marks those that are listed
-_ROOM = 850  # characters of history and findings
+_ROOM, _SQUEEZE = 850, 200  # characters of answers, history and findings; and what a smaller chart can spare
 
 
 class Statement(NamedTuple):
@@ -40,9 +40,12 @@ def statements(facts: SeriesFacts, voice: Voice, latest: float, taken: int = 0) 
     urgent = [line for line in lines if _is_urgent(line.findings[0])]
     others = [line for line in lines if line not in urgent and _is_seen(line.findings)][:_MOST]
     quantity, wandering = describe_quantity(facts, voice, latest), list(filter(None, [_unexplained(facts, voice)]))
+    wandering *= not facts.events  # the answer says what moved
     room = _ROOM - taken - len(" ".join([facts.history.text if facts.history else "", *quantity, *wandering]))
-    while len(others) > (1 if taken else _LEAST) and sum(len(line.text) for line in urgent + others) > room:
+    while len(others) > _LEAST * (not taken) and sum(len(line.text) for line in urgent + others) > room:
         others.pop()
+    while taken and urgent and sum(len(line.text) for line in urgent) > room + _SQUEEZE:
+        urgent.pop()
     kept = [line for line in lines if line in urgent + others]
     # What lies behind the headline's movement comes before any smaller pattern.
     place = sum(line.findings[0].share > 0.2 and not isinstance(line.findings[0], Outlier) for line in kept)

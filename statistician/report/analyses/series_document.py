@@ -88,7 +88,9 @@ class _Report:
         given = Voice(charts.given)
         asked = [" ".join(own).removeprefix(facts.headline).strip() for own in replies(facts, voice, given)]
         premise = " ".join(filter(None, [self.series.gathering, describe_exclusions(given)]))
-        lines = statements(facts, voice, charts.given.whole().values[-1], len(" ".join(asked)))
+        lines = statements(
+            facts, voice, charts.given.whole().values[-1], len(" ".join(asked)) + len(facts.headline) * bool(asked)
+        )
         stated = [finding for line in lines for finding in line.findings]
         # A result of format 1 has no history, and opens with its largest finding.
         headline = facts.headline or (lines.pop(0).text if lines else "No pattern was found.")

@@ -29,7 +29,8 @@ def counterfactual(impact: Impact, charts: SeriesCharts) -> Chart:
     """The event's stretch, with as much on either side as keeps it legible."""
     first, last, m = impact.rows[0], impact.rows[-1], len(impact.rows)
     around = slice(max(first - max(3 * m // 2, 24), 0), last + 1 + (not impact.lasting) * max(m // 2, 6))
-    expected = charts.bands(charts.x[impact.rows], impact.table, "Expected without it")
+    table = impact.table[[0, 0, 2, 3, 4, 5]] if charts.facts.model.likelihood in ("count", "binary") else impact.table
+    expected = charts.bands(charts.x[impact.rows], table, "Expected without it")  # a count's median would be ragged
     layers = [*charts.event_marks([impact]), expected[0], expected[2], charts.observed(around)]
     return charts.chart(layers, charts.label, f"Around {quoted(impact.name)}")
 

@@ -173,7 +173,7 @@ def test_a_shock_bends_neither_the_findings_nor_the_bands(shock):
 
 
 def test_the_examples(examples, airline):
-    assert types(airline) == ["period", "trend"]
+    assert types(airline) == ["effect", "period", "trend"] and of_type(airline, "effect")[0].what == "weekdays"
     assert "grown" in of_type(airline, "period")[0].text
     (dam,) = statistician.analyze(examples / "nile.csv", backtest=False).findings
     assert dam.earliest <= "1899-01-01" <= dam.latest

@@ -222,3 +222,21 @@ def test_a_batch_puts_surprises_first_and_replaces_only_what_it_is_told_to(run, 
         assert page.index("b/result.json") < page.index("a/result.json")
         assert summary.surprise.notna().tolist() == [False, True, False] and "no earlier result" in summary.message[2]
     assert "holds no batch" in run(*options, "--since", "shops")[2]
+
+
+def test_an_outlier_within_an_event_is_no_change_of_level():
+    series = sales().mask(MONTHS == "2018-06", 570)
+    (event,) = analysed(series, event="x=2017..2018").events
+    assert not event.is_shift and "whole record" not in event.text
+
+
+def test_many_questions_fit_on_page_one(tmp_path):
+    events = [f"the event of the year {year}={year}-03..{year}-06" for year in range(2013, 2019)]
+    asked = {"total": "2020", "above": 6_000, "below": 5_900, "exclude": "2019-02"}
+    analysed(sales() + 60 * (MONTHS.year == 2013), event=events, **asked).save(tmp_path, "pdf")
+    page = PdfReader(tmp_path / "report.pdf").pages[0].extract_text()
+    assert "How far to trust it" in page and "year 2018" in " ".join(page.split())
+
+
+def test_a_question_is_not_dropped_for_a_second(run):
+    assert "--total can be given only once" in run("report", "nile.csv", "--total", "1971", "--total", "1972")[2]

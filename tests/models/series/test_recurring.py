@@ -91,3 +91,16 @@ def test_a_bad_list_of_occasions_is_refused(text, cause, tmp_path):
     (file := tmp_path / "events.csv").write_text(text)
     with pytest.raises(InputError, match=f"--events.*{cause}"):
         analysed(daily("2023-01-01", "2023-03-01", lambda days: 0), events=file)
+
+
+def test_a_second_column_of_dates_ends_an_occasion_and_case_makes_no_other():
+    listed = pd.DataFrame({"Event": ["Sale", "sale"], "Start": ["2023-02-01", "2023-03-01"], "End": ["2023-02-03", ""]})
+    (days,) = analysed(daily("2023-01-01", "2023-03-20", lambda days: 0), events=listed).series.occasions.values()
+    assert days.astype(str).tolist() == ["2023-02-01", "2023-02-02", "2023-02-03", "2023-03-01"]
+
+
+def test_a_day_off_seen_only_on_weekdays_takes_little_from_a_weekend():
+    days = pd.date_range("2013-10-01", "2016-11-30")
+    values = np.where((days.day_of_week > 4) | (days.strftime("%m-%d") == "12-25"), 5.0, 20.0)
+    series = pd.Series(values + np.random.default_rng(0).normal(0, 0.4, len(days)), days)
+    assert 2 < medians(analysed(series, transform="none", horizon=30))["2016-12-25"] < 6  # a Sunday

@@ -37,12 +37,9 @@ class Drivers:
         distinct: dict[tuple, tuple[Driver, np.ndarray]] = {}
 
         look, daily = Days.of(series), days_covered(axis) == 1
-        room = look.room if look else ()
 
         def add(drivers: list[Driver]) -> None:
-            drivers += [
-                replace(d, room=room) for d in drivers if room and (d.kind == "holiday" or (d.rule and d.rule.is_fixed))
-            ]
+            drivers = _with_room(drivers, series, look) if look and look.room else drivers
             for driver, rows in zip(drivers, separately(drivers, series, series.times), strict=True):
                 if np.ptp(rows, axis=1).any():  # ways of counting that the record cannot tell apart leave the first
                     way = (driver.has_dates or bool(driver.rule)) and rows.tobytes()
@@ -73,6 +70,17 @@ class Drivers:
             if own == replace(driver, frame=driver.frame and own.frame, room=driver.room and own.room)
         )
         return next((replace(own, size=driver.size) for own in same), None)
+
+
+def _with_room(drivers: list[Driver], series: Series, look: Days) -> list[Driver]:
+    """A day off has less to take from a quiet weekday. Where the record has put that to the test, it may not be so."""
+    when, room, found = dates(series.axis, series.times).normalize(), look.room, []
+    misses, is_quiet = look.misses[when].to_numpy(), np.array(room)[when.day_of_week] < 0.5
+    for driver, rows in zip(drivers, separately(drivers, series, series.times), strict=True):
+        is_day_off = (driver.is_holiday or bool(driver.rule and driver.rule.is_fixed)) and rows[0] @ misses < 0
+        is_tested = driver.kind != "holidays" and bool(rows[0] @ is_quiet)
+        found += [driver] * (not is_day_off or is_tested) + [replace(driver, room=room)] * bool(is_day_off)
+    return found
 
 
 def _regressors(series: Series) -> Iterator[Driver]:

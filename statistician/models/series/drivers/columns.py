@@ -95,8 +95,9 @@ def _with_new_holidays(drivers: Sequence[Driver], rows: np.ndarray, series: Seri
     past = _on_calendar(Driver("", "holidays", like.country, ending=like.ending), series, when.normalize()) > 0
     working = past & (when.day_of_week < 5)  # at a weekend a holiday has little left to take
     seen = rows[own, : len(past)][:, working if working.any() else past]
-    rows[np.array(own)[:, None], new] = seen.mean(axis=1, keepdims=True)
-    return np.vstack([rows, new * _UNLIKE * np.sqrt(np.mean(seen.sum(axis=0) ** 2))])
+    room = np.array(max(driver.room for driver in drivers) or [1.0] * 7)[dates(series.axis, times).day_of_week]
+    rows[np.array(own)[:, None], new] = seen.mean(axis=1, keepdims=True) * room[new]
+    return np.vstack([rows, new * room * _UNLIKE * np.sqrt(np.mean(seen.sum(axis=0) ** 2))])
 
 
 def _rows_of(drivers: Sequence[Driver], *kinds: str) -> list[int]:

@@ -37,7 +37,7 @@ class Driver:
 
     @property
     def cost(self) -> float:
-        return _COSTS.get(self.kind, 1.5) + 0.5 * bool(self.room)
+        return _COSTS.get(self.kind, 1.5)
 
     @property
     def is_regressor(self) -> bool:

@@ -36,14 +36,15 @@ def find_effects(models: ModelAverage) -> tuple[list[Effect], list[Curve]]:
 def rule_out_effects(best: FittedModel, claims: Sequence[Effect]) -> list[Absence]:
     """For an occasion, or a regressor's straight line, how large an effect could have gone unseen."""
     data, absences, settled = best.data, [], {claim.name for claim in claims}
-    rows = data.view(best.model).rows
     for driver, place in data.drivers.places.items():
         if driver.kind in ("linear", "occasion") and driver.name not in settled:
             settled.add(driver.name)
-            rest = data.posterior(
-                replace(best.model, drivers=tuple(d for d in best.model.drivers if d.name != driver.name))
-            )
-            slope, variance = rest.regress(data.drivers.columns[place, rows].T)
+            column = data.drivers.columns[place]
+            others = tuple(d for d in best.model.drivers if d.name != driver.name)
+            # An outlier on an occasion's own day may be its effect.
+            aside = tuple(o for o in best.model.outliers if not (driver.listed and column[0, o.row]))
+            rest = replace(best.model, drivers=others, outliers=aside)
+            slope, variance = data.posterior(rest).regress(column[:, data.view(rest).rows].T)
             step = None if driver.listed else _step(driver)
             ends = (slope[0] + BAND[1:] * np.sqrt(variance[0, 0])) * (step / driver.frame[1] if step else 1)
             low, high = best.effect(best.level.mean(), ends).tolist()

@@ -46,6 +46,6 @@ class Asked(NamedTuple):
             ceiling = facts.running.ceiling if facts.running else None
             facts = structs.replace(facts, answers=answer(options, self.total, predictive, self.given, ceiling))
         stages = (within(progress, k / count, (k + 1) / count, "Forecasting without the event") for k in range(count))
-        events = [assess(one, data, facts.findings, mapper, next(stages)) for one in self.events]
+        events = [assess(one, data, facts, mapper, next(stages)) for one in self.events]
         since = compare(self.given, facts, self.earlier, mapper) if self.earlier else None
         return structs.replace(facts, events=tuple(events), since=since)

@@ -23,6 +23,7 @@ _PROFILES: dict[Shape, dict[tuple[float, float, float], float]] = {  # with thei
 _IRREGULAR = 0.2  # the weight of any course at all
 _KAPPA = 0.15
 _NOISE = 0.5  # σ, as a share of the paths' least deviation
+_ONSET = 0.5  # of the whole effect, that a sudden one shows at once
 _TOLD = 0.6  # the probability at which a shape is named
 
 
@@ -35,8 +36,9 @@ def plausible(paths: np.ndarray, actual: np.ndarray, is_relative: bool) -> tuple
     if (m := len(actual)) < 4:
         return paths, None
     starts = [0, quarter(m), m - quarter(m)]
-    base = np.add.reduceat(np.median(paths, axis=0) if is_relative else np.ones(m), starts)
-    effects = np.add.reduceat(actual - paths, starts, axis=1) / np.maximum(base, 1e-3 * base.max())
+    usual = np.median(paths, axis=0) if is_relative else np.ones(m)
+    usual = np.maximum(usual, 1e-3 * usual.max())
+    effects = np.add.reduceat(actual - paths, starts, axis=1) / np.add.reduceat(usual, starts)
     effects /= max(np.abs(np.median(effects, axis=0)).max(), np.ptp(np.quantile(effects, [0.02, 0.98])), 1e-300)
     squares, noise = np.sum(effects**2, axis=1), max(_NOISE**2 * effects.var(axis=0).min(), 1e-6)
 
@@ -49,4 +51,8 @@ def plausible(paths: np.ndarray, actual: np.ndarray, is_relative: bool) -> tuple
     running = np.cumsum(shaped.sum(axis=0) + _IRREGULAR / (squares + noise))
     chances = shaped.sum(axis=1) / running[-1]
     drawn = np.searchsorted(running, (np.arange(len(paths)) + 0.5) / len(paths) * running[-1])
-    return paths[drawn], [*_PROFILES][chances.argmax()] if chances.max() > _TOLD else None
+    paths, shape = paths[drawn], [*_PROFILES][chances.argmax()] if chances.max() > _TOLD else None
+    # An effect may build up within a long first quarter. The first period may hold only a part of the event.
+    onset, whole = ((actual[own] - paths[:, own]).sum(axis=1) / usual[own].sum() for own in (slice(1, 3), slice(None)))
+    is_slow = np.mean(np.abs(onset) < _ONSET * np.abs(whole)) > _TOLD
+    return paths, "gradual" if shape == "sudden" and is_slow else shape

@@ -12,6 +12,8 @@ from statistician.data.time.stretches import running
 from statistician.errors import InputError
 from statistician.facts.findings import AnyFinding, Change, Episode, Outlier, Period
 from statistician.facts.questions import Impact, Part
+from statistician.facts.series import SeriesFacts
+from statistician.kernels import normal_form, parse
 from statistician.models.series.forecast.backtest import piloted_search
 from statistician.models.series.forecast.ensemble import build_ensemble
 from statistician.models.series.forecast.horizon import REACH
@@ -69,11 +71,9 @@ def comparisons(series: Series, options: Options) -> list[Comparison]:
     return found
 
 
-def assess(
-    plan: Comparison, whole: Dataset, findings: Sequence[AnyFinding], mapper: Mapper, progress: Progress
-) -> Impact:
-    """`findings` are those of the whole series."""
-    series, rows = whole.series, plan.rows
+def assess(plan: Comparison, whole: Dataset, facts: SeriesFacts, mapper: Mapper, progress: Progress) -> Impact:
+    """`facts` are those of the whole series."""
+    series, rows, findings = whole.series, plan.rows, facts.findings
     known = series.take(np.append(plan.before, rows))
     past = known.head(len(plan.before))
     _check_cycles(plan, series, past, [f for f in findings if isinstance(f, Period)])
@@ -86,20 +86,25 @@ def assess(
     # A series may change with no event, about as often as it has before.
     upsets = (len(found.models[0].model.form.switches) + _PRIOR_CHANGES) / (past.span + 1)
     paths = Predictive(ensemble, past, x, mapper).sample(2 * path_count(m), m, rng, upsets)
-    in_percent = series.has_ratios and bool(np.quantile(paths[:, [0, -1]], 0.02, axis=0).min() > 0)
+    in_percent = series.has_ratios and bool(min(np.quantile(paths.sum(axis=1), 0.025), np.median(paths[:, -1])) > 0)
     paths, shape = plausible(paths, actual, in_percent)
     gaps = (actual - paths).cumsum(axis=1)  # (count, m), summed so far
     summed, certainty = np.quantile(gaps, _QUANTILES, axis=0), np.abs(np.sign(gaps).mean(axis=0))
     is_found = summed[1, -1] > 0 or summed[2, -1] < 0
-    marks = tuple(finding.identity for finding in findings if _is_mark(finding, plan, series))
+    switches = normal_form(parse(facts.model.kernel)).switches
+    shifts = [f for f in findings if _is_onset(f, plan, series) and f.size * summed[0, -1] > 0]
+    inside = [f for f in findings if isinstance(f, Outlier) and not plan.lasting and series.row_at(f.time) in rows]
     # A start is the best of several looks, so it needs more evidence unless the whole record shows a shift there.
-    clear = np.flatnonzero(certainty >= 0.95 if marks else certainty[: quarter(m)] >= _CLEAR_START)
+    clear = np.flatnonzero(certainty >= 0.95 if shifts else certainty[: quarter(m)] >= _CLEAR_START)
     early = quarter(m) if is_found or not len(clear) else int(clear[clear < max(quarter(m), clear[0] + 1)][-1]) + 1
     starts_clear = not is_found and len(clear) > 0
 
+    is_binary = ensemble.bounds.reason == "binary"
+    multiple, unit = (100, "percentage points") if is_binary else (1, series.difference_unit)
+
     def part(own: slice) -> Part:
         seen, usual = actual[own].mean(), paths[:, own].mean(axis=1)
-        sizes = 100 * (seen / np.maximum(usual, 1e-300) - 1) if in_percent else seen - usual
+        sizes = 100 * (seen / np.maximum(usual, 1e-3 * paths.mean()) - 1) if in_percent else multiple * (seen - usual)
         size, low, high = np.quantile(sizes, _QUANTILES).tolist()
         return Part(n=len(actual[own]), size=size, low=low, high=high)
 
@@ -112,7 +117,7 @@ def assess(
         size=overall.size,
         low=overall.low,
         high=overall.high,
-        unit="%" if in_percent else series.difference_unit,
+        unit="%" if in_percent else unit,
         probability=round(min(float(certainty[-1]), 0.999), 3),
         cumulative=float(summed[0, -1]),
         cumulative_low=float(summed[1, -1]),
@@ -121,7 +126,9 @@ def assess(
         early=part(slice(early)),
         late=part(slice(-quarter(m), None)),
         starts_clear=starts_clear,
-        marks=marks,
+        is_shift=bool(shifts),
+        is_to_end=any(s.is_dated and past.span < (s.start or 0) < x[0] and (s.end or 0) > series.end for s in switches),
+        marks=tuple(finding.identity for finding in [*shifts, *inside]),
         before=len(plan.before),
         controls=tuple(dict.fromkeys(d.name for d in found.models[0].model.drivers if d.is_regressor)),
         cut_short=plan.cut_short,
@@ -132,16 +139,12 @@ def assess(
     )
 
 
-def _is_mark(finding: AnyFinding, plan: Comparison, series: Series) -> bool:
-    """Whether it is the event's own mark on the series."""
-    if not isinstance(finding, Change | Episode | Outlier) or getattr(finding, "what", "level") != "level":
+def _is_onset(finding: AnyFinding, plan: Comparison, series: Series) -> bool:
+    """Whether it is a shift in level that may have begun with the event."""
+    if not isinstance(finding, Change | Episode) or finding.what != "level":
         return False
-    if isinstance(finding, Change):
-        first, last = series.row_at(finding.earliest), series.row_at(finding.latest)
-    else:
-        first = last = series.row_at(finding.start if isinstance(finding, Episode) else finding.time)
-    is_start = first - 1 <= plan.rows[0] <= last + 1 and not isinstance(finding, Outlier)
-    return bool(is_start or (not plan.lasting and first in plan.rows))
+    ends = (finding.earliest, finding.latest) if isinstance(finding, Change) else (finding.start, finding.start)
+    return bool(series.row_at(ends[0]) - 1 <= plan.rows[0] <= series.row_at(ends[1]) + 1)
 
 
 def _is_enough(series: Series, rows: np.ndarray) -> bool:

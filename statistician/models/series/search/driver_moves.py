@@ -19,14 +19,20 @@ from statistician.models.series.model import Dataset, Model
 from statistician.models.series.search.moves import Parent
 
 _SIZES = 2.0 ** np.arange(-9, 7)
+_LONGER = 1.5  # times its share of the month, that an extra day may add
 _MENDED = 3.0  # deviations from what the other rows predict
 
 
-def choose(data: Dataset, bare: Posterior, rows: np.ndarray) -> tuple[Driver, ...]:
-    """Greedily, while any pays its cost. `bare` is a posterior without them, on those rows of the series."""
+def choose(data: Dataset, model: Model, bare: Posterior | None = None) -> tuple[Driver, ...]:
+    """Greedily, while any pays its cost. `bare` is the model's posterior without its drivers."""
+    bare, rows = bare or data.undriven(model), data.view(model).rows
     columns = data.drivers.columns[:, rows].T
     score, gram = columns.T @ bare.alpha, bare.gram(columns)
     spots, trials = {d: np.arange(p.start, p.stop) for d, p in data.drivers.places.items()}, []
+    for driver in [driver for driver in spots if driver.kind == "length"]:
+        (own,) = spots[driver]
+        if not 0 < score[own] < _LONGER * _one_day(data, model) * gram[own, own]:  # it would be a season in disguise
+            del spots[driver]
     for ending, cost in stamp_costs(data.series).items():
         offered = {d: s for d, s in spots.items() if d.kind != "holidays" and (not d.has_dates or d.ending == ending)}
         gain, chosen = _greedy(score, gram, offered, data.drivers.daily)
@@ -38,6 +44,12 @@ def choose(data: Dataset, bare: Posterior, rows: np.ndarray) -> tuple[Driver, ..
     for rest in (driver for driver in spots if driver.kind == "holidays" and driver.ending == ending):
         chosen = _with_other_holidays(chosen, rest, data, bare, rows)
     return tuple(sorted(chosen, key=[*spots].index))
+
+
+def _one_day(data: Dataset, model: Model) -> float:
+    """What one more day adds to a flow, on the standardised scale."""
+    usual = np.median(data.series.values) * np.array([1, 1 + 1 / (data.series.axis.days_per_step or 1)])
+    return abs(float(np.diff(model.scale.standardise(usual))[0]))
 
 
 def _with_other_holidays(
@@ -108,7 +120,7 @@ def driver_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
     marked: Any = data.drivers.of_model([d for d in data.drivers if d.is_rare], dropped).any(axis=0)
     seen = replace(model, outliers=tuple(compress(model.outliers, ~marked)))
     posterior = next((own.posterior for own in (parent, restored) if own.model == seen and not seen.drivers), None)
-    chosen = choose(data, posterior or data.undriven(seen), data.view(seen).rows)
+    chosen = choose(data, seen, posterior)
     if chosen != model.drivers:
         covered = marked & data.drivers.of_model(chosen, dropped).any(axis=0)
         yield (mended := replace(model, drivers=chosen, outliers=tuple(compress(model.outliers, ~covered))))
@@ -121,7 +133,7 @@ def _chosen_again(mended: Model, model: Model, data: Dataset) -> Model:
     posterior, rows = data.posterior(mended), data.view(mended).rows
     fitting = {*rows[np.abs(posterior.alpha) < _MENDED * np.sqrt(posterior.spike_norms)].tolist()}
     seen = replace(mended, outliers=tuple(o for o in model.outliers if o.row not in fitting))
-    return replace(seen, drivers=choose(data, data.undriven(seen), data.view(seen).rows))
+    return replace(seen, drivers=choose(data, seen))
 
 
 def regressor_removals(model: Model) -> Iterator[Model]:

@@ -152,7 +152,7 @@ def _dated_rows(seed: Model, data: Dataset) -> np.ndarray:
     edges += [place.start for place in scans.steps(posterior, 6) if place.gain > least]
     edges += [edge for p in scans.pulses(posterior, 3) if p.gain > 2 * least for edge in (p.start, p.end or 0.0)]
     rows = [np.clip(np.searchsorted(x, edges)[:, None] + _AROUND, 0, len(x) - 1).ravel()]
-    for driver in driver_moves.choose(data, posterior, data.view.rows) if data.drivers.places else ():
+    for driver in driver_moves.choose(data, seed, posterior) if data.drivers.places else ():
         if driver.is_rare:
             own = np.flatnonzero(data.drivers.columns[data.drivers.places[driver]][0])
             rows.append(np.clip(own[:: 1 + len(own) // 20, None] + np.arange(-1, 2), 0, len(x) - 1).ravel())
