@@ -94,7 +94,7 @@ class Plot:
             onset -= 1
         size = self.size(onset, last)
         undone = -size / self.size(*run)
-        is_brief = self._length(onset, run[0]) - span / 10 < 3 * length < 1.5 * span
+        is_brief = self._length(onset, run[0]) - span / 10 < 3 * length and (length < span / 2 or undone > 0.9)
         is_sharper = undone / self._length(onset, last) > 0.7 / length
         is_return = any(moves[k].size / size < -0.7 for k in [k for k in self.legs if k < onset][-1:])
         is_cause = undone > (0.45 if size < 0 else 0.8) and is_sharper and is_brief and not is_return

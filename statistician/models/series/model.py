@@ -80,7 +80,7 @@ class Views:
         self._cached = lru_cache(max(2, _CACHE_BYTES // size))(view)
 
     def __call__(self, model: Model) -> View:
-        sizes = tuple(driver.size for driver in model.drivers)
+        sizes = tuple((driver.size, driver.spills) for driver in model.drivers)
         return self._cached(model.scale, model.dropped, model.drivers, sizes, model.sites, model.steps)
 
 
@@ -218,7 +218,7 @@ def _view(
     scale: Scale,
     dropped: Sequence[int],
     chosen: Sequence[Driver],
-    _sizes: Sequence[float],  # part of the cache's key, since drivers compare equal whatever their size
+    _sizes: Sequence[tuple],  # part of the cache's key, since drivers compare equal whatever their size
     sites: Sites | None,
     steps: Steps,
 ) -> View:
@@ -229,7 +229,9 @@ def _view(
     y, log_slope = scale.standardise(values), float(scale.log_slope(values).sum())
     known = drivers.of_model(chosen, rows)
     jitter = _MIN_JITTER if sites else rounding_variance(values, scale)
-    background = Background(level, jitter, known, scatter(chosen, known))
+    spills = any(driver.spills for driver in chosen)  # then rows that are not fitted count too
+    noise = scatter(chosen, drivers.of_model(chosen))[rows] if spills else scatter(chosen, known)
+    background = Background(level, jitter, known, noise)
     if sites:
         y, log_slope = (sites.mean[rows] - scale.centre) / scale.spread, log_slope + float(sites.log_scale[rows].sum())
         background = background._replace(row_noise=sites.variance[rows] / scale.spread**2)

@@ -15,7 +15,7 @@ _ODD = 2.0  # robust deviations, by which a date must miss in at least two years
 _CAP = 5.0  # so that one wild year counts for little
 _CLEAR = 3.3
 _IN_LIEU = 0.5  # few dates move off a weekend, and one that is moved can borrow its neighbour's miss
-_QUIETEST = 0.1  # of a holiday's effect on a busy day, what is left on the week's quietest
+_QUIETEST = 0.25  # of a holiday's effect on a busy day, what is left on the week's quietest
 
 
 class Days(NamedTuple):

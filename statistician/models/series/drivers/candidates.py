@@ -69,7 +69,7 @@ class Drivers:
             for own in self
             if own == replace(driver, frame=driver.frame and own.frame, room=driver.room and own.room)
         )
-        return next((replace(own, size=driver.size) for own in same), None)
+        return next((replace(own, size=driver.size, spills=driver.spills) for own in same), None)
 
 
 def _with_room(drivers: list[Driver], series: Series, look: Days) -> list[Driver]:

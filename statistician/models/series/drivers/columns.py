@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import convolve1d
 
 from statistician.data.series import Series
 from statistician.data.time.calendar import dates, days_covered, period_edges
 from statistician.data.time.holiday_calendar import HOLY_WEEK, Holiday, holiday_calendar, holy_weeks
 from statistician.data.time.recurrence import occurrences
-from statistician.models.series.drivers.driver import WIGGLES, Driver, places
+from statistician.models.series.drivers.driver import SPECIAL, WIGGLES, Driver, places
 
 _NO_DAYS = np.empty(0, "datetime64[D]")
 # Shares of a prior size, which is about twice the effect.
 _SCATTER = 0.06  # how far one year's effect lies from the usual
+_SPILL = np.array([0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 0.5, 0.3, 0.2, 0.15, 0.1, 0.05])
 _UNLIKE = 0.25  # how far a new holiday may lie from the others' average
 
 
@@ -41,8 +43,10 @@ def shared(drivers: Sequence[Driver], rows: np.ndarray, daily: bool) -> np.ndarr
 
 def scatter(drivers: Sequence[Driver], rows: np.ndarray) -> np.ndarray:
     """The further noise variance at each time of a model's columns, or nothing: no two Christmases are quite alike."""
-    special = _rows_of(drivers, "holiday", "holidays", "occasion", "annual", "before", "after")
-    return _SCATTER**2 * np.sum(rows[special] ** 2, axis=0) if special else np.empty(0)
+    if not (special := _rows_of(drivers, *SPECIAL)):
+        return np.empty(0)
+    variance = _SCATTER**2 * np.sum(rows[special] ** 2, axis=0)
+    return convolve1d(variance, _SPILL, mode="constant") if any(driver.spills for driver in drivers) else variance
 
 
 def separately(drivers: Sequence[Driver], series: Series, times: np.ndarray) -> Iterator[np.ndarray]:

@@ -18,6 +18,7 @@ _COSTS = {
     **{"day": 6.0, "annual": 7.0, "length": 4.0, "weekdays": 3.0, "weekday": 6.0},
 }
 ANNUAL_COST = 4.0  # for the first recurring date: most series have none, and one that has any has several
+SPECIAL = ("holiday", "holidays", "occasion", "annual", "before", "after")
 WIGGLES = np.arange(1, 11)
 
 
@@ -34,6 +35,7 @@ class Driver:
     listed: bool = False  # its dates are among the series' own occasions
     rule: Recurrence | None = None  # of a date that recurs
     room: tuple[float, ...] = ()  # of a day off that has less to take from a quiet weekday: its weight on each
+    spills: bool = field(default=False, compare=False)  # the days around a special day are less regular too
 
     @property
     def cost(self) -> float:

@@ -25,7 +25,7 @@ from statistician.parallel.workers import Mapper
 COLUMNS = ("mean", "median", "lo80", "hi80", "lo95", "hi95")
 _LEVELS = np.array([0.5, 0.1, 0.9, 0.025, 0.975])
 _FACTOR_BYTES = 2**26  # beyond this, each h × h factor is made again when paths need it
-_UPSET = 2.0
+_UPSET = 3.0
 _TAIL = 5  # widths of the 95% band
 _DRAWS, _CELLS = 8_000, 2_000_000
 

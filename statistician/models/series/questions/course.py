@@ -40,6 +40,7 @@ def plausible(paths: np.ndarray, actual: np.ndarray, is_relative: bool) -> tuple
     usual = np.maximum(usual, 1e-3 * usual.max())
     effects = np.add.reduceat(actual - paths, starts, axis=1) / np.add.reduceat(usual, starts)
     effects /= max(np.abs(np.median(effects, axis=0)).max(), np.ptp(np.quantile(effects, [0.02, 0.98])), 1e-300)
+    effects = effects.clip(-1e6, 1e6)  # a path on a log scale can run away
     squares, noise = np.sum(effects**2, axis=1), max(_NOISE**2 * effects.var(axis=0).min(), 1e-6)
 
     def density(profile: tuple[float, ...]) -> np.ndarray:

@@ -14,7 +14,8 @@ import numpy as np
 from statistician.data.time.calendar import stamp_costs
 from statistician.data.time.holiday_calendar import OBSERVED
 from statistician.gp.posterior import Posterior
-from statistician.models.series.drivers.driver import ANNUAL_COST, Driver, places
+from statistician.models.series.drivers.columns import scatter
+from statistician.models.series.drivers.driver import ANNUAL_COST, SPECIAL, Driver, places
 from statistician.models.series.model import Dataset, Model
 from statistician.models.series.search.moves import Parent
 
@@ -43,7 +44,11 @@ def choose(data: Dataset, model: Model, bare: Posterior | None = None) -> tuple[
     _, ending, chosen = max(trials, key=lambda trial: trial[0])
     for rest in (driver for driver in spots if driver.kind == "holidays" and driver.ending == ending):
         chosen = _with_other_holidays(chosen, rest, data, bare, rows)
-    return tuple(sorted(chosen, key=[*spots].index))
+    return _spilling(sorted(chosen, key=[*spots].index), any(driver.spills for driver in model.drivers))
+
+
+def _spilling(drivers: Sequence[Driver], spills: bool) -> tuple[Driver, ...]:
+    return tuple(replace(driver, spills=spills and driver.kind in SPECIAL) for driver in drivers)
 
 
 def _one_day(data: Dataset, model: Model) -> float:
@@ -121,6 +126,10 @@ def driver_sets(parent: Parent, restored: Parent) -> Iterator[Model]:
     seen = replace(model, outliers=tuple(compress(model.outliers, ~marked)))
     posterior = next((own.posterior for own in (parent, restored) if own.model == seen and not seen.drivers), None)
     chosen = choose(data, seen, posterior)
+    if data.series.axis.days_per_step == 1 and not model.sites and any(d.kind in SPECIAL for d in model.drivers):
+        other = replace(model, drivers=_spilling(model.drivers, not any(driver.spills for driver in model.drivers)))
+        beside = scatter(other.drivers, data.drivers.of_model(other.drivers))[dropped] > 0
+        yield from dict.fromkeys([other, replace(other, outliers=tuple(compress(model.outliers, ~beside)))])
     if chosen != model.drivers:
         covered = marked & data.drivers.of_model(chosen, dropped).any(axis=0)
         yield (mended := replace(model, drivers=chosen, outliers=tuple(compress(model.outliers, ~covered))))

@@ -107,6 +107,7 @@ def model_key(model: Model, span: float) -> Key:
     )
     copies = ((term, copy) for term, count in terms.items() for copy in range(count))
     steps = [("jump", row) for row in model.steps.jumps] + [("clusters",)] * model.steps.clusters
+    steps += [("spills",)] * any(driver.spills for driver in model.drivers)
     return frozenset([*copies, model.scale, model.sites and model.sites.family, *model.dropped, *model.drivers, *steps])
 
 
