@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statistician.data.files.layout import Body
 from statistician.data.files.sources import open_data
-from statistician.data.notes import quoted, row_numbers
+from statistician.data.notes import row_numbers
 from statistician.data.options import ReadOptions
 from statistician.data.parsing.cells import as_text, is_text
-from statistician.data.parsing.times import find_times, holds_dates
+from statistician.data.parsing.times import Times, find_times, holds_dates
 from statistician.data.series import Series
 from statistician.data.time.zones import wall_clock
 from statistician.errors import InputError
 
 MAX_OCCASIONS = 100
+_SHAPE = "It needs a name and a date in each row, under the heading name,date."
 _HEADINGS = ("name", "event", "holiday", "occasion")
 
 
@@ -36,14 +36,16 @@ def with_occasions(series: Series, data: Any, reading: dict[str, Any]) -> Series
 def _read(data: Any, options: ReadOptions) -> tuple[dict[str, np.ndarray], str | None, list[str]]:
     """A second column of dates holds the last days. Names that differ only in case are one."""
     body, source = open_data(data, options)
-    frame = body.frame
-    dated = [str(name) for name, column in frame.items() if holds_dates(column)]
-    labels = [str(name) for name, column in frame.items() if is_text(column) and name not in dated]
-    if not labels or not 1 <= len(dated) <= 2:
-        raise InputError("It needs a name and a date in each row, under the heading name,date.")
+    frame, start = body.frame, find_times(body, options, None)
+    others = [name for name in frame if start and name not in start.columns and (as_text(frame[name]) != "").any()]
+    ends = [name for name in others if holds_dates(frame[name])]
+    labels = [str(name) for name in others if is_text(frame[name]) and name not in ends]
+    if not labels:
+        raise InputError(_SHAPE)
     names = as_text(frame[next((name for name in labels if name.lower() in _HEADINGS), labels[0])])
-    days = np.array([_days(body, replace(options, time=name)) for name in dated])
-    first, last = days[0], np.where(np.isnat(days[-1]), days[0], days[-1])
+    first = _days(start)
+    last = _days(find_times(body, replace(options, time=str(ends[0])), None)) if ends else first
+    last = np.where(np.isnat(last), first, last)
     if (bad := np.isnat(first) | (names == "").to_numpy(bool) | (last < first) | (last > first + 366)).any():
         where = row_numbers(frame.index[bad].tolist())
         raise InputError(
@@ -59,8 +61,7 @@ def _read(data: Any, options: ReadOptions) -> tuple[dict[str, np.ndarray], str |
     return occasions, source.name if source else None, [f"In --events: {n[0].lower()}{n[1:]}" for n in body.notes]
 
 
-def _days(body: Body, options: ReadOptions) -> np.ndarray:
-    times = find_times(body, options, None)
+def _days(times: Times | None) -> np.ndarray:
     if times is None or times.values.dtype.kind != "M":
-        raise InputError(f"The column {quoted(options.time)} must hold dates.")
+        raise InputError(_SHAPE)
     return wall_clock(times.values, times.zone).astype("datetime64[D]")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statistician.describe.numbers import chance, sentence, with_unit
-from statistician.describe.questions import total_name
+from statistician.describe.questions.chances import total_name
 from statistician.describe.voice import Voice
 from statistician.facts.questions import TotalAnswer
 from statistician.facts.series import SeriesFacts

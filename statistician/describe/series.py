@@ -6,7 +6,10 @@ from statistician.describe.absences import describe_absence
 from statistician.describe.components import describe_component
 from statistician.describe.findings import describe_finding
 from statistician.describe.holidays import describe_calendar, describe_no_effect
-from statistician.describe.questions import describe_answer, describe_impact, describe_since, replies
+from statistician.describe.questions.chances import describe_answer
+from statistician.describe.questions.impact import describe_impact
+from statistician.describe.questions.replies import replies
+from statistician.describe.questions.since import describe_since
 from statistician.describe.story.history import describe_phase, tell
 from statistician.describe.trust import describe_backtest, describe_check
 from statistician.describe.voice import Voice

@@ -120,6 +120,11 @@ class Since(Struct, frozen=True, kw_only=True):
     text: str = ""
 
     @property
+    def outside(self) -> np.ndarray:
+        """(m,): how far each new value lies beyond the 95% band. It is negative within it."""
+        return np.maximum(self.values - self.table[5], self.table[4] - self.values)
+
+    @property
     def is_surprise(self) -> bool:
         """Whether more values left the band than one in twenty would give, or one went far beyond it."""
         m = len(self.times)

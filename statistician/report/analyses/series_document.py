@@ -11,7 +11,7 @@ from statistician.describe.kinds import describe_kind, describe_lopsided
 from statistician.describe.method import Provenance, describe_method
 from statistician.describe.numbers import aligned, chance, count, percent, sentence
 from statistician.describe.outlook import readings
-from statistician.describe.questions import describe_exclusions, replies
+from statistician.describe.questions.replies import describe_exclusions, replies
 from statistician.describe.story.statements import statements
 from statistician.describe.trust import (
     SCALE_NAMES,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from statistician.describe.numbers import chance, quoted, sentence, with_unit
-from statistician.describe.questions import total_name
+from statistician.describe.questions.chances import total_name
 from statistician.describe.voice import Voice
 from statistician.facts.charts import Band, Chart, Layer, Line, Points
 from statistician.facts.questions import Impact, Since, TotalAnswer
@@ -67,8 +67,7 @@ def _since(since: Since, charts: SeriesCharts) -> Iterator[Block]:
     yield Heading("Since the earlier report")
     yield Paragraph(f"It held the data up to {given.when(since.last)}. {since.text}")
     if len(since.times):
-        rows = []
-        outside = np.maximum(since.values - since.table[5], since.table[4] - since.values)
+        rows, outside = [], since.outside
         for k in np.sort(np.argsort(-outside, kind="stable")[:_NEW_ROWS]):
             median, low, high = given.estimate(*since.table[[1, 4, 5], k].tolist())
             verdict = "Inside" if outside[k] <= 0 else "Above" if since.values[k] > since.table[1, k] else "Below"

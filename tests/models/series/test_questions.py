@@ -240,3 +240,9 @@ def test_many_questions_fit_on_page_one(tmp_path):
 
 def test_a_question_is_not_dropped_for_a_second(run):
     assert "--total can be given only once" in run("report", "nile.csv", "--total", "1971", "--total", "1972")[2]
+
+
+def test_an_event_within_another_is_measured_against_it():
+    series = sales() + 200 * (MONTHS >= "2016") + 60 * (MONTHS == "2018-06")
+    inner = analysed(series, event=["outer=2016..2019", "inner=2018-06..2018-06"]).events[1]
+    assert inner.cumulative == pytest.approx(60, abs=30)

@@ -257,7 +257,7 @@ def _growth(fitted: FittedModel, terms: Sequence[Term], period: float) -> dict[s
         return {}
     mean, restore = fitted.posterior.mean(terms), fitted.scale.restore
     levels = [average(end) @ fitted.level for end in ends]
-    stretches = np.array_split(fitted.level[active], max(3, round(np.ptp(x[active]) / reach)))
+    stretches = np.array_split(fitted.level[active], min(max(3, round(np.ptp(x[active]) / reach)), active.sum()))
     if abs(levels[1] - levels[0]) < 3 * np.diff([stretch.mean() for stretch in stretches]).std():
         levels = [np.mean(levels)] * 2  # a swing that follows the level's ups and downs has not grown
     first, last = (

@@ -48,13 +48,11 @@ def comparisons(series: Series, options: Options) -> list[Comparison]:
     for name, stretch, rows in events:
         before, cut_short, overlaps = np.arange(rows[0]), None, []
         for other, theirs, held in sorted(events, key=lambda event: -event[2][0]):
-            if other == name:
-                continue
-            if theirs.end is None and held[0] < rows[0]:
+            if other == name or (held[0] < rows[0] and held[-1] >= rows[-1]):  # that one is this one's background
                 continue
             before = rest if _is_enough(series, rest := np.setdiff1d(before, held)) else before
             if not len(own := np.setdiff1d(rows, held)):
-                overlaps += [other] * (theirs.end is None or stretch.end is None or held[0] >= rows[0])
+                overlaps.append(other)
             elif len(own) < len(rows):
                 rows, cut_short = own, other if theirs.end is None else cut_short
         if not _is_enough(series, before):

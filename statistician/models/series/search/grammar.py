@@ -22,6 +22,7 @@ from statistician.models.series.search.step_moves import other_steps
 _MAX_TERMS = 12
 _MAX_GATES = 2
 _RAW_HEDGE = 3.0
+_NOISE_ROWS = 30  # that a large series must show of a new size of noise, before it is taken to last
 
 
 class Rule(NamedTuple):
@@ -207,7 +208,8 @@ class Grammar:
             if any(abs(np.searchsorted(x, step) - edge) < 2 for step in steps for edge in edges):
                 return False
             before, through = np.searchsorted(x, [switch.start, switch.end if switch.window else np.inf])
-            needed = 2 if switch.window else waiting
+            is_noise = all(t.is_noise or t.wanders for t in form.terms if number in dict(t.gates))
+            needed = 2 if switch.window else max(waiting, _NOISE_ROWS * (is_noise and len(x) > EXHAUSTIVE_ROWS))
             if through - before < needed or (not 1 <= before < through < len(x) if switch.window else before < 2):
                 return False
         return True
