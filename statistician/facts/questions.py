@@ -61,6 +61,7 @@ class TotalAnswer(Struct, frozen=True, kw_only=True, tag_field="type", tag="tota
     adds_up: bool  # when False, the figures are of the average
     seen: int  # values of the stretch that are already known
     seen_sum: float
+    has_gaps: bool  # among those
     ahead: int  # and those that are forecast
     mean: float
     median: float

@@ -17,6 +17,7 @@ def describe_answer(answer: Answer, facts: SeriesFacts, voice: Voice) -> list[st
     so_far = answer.seen_sum / (1 if answer.adds_up else max(answer.seen, 1))
     known = f"that includes the {length_of(answer.seen, voice)} already seen, which "
     known += f"{'came to' if answer.adds_up else 'averaged'} {voice.value(so_far, answer.hi95 - answer.lo95)}"
+    known += "; times that the file lacks add nothing" * (answer.has_gaps and answer.adds_up)
     return [sentence(text), *[sentence(known)] * bool(answer.seen)]
 
 

@@ -75,7 +75,7 @@ def _moved(since: Since, voice: Voice) -> str:
     if since.was is None or since.now is None:
         return ""
     subject = f"the forecast for the next {voice.ahead(since.shared).removeprefix('1 ')}"
-    change, is_ratio = since.now - since.was, voice.has_ratios and since.was > 0
+    change, is_ratio = since.now - since.was, voice.has_ratios and 0 < since.now < 2 * since.was
     doubt = max(abs(change), voice.resolution)
     was, now = (with_unit(text, voice.series.unit) for text in aligned([since.was, since.now], doubt))
     if was == now or abs(change) < _UNMOVED * min(abs(since.was), voice.height):

@@ -146,6 +146,7 @@ def test_a_total_counts_what_is_known_and_a_level_is_averaged():
     total, average = (analysed(year, total="2019", kind=kind, horizon=2).answers[0] for kind in ("flow", "level"))
     assert (total.seen, total.ahead) == (8, 4) and total.median == pytest.approx(sales()["2019"].sum(), rel=0.01)
     assert average.median == pytest.approx(total.median / 12, rel=0.002) and "average" in average.text
+    assert "lacks" in analysed(year.drop(MONTHS[-9]), total="2019").answers[0].text and "lacks" not in total.text
 
 
 def test_a_running_total_is_asked_about_as_it_was_given():

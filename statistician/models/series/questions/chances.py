@@ -17,6 +17,7 @@ from statistician.models.series.options import MAX_HORIZON, Options
 class Window(NamedTuple):
     """A stretch to be totalled."""
 
+    has_gaps: bool  # among the values that are already known
     times: np.ndarray  # of all its values
     seen: np.ndarray  # those that are already known
     first: int  # the rest, as a slice of the future
@@ -38,10 +39,14 @@ def window(given: Series, series: Series, stretch: Stretch) -> Window:
     if not len(steps := np.flatnonzero(ahead == 0)):
         raise InputError(f"{stretch.said} holds no value that is still to come. The data run {running(whole)}.")
     known = (behind == 0) & (stretch.start is not None)
-    if known[0] and not stretch.sides(series, series.axis.at(series.axis.steps(whole.times[:1]) - 1), False)[0]:
+    opens_early = known.any() and not stretch.sides(whole, whole.axis.at(whole.x[known][:1] - 1), touching=False)[0]
+    if known[0] and opens_early:
         raise InputError(f"{stretch.said} starts before the data, which run {running(whole)}.")
     values = np.append(0.0, additions(whole)) if given.kind == "cumulative" else whole.values
-    return Window(np.append(whole.times[known], future[steps]), values[known], int(steps[0]), int(steps[-1]) + 1)
+    has_gaps = bool(opens_early or np.any(np.diff(whole.x[known]) > 1.5)) and given.kind != "cumulative"
+    return Window(
+        has_gaps, np.append(whole.times[known], future[steps]), values[known], int(steps[0]), int(steps[-1]) + 1
+    )
 
 
 def answer(
@@ -57,7 +62,11 @@ def answer(
         figures = dict(zip(COLUMNS, quantile_table(paths)[:, 0].tolist(), strict=True))
         figures["mean"] = (known + float(predictive.table()[0, own].sum())) / divisor  # as forecast.csv has them
         start, end = series.axis.stamps(total.times[[0, -1]])
-        counts: dict[str, Any] = {"seen": len(total.seen), "ahead": total.reach - total.first}
+        counts: dict[str, Any] = {
+            "seen": len(total.seen),
+            "ahead": total.reach - total.first,
+            "has_gaps": total.has_gaps,
+        }
         answers.append(TotalAnswer(start=start, end=end, adds_up=adds_up, seen_sum=known, **counts, **figures))
     else:
         paths = given_paths(predictive, given, ceiling, seed=options.seed)
