@@ -247,3 +247,9 @@ def test_an_event_within_another_is_measured_against_it():
     series = sales() + 200 * (MONTHS >= "2016") + 60 * (MONTHS == "2018-06")
     inner = analysed(series, event=["outer=2016..2019", "inner=2018-06..2018-06"]).events[1]
     assert inner.cumulative == pytest.approx(60, abs=30)
+
+
+def test_a_new_value_off_the_usual_beat_is_of_the_same_series():
+    series = sales()[::3][:-1]
+    later = pd.concat([series, pd.Series([500.0], [series.index[-1] + pd.DateOffset(months=1)], name="sales")])
+    assert analysed(later, since=analysed(series)).since.n == 1

@@ -38,7 +38,7 @@ def check_same_series(given: Series, earlier: Series) -> None:
     names = {old.name.casefold(), new.name.casefold()}
     if len(names - GENERIC_NAMES) > 1:
         raise InputError(f"{refusal} than {quoted(new.name)}.")
-    if old.axis.is_calendar != new.axis.is_calendar or not 0.7 < old.axis.duration(1) / new.axis.duration(1) < 1.4:
+    if old.axis.is_calendar != new.axis.is_calendar or not 0.5 < _spacing(old) / _spacing(new) < 2:
         raise InputError(f"{refusal}: its times are spaced in another way.")
     pairs = _side_by_side(old, new).dropna()
     if len(pairs) < 3:
@@ -106,6 +106,11 @@ def _rows(finding: Change | Episode, series: Series) -> list[int]:
 
 def _lacking(findings: Sequence[AnyFinding], others: Sequence[AnyFinding], series: Series) -> tuple[AnyFinding, ...]:
     return tuple(one for one in findings if not any(is_same_finding(one, other, series) for other in others))
+
+
+def _spacing(series: Series) -> float:
+    """One odd time can change the axis's own step."""
+    return series.axis.duration(float(np.median(np.diff(np.unique(series.x)))))
 
 
 def _side_by_side(old: Series, new: Series) -> pd.DataFrame:
