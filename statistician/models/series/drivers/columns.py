@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import convolve1d
 
 from statistician.data.series import Series
 from statistician.data.time.calendar import dates, days_covered, period_edges
@@ -46,7 +45,9 @@ def scatter(drivers: Sequence[Driver], rows: np.ndarray) -> np.ndarray:
     if not (special := _rows_of(drivers, *SPECIAL)):
         return np.empty(0)
     variance = _SCATTER**2 * np.sum(rows[special] ** 2, axis=0)
-    return convolve1d(variance, _SPILL, mode="constant") if any(driver.spills for driver in drivers) else variance
+    if not any(driver.spills for driver in drivers):
+        return variance
+    return np.convolve(np.pad(variance, len(_SPILL) // 2), _SPILL, "valid")
 
 
 def separately(drivers: Sequence[Driver], series: Series, times: np.ndarray) -> Iterator[np.ndarray]:

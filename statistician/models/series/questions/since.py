@@ -63,15 +63,15 @@ def compare(given: Series, facts: SeriesFacts, earlier: Earlier, mapper: Mapper)
         was, now = changed.loc[gaps.idxmax()].tolist()
         revision = new.stamp(int(np.searchsorted(new.times, gaps.index.to_numpy()[gaps.argmax()]))), was, now
     forecast = facts.running or facts.forecast
-    table = _forecast_at(earlier, np.append(new.times[fresh], given.future_times(forecast.horizon)), mapper)
-    table, later = np.hsplit(table, [int(fresh.sum())])
+    n, wanted = int(fresh.sum()), np.append(new.times[fresh], given.future_times(forecast.horizon))
+    table, later = np.hsplit(_forecast_at(earlier, wanted, n + 1, mapper), [n])
     times, values = (column[fresh][: table.shape[1]] for column in (new.times, new.values))
     misses = values - table[1]
     reaches = np.maximum(np.where(misses > 0, table[5] - table[1], table[1] - table[4]), 1e-6 * np.ptp(new.values))
-    shared = min(later.shape[1], (earlier.facts.running or earlier.facts.forecast).horizon)
+    shared = later.shape[1]
     return Since(
         last=old.stamp(-1),
-        n=int(fresh.sum()),
+        n=n,
         inside95=int(np.sum(np.abs(misses) <= reaches)),
         times=times,
         values=values,
@@ -122,12 +122,12 @@ def _differs(pairs: pd.DataFrame) -> np.ndarray:
     return ~np.isclose(pairs["old"], pairs["new"], rtol=1e-9, atol=0)
 
 
-def _forecast_at(earlier: Earlier, times: np.ndarray, mapper: Mapper) -> np.ndarray:
-    """(6, m), for as many of the ascending times as it can reach. Within its horizon, it is the one that was saved."""
+def _forecast_at(earlier: Earlier, times: np.ndarray, needed: int, mapper: Mapper) -> np.ndarray:
+    """(6, m), for the ascending times within its saved horizon, which is extended to hold the first `needed`."""
     series, stored = modelled(earlier.series), earlier.facts.running or earlier.facts.forecast
     x, most = series.axis.steps(times), 10**9 if series.planned is None else len(series.planned)
     future = series.future(longest_horizon(series, most))
-    future, table = future[: max(np.searchsorted(future, x[-1]) + 1, stored.horizon)], stored.table
+    future, table = future[: max(np.searchsorted(future, x[needed - 1]) + 1, stored.horizon)], stored.table
     if len(future) > stored.horizon:
         ahead = Predictive(earlier.ensemble, series, future, mapper)
         table = np.hstack([table, given_table(ahead, earlier.series, stored.ceiling)[:, stored.horizon :]])

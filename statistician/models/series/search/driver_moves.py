@@ -73,17 +73,9 @@ def _greedy(
     """The drivers that pay, and their gain. `spots` holds each driver's places in the score."""
     chosen: list[Driver] = []
     earned = 0.0
-
-    def bundles(driver: Driver) -> Iterator[list[Driver]]:
-        """A curve comes with its line, and the days around a holiday only after the holiday."""
-        if driver.kind == "smooth":
-            yield [d for d in (replace(driver, kind="linear"), driver) if d not in chosen]
-        elif not (daily and driver.kind in ("before", "after")) or any(d.name == driver.name for d in chosen):
-            yield [driver]
-        # Offered together, a holiday and its days in lieu can beat one size for both.
-        in_lieu = replace(driver, name=driver.name + OBSERVED)
-        if driver.is_holiday and in_lieu in spots and in_lieu not in chosen:
-            yield [driver, in_lieu]
+    # A curve comes with its line. Offered together, a holiday and its days in lieu can beat one size for both.
+    groups = [[replace(d, kind="linear"), d] if d.kind == "smooth" else [d] for d in spots]
+    groups += [[d, own] for d in spots if d.is_holiday and (own := replace(d, name=d.name + OBSERVED)) in spots]
 
     def trial(group: Sequence[Driver]) -> tuple[float, list[Driver]]:
         own = np.concatenate([spots[driver] for driver in group])
@@ -95,15 +87,15 @@ def _greedy(
             total, sized = total + gain - driver.cost, [*sized, replace(driver, size=size)]
         return total, sized
 
-    def could_pay(group: Sequence[Driver]) -> bool:
-        """One column gains at most b²/2G."""
-        if len(group) != 1 or group[0].width > 1:
-            return True
-        first = spots[group[0]][0]
-        return bool(score[first] ** 2 > 2 * group[0].cost * gram[first, first])
-
-    def offers() -> Iterator[list[Driver]]:
-        return (group for d in spots for group in bundles(d) if could_pay(group) and not any(map(d.overlaps, chosen)))
+    def offers() -> list[list[Driver]]:
+        """The days around a holiday come only after the holiday. Of single columns, only the best needs a trial."""
+        names = {driver.name for driver in chosen}
+        ready = [g for g in groups if not (daily and g[0].kind in ("before", "after")) or g[0].name in names]
+        singles = [group for group in ready if len(group) == group[0].width == 1]
+        own = np.array([spots[driver][0] for (driver,) in singles], int)
+        gains = _sized(_gains(score[own] ** 2, gram[own, own]))[0] - [driver.cost for (driver,) in singles]
+        best = [singles[gains.argmax()]] if singles else []
+        return [*best, *(group for group in ready if len(group) > 1 or group[0].width > 1)]
 
     while trials := [*map(trial, offers())]:
         gain, group = max(trials, key=lambda pair: pair[0])
@@ -112,6 +104,8 @@ def _greedy(
         for driver in group:
             score, gram = _given(score, gram, spots[driver], driver.size)
         chosen += group
+        groups = [[d for d in own if d.kind != "linear" or d not in group] for own in groups]
+        groups = [own for own in groups if own and not any(d.overlaps(new) for d in own for new in group)]
         earned += gain
     return earned, chosen
 
@@ -152,13 +146,22 @@ def regressor_removals(model: Model) -> Iterator[Model]:
 
 
 def _best_size(score: np.ndarray, gram: np.ndarray) -> tuple[float, float]:
-    """The gain and the prior deviation: twice the best one, so that the prior hardly shrinks the estimate."""
+    """The gain and the prior deviation of columns that share one."""
     values, vectors = np.linalg.eigh(gram)
-    values, squares = np.maximum(values, 0), (vectors.T @ score) ** 2
-    prior = _SIZES[:, None] ** 2
-    gains = np.sum(squares * prior / (1 + prior * values) - np.log1p(prior * values), axis=1) / 2
-    best = min(int(gains.argmax()) + 1, len(gains) - 1)
-    return float(gains[best]), float(_SIZES[best])
+    gain, size = _sized(_gains((vectors.T @ score) ** 2, values).sum(axis=1, keepdims=True))
+    return float(gain[0]), float(size[0])
+
+
+def _gains(squares: np.ndarray, norms: np.ndarray) -> np.ndarray:
+    """(sizes, m): of m columns, each taken alone, from their b² and G."""
+    prior, norms = _SIZES[:, None] ** 2, np.maximum(norms, 0)
+    return (squares * prior / (1 + prior * norms) - np.log1p(prior * norms)) / 2
+
+
+def _sized(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each gain and prior deviation: twice the best one, so that the prior hardly shrinks the estimate."""
+    best = np.minimum(gains.argmax(axis=0) + 1, len(_SIZES) - 1)
+    return gains[best, np.arange(len(best))], _SIZES[best]
 
 
 def _given(score: np.ndarray, gram: np.ndarray, own: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
