@@ -14,6 +14,7 @@ from statistician.facts.findings import AnyFinding, Change, Effect, Episode, Out
 from statistician.facts.series import SeriesFacts
 
 _MOST, _LEAST = 4, 2  # statements of findings, beyond those that the user asked about
+_TOWERING = 0.4
 _MOST_MARKS = 6  # of changes. Of more, the chart marks those that are listed
 _ROOM, _SQUEEZE = 850, 200  # characters of answers, history and findings; and what a smaller chart can spare
 
@@ -46,7 +47,8 @@ def statements(facts: SeriesFacts, voice: Voice, latest: float, taken: int = 0) 
         others.pop()
     while taken and urgent and sum(len(line.text) for line in urgent) > room + _SQUEEZE:
         urgent.pop()
-    kept = [line for line in lines if line in urgent + others]
+    towering = [line for line in lines[:1] if line.findings[0].share > _TOWERING]  # the chart's first feature stays
+    kept = [line for line in lines if line in urgent + others + towering]
     # What lies behind the headline's movement comes before any smaller pattern.
     place = sum(line.findings[0].share > 0.2 and not isinstance(line.findings[0], Outlier) for line in kept)
     return [*map(Statement, quantity), *kept[:place], *map(Statement, wandering), *kept[place:]]

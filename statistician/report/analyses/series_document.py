@@ -105,7 +105,9 @@ class _Report:
             premise=premise,
             statements=[line.text for line in lines],
             marks=[tuple(layer for f in line.findings for layer in charts.highlight(f)) for line in lines],
-            absences=absence_line(facts.absences, voice) if facts.history else "",
+            absences=absence_line([a for a in facts.absences if a.type == "effect" or not asked], voice)
+            if facts.history
+            else "",
             figures=[_overview_figure(charts, stated)],
             key_figures=[KeyFigure(*reading) for reading in readings(facts, voice, given)],
             trust=" ".join(filter(None, [describe_trust(facts.backtest, voice), describe_lopsided(facts), ranges])),
