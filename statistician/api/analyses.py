@@ -13,6 +13,8 @@ from statistician.parallel.interrupts import interruptible
 if TYPE_CHECKING:
     from statistician.api.result import Result
 
+FILE_OPTIONS = ("predict", "score", "events")  # the keywords that name a further input
+
 
 @dataclass(frozen=True)
 class Analysis:

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar, cast
 import pandas as pd
 
 from statistician.api import storage
+from statistician.api.analyses import FILE_OPTIONS
 from statistician.api.claims import Claim, claimed, input_paths
 from statistician.api.progress_bar import notebook_bar
 from statistician.data.series import Source
@@ -160,7 +161,7 @@ def entry_point(function: Callable[Parameters, Found]) -> Callable[Parameters, F
 
     @wraps(function)
     def run(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Found:
-        inputs = input_paths([*arguments[:1], *map(keywords.get, ("data", "predict", "score", "events"))])
+        inputs = input_paths([*arguments[:1], *map(keywords.get, ("data", *FILE_OPTIONS))])
         with nullcontext(keywords["progress"]) if keywords.get("progress") else notebook_bar() as progress:
             result = interruptible(announced)(*arguments, **{**keywords, "progress": progress})
         object.__setattr__(result, "_inputs", inputs)

@@ -129,4 +129,4 @@ def _earlier(since: Any) -> Earlier:
     if (analysis := since.analysis if isinstance(since, Result) else since.tree["analysis"]) != "report":
         raise InputError(f"--since holds a result of `{analysis}`, and needs one of `report`.")
     result = SeriesResult.opened(since) if isinstance(since, Folder) else since
-    return Earlier(result.series, result.facts, result.ensemble, result.best)
+    return Earlier(result.series, result.facts, result.ensemble)

@@ -30,6 +30,7 @@ from statistician.models.series.forecast.predictive import (
     Ensemble,
     Member,
     Predictive,
+    extended_table,
     given_paths,
     given_table,
 )
@@ -87,12 +88,9 @@ class SeriesResult(Result):
     def forecast(self, horizon: int | None = None) -> pd.DataFrame:
         """The columns of forecast.csv, for so many steps past the data."""
         stored = self.facts.running or self.facts.forecast
-        horizon, table = stored.horizon if horizon is None else horizon, stored.table
+        horizon = stored.horizon if horizon is None else horizon
         check_horizon(horizon)
-        if horizon > stored.horizon:
-            later = given_table(self._ahead(horizon), self.series, stored.ceiling)
-            table = np.hstack([table, later[:, stored.horizon :]])
-            table = np.maximum.accumulate(table, axis=1) if self.facts.running else table
+        table = stored.table if horizon <= stored.horizon else extended_table(stored, self._ahead(horizon), self.series)
         return self._timed(pd.DataFrame(table[:, :horizon].T, columns=COLUMNS)).reset_index()
 
     @interruptible

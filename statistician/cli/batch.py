@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from statistician.api.analyses import ANALYSES
+from statistician.api.analyses import ANALYSES, FILE_OPTIONS
 from statistician.cli import options as o
 from statistician.cli.options import flag, option
 from statistician.cli.running import keywords, output_folder
@@ -62,7 +62,7 @@ def batch(
     if params.get("update"):
         raise InputError("--update continues one model, so it cannot go with batch.")
     with output_folder(f"batch {analysis}", path, output, params) as (folder, claim):
-        for name in filter(params.get, ("predict", "score", "events")):
+        for name in filter(params.get, FILE_OPTIONS):
             params[name] = interruptible(read_file)(Path(params[name]))  # so that it travels to every worker
         title = params.pop("title") or ""  # of the index: each report keeps its own
         since = params.pop("since", None)

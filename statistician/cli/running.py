@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
-from statistician.api.analyses import ANALYSES
+from statistician.api.analyses import ANALYSES, FILE_OPTIONS
 from statistician.api.claims import BATCH, Claim, Held, claimed, input_paths
 from statistician.api.progress_bar import terminal_bar
 from statistician.cli.loading import loading_libraries
@@ -57,7 +57,7 @@ def output_folder(
     command: str, path: Path, given: str | Path | None, params: dict[str, Any]
 ) -> Iterator[tuple[Path, Claim]]:
     """By default reports/<stem>, or the first of <stem>-2, ... that holds no other result and that no run is using."""
-    inputs = input_paths([path, params.get("predict"), params.get("score"), params.get("events")])
+    inputs = input_paths([path, *map(params.get, FILE_OPTIONS)])
     earlier = Held.within(_model_folder(params["update"])) if params.get("update") else None
     name = shown_name(path)
 

@@ -64,11 +64,8 @@ def analyse(
         options = replace(options, kind=given.kind or "auto")
     check_future(series, options.horizon or 0)
     asked, data = Asked.of(given, series, options, earlier), Dataset.of(series, options)
-    own = 1 / (1 + 0.25 * len(asked.events))
-    progress, answering = (
-        within(progress, 0, own),
-        partial(asked.answered, data=data, progress=within(progress, 0.9 * own, 0.9)),
-    )
+    own = 1 / (1 + 0.25 * len(asked.events))  # the share of the time that is not the events' own searches
+    progress, answering = within(progress, 0, own), within(progress, 0.9 * own, 0.9)
     # The usual shares of the time. A small series' backtests search afresh, and a large one's hardly at all.
     searched = 0.75 if not options.backtest else 0.6 if len(series.x) > EXHAUSTIVE_ROWS else 0.25
     pilot, outcome = piloted_search(data, mapper, within(progress, 0, searched))
@@ -82,10 +79,11 @@ def analyse(
     del models, best, readers, _  # posteriors are large
 
     progress(Step("Forecasting", searched + 0.05))
-    forecasters, blind = outcome, bool(series.regressors) and series.planned is None
+    with_controls, forecasters, blind = data, outcome, bool(series.regressors) and series.planned is None
     if blind:  # without their future, the regressors can only count as part of the noise
         data = Dataset.of(series := replace(series, regressors={}), options)
-        pilot, forecasters = piloted_search(data, mapper, within(progress, searched, searched + 0.1, "Forecasting"))
+        again = within(progress, searched + 0.05, searched + 0.1, "Forecasting")
+        pilot, forecasters = piloted_search(data, mapper, again)
     ensemble, weights = build_ensemble(forecasters, data, mapper), forecast_weights(forecasters, data)
     found = [
         f.period / series.axis.duration(1.0) for f in conclusions.findings if isinstance(f, Period) and not f.cycle
@@ -119,7 +117,7 @@ def analyse(
         running=_running_forecast(predictive, given, forecast.total, ceiling) if given.kind == "cumulative" else None,
         resets=tuple(given.axis.stamps(given.times[resets(given)])) if given.kind == "cumulative" else (),
     )
-    return Analysis(answering(facts, predictive=predictive, mapper=mapper), ensemble, winner)
+    return Analysis(asked.answered(facts, with_controls, predictive, mapper, answering), ensemble, winner)
 
 
 def _running_forecast(predictive: Predictive, given: Series, total: Total, ceiling: float | None) -> Forecast:

@@ -43,8 +43,7 @@ class SeriesCharts:
         history, values = self.facts.history, self.series.values
         if history is None or history.is_plain or np.abs(values - history.level).max() < np.ptp(values) / 30:
             return None
-        breaks = np.flatnonzero(self.series.skips) + 1
-        return Line(np.insert(self.x, breaks, self.x[breaks]), np.insert(history.level, breaks, np.nan), "fit", "Level")
+        return Line(*_broken(self.x, history.level, np.flatnonzero(self.series.skips) + 1), "fit", "Level")
 
     def event_marks(self, events: Sequence[Impact]) -> list[Layer]:
         ends = [(event.start, event.start if event.lasting else event.end, short(event.name)) for event in events]
@@ -242,7 +241,7 @@ class SeriesCharts:
         breaks = np.flatnonzero((gaps > 3.5 * np.median(gaps)) | skips) + 1
         if np.sum(gaps == 0) > len(x) / 2000 or len(breaks) - skips.sum() > len(x) / 50 + 1:
             return Points(x, y, "data", "Observed")
-        return Line(np.insert(x, breaks, x[breaks]), np.insert(y, breaks, np.nan), "data", "Observed")
+        return Line(*_broken(x, y, breaks), "data", "Observed")
 
     def _forecast(self) -> list[Layer]:
         return self.bands(self.future, self.facts.forecast.table)
@@ -270,3 +269,8 @@ class SeriesCharts:
         found = [finding for finding in findings if isinstance(finding, Outlier)]
         x, y = np.array([self._at(f.time) for f in found]), np.array([f.observed for f in found])
         return [Points(x, y, "highlight", "Unusual value")] if found else []
+
+
+def _broken(x: np.ndarray, y: np.ndarray, breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A line's points, with a gap before each of those rows."""
+    return np.insert(x, breaks, x[breaks]), np.insert(y, breaks, np.nan)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from statistician.data.series import Series
+from statistician.facts.series import Forecast
 from statistician.gp import plain
 from statistician.gp.design import Design, arrange
 from statistician.gp.inference import predict
@@ -189,6 +190,12 @@ def given_table(
     if given.kind != "cumulative":
         return predictive.table(further)
     return quantile_table(given_paths(predictive, given, ceiling), further)
+
+
+def extended_table(stored: Forecast, predictive: Predictive, given: Series) -> np.ndarray:
+    """A saved forecast's own table, and then a longer one's further steps."""
+    table = np.hstack([stored.table, given_table(predictive, given, stored.ceiling)[:, stored.horizon :]])
+    return np.maximum.accumulate(table, axis=1) if given.kind == "cumulative" else table
 
 
 def quantile_table(draws: np.ndarray, further: Sequence[float] = ()) -> np.ndarray:

@@ -14,8 +14,9 @@ from statistician.facts.findings import AnyFinding, Change, Episode, Period
 from statistician.facts.questions import Since
 from statistician.facts.series import SeriesFacts
 from statistician.models.series.forecast.horizon import longest_horizon
-from statistician.models.series.forecast.predictive import Ensemble, Member, Predictive, given_table
+from statistician.models.series.forecast.predictive import Ensemble, Predictive, extended_table
 from statistician.models.series.kinds import modelled
+from statistician.models.series.options import MAX_HORIZON
 from statistician.parallel.workers import Mapper
 
 # It is the same series if any of these holds.
@@ -28,7 +29,6 @@ class Earlier(NamedTuple):
     series: Series  # as it was given
     facts: SeriesFacts
     ensemble: Ensemble
-    best: Member
 
 
 def check_same_series(given: Series, earlier: Series) -> None:
@@ -82,13 +82,13 @@ def compare(given: Series, facts: SeriesFacts, earlier: Earlier, mapper: Mapper)
         added=_lacking(facts.findings, earlier.facts.findings, new),
         gone=_lacking(earlier.facts.findings, facts.findings, new),
         shared=shared,
-        was=float(later[1, :shared].mean()) if shared else None,
+        was=float(later[1].mean()) if shared else None,
         now=float(forecast.table[1, :shared].mean()) if shared else None,
         same_method=earlier.facts.history is not None,
     )
 
 
-def is_same_finding(one: AnyFinding, other: AnyFinding, series: Series) -> bool:
+def _is_same_finding(one: AnyFinding, other: AnyFinding, series: Series) -> bool:
     """New values may move a date or a period a little."""
     if isinstance(one, Period) and isinstance(other, Period):
         return abs(one.period / other.period - 1) < 0.05
@@ -105,7 +105,7 @@ def _rows(finding: Change | Episode, series: Series) -> list[int]:
 
 
 def _lacking(findings: Sequence[AnyFinding], others: Sequence[AnyFinding], series: Series) -> tuple[AnyFinding, ...]:
-    return tuple(one for one in findings if not any(is_same_finding(one, other, series) for other in others))
+    return tuple(one for one in findings if not any(_is_same_finding(one, other, series) for other in others))
 
 
 def _spacing(series: Series) -> float:
@@ -125,10 +125,9 @@ def _differs(pairs: pd.DataFrame) -> np.ndarray:
 def _forecast_at(earlier: Earlier, times: np.ndarray, needed: int, mapper: Mapper) -> np.ndarray:
     """(6, m), for the ascending times within its saved horizon, which is extended to hold the first `needed`."""
     series, stored = modelled(earlier.series), earlier.facts.running or earlier.facts.forecast
-    x, most = series.axis.steps(times), 10**9 if series.planned is None else len(series.planned)
+    x, most = series.axis.steps(times), MAX_HORIZON if series.planned is None else len(series.planned)
     future = series.future(longest_horizon(series, most))
     future, table = future[: max(np.searchsorted(future, x[needed - 1]) + 1, stored.horizon)], stored.table
     if len(future) > stored.horizon:
-        ahead = Predictive(earlier.ensemble, series, future, mapper)
-        table = np.hstack([table, given_table(ahead, earlier.series, stored.ceiling)[:, stored.horizon :]])
+        table = extended_table(stored, Predictive(earlier.ensemble, series, future, mapper), earlier.series)
     return np.array([np.interp(x[x <= future[-1] + 0.5], future, row[: len(future)]) for row in table])
